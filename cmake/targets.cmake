@@ -1,0 +1,63 @@
+# Settings that every target shares, and the functions that declare targets.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1")
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+                    -Wno-ignored-attributes $<$<BOOL:${KERNLAP_WERROR}>:-Werror>)
+# g++ 12 and 13 raise both inside std::string and std::variant, for correct code.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+add_compile_definitions(CL_TARGET_OPENCL_VERSION=300 KERNLAP_VERSION="${PROJECT_VERSION}")
+foreach(version 1_0 1_1 1_2 2_0 2_1 2_2)
+  add_compile_definitions(CL_USE_DEPRECATED_OPENCL_${version}_APIS)
+endforeach()
+include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+
+if(KERNLAP_SANITIZE)
+  set(sanitized "$<NOT:$<BOOL:$<TARGET_PROPERTY:KERNLAP_NEVER_SANITIZE>>>")
+  add_compile_options("$<${sanitized}:-fsanitize=${KERNLAP_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
+  add_link_options("$<${sanitized}:-fsanitize=${KERNLAP_SANITIZE}>")
+endif()
+
+# A shared object that is loaded into other people's processes: it exports only what `exports.map` lists, is never
+# unloaded, and does not depend on the host's version of libstdc++.
+function(kernlap_guest_library name exports)
+  add_library(${name} SHARED ${ARGN})
+  target_include_directories(${name} SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+  target_link_options(${name} PRIVATE -static-libstdc++
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports},-z,nodelete,-z,defs,--gc-sections,--as-needed)
+  set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+endfunction()
+
+# kernlap_test(NAME SOURCES file... [LIBRARIES target...])
+function(kernlap_test name)
+  if(NOT KERNLAP_BUILD_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${test_SOURCES})
+  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gmock_main)
+  # A test's own speed does not matter, and GoogleTest's macros are slow to optimise.
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+endfunction()
+
+# Lets the target's sources `#include "FILE.inc"` to get each text file as a string literal.
+function(kernlap_embed target)
+  foreach(file ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    file(CONFIGURE OUTPUT embedded/${file}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace kernlap {
+
+/// The one exception that kernlap throws. Its message names the cause and, where there is one, the remedy.
+class __attribute__((visibility("default"))) Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace kernlap

@@ -1,0 +1,97 @@
+#include "analysis/overview.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace kernlap::analysis {
+namespace {
+
+using timeline::Process;
+
+struct DeviceUse {
+  std::int64_t commands = 0;
+  std::int64_t timed = 0;
+  std::int64_t moved = 0;
+  std::optional<Nanoseconds> error_bound;
+  std::deque<std::pair<Nanoseconds, Nanoseconds>> intervals;
+
+  /// The time in which at least one command ran.
+  Cell busy() {
+    if (intervals.empty()) return {};
+    if (!std::ranges::is_sorted(intervals)) std::ranges::sort(intervals);
+    Nanoseconds total = 0;
+    Nanoseconds covered = intervals.front().first;
+    for (const auto& [start, end] : intervals) {
+      total += std::max<Nanoseconds>(end - std::max(start, covered), 0);
+      covered = std::max(covered, end);
+    }
+    return total;
+  }
+};
+
+Table device_table(const timeline::Timeline& timeline) {
+  std::map<std::array<std::string, 3>, DeviceUse> uses;
+  for (const Process& process : timeline.processes) {
+    std::vector<DeviceUse*> use_of;
+    for (const timeline::Device& device : process.devices) {
+      DeviceUse& use = uses[{device.name, device.platform, device.driver_version}];
+      use.error_bound = std::max(use.error_bound, device.clock.error_bound);
+      use.moved += static_cast<std::int64_t>(device.clock.moved);
+      use_of.push_back(&use);
+    }
+    for (const timeline::Command& command : process.commands) {
+      DeviceUse& use = *use_of[process.queues[command.queue].device];
+      ++use.commands;
+      if (!command.timed()) continue;
+      ++use.timed;
+      use.intervals.emplace_back(command.start, command.start + command.duration);
+    }
+  }
+  Table table{{{"name"},
+               {"platform"},
+               {"driver_version"},
+               {"commands", "", Unit::count},
+               {"timed", "", Unit::count},
+               {"busy_ns", "", Unit::nanoseconds},
+               {"clock_error_ns", "", Unit::nanoseconds},
+               {"moved_commands", "", Unit::count}}};
+  for (auto& [key, use] : uses) {
+    if (use.commands == 0) continue;
+    table.rows.push_back({key[0], key[1], key[2], use.commands, use.timed, use.busy(),
+                          use.error_bound ? Cell(*use.error_bound) : Cell(), use.moved});
+  }
+  return table;
+}
+
+}  // namespace
+
+Overview overview(const timeline::Timeline& timeline) {
+  Overview result{.processes = {{{"name"},
+                                 {"pid", "", Unit::count},
+                                 {"host"},
+                                 {"rank", "", Unit::count},
+                                 {"command_line"},
+                                 {"exited"},
+                                 {"loader"},
+                                 {"attached_by"},
+                                 {"collection_ns", "", Unit::nanoseconds}}},
+                  .devices = device_table(timeline),
+                  .warnings = timeline.warnings};
+  for (const Process& process : timeline.processes) {
+    result.span = std::max(result.span, process.end);
+    result.calls += std::ssize(process.calls);
+    result.commands += std::ssize(process.commands);
+    Cell loader;
+    Cell way;
+    if (!process.loaders.empty()) {
+      loader = process.loaders.front().path;
+      way = std::string(process.loaders.front().way == trace::WayIn::layer ? "layer" : "interposer");
+    }
+    result.processes.rows.push_back({process.name, static_cast<std::int64_t>(process.pid), process.host,
+                                     process.rank ? Cell(static_cast<std::int64_t>(*process.rank)) : Cell(),
+                                     process.command_line, process.exited, loader, way, process.collection_time});
+  }
+  return result;
+}
+
+}  // namespace kernlap::analysis

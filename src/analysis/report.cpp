@@ -1,0 +1,244 @@
+#include "analysis/report.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/memory_report.hpp"
+#include "base/text.hpp"
+
+namespace kernlap::analysis {
+namespace {
+
+using timeline::Command;
+using timeline::Index;
+using timeline::kNone;
+using timeline::Process;
+using timeline::Timeline;
+using timeline::Work;
+
+/// Rows by name. Within a process, a cheap key stands in for the name, which is slow to build for every command.
+template <class Row>
+class Rows {
+ public:
+  using Key = std::array<std::uint64_t, 4>;
+
+  void begin_process() { by_key_.clear(); }
+
+  template <class Name>
+  Row& find(const Key& key, Name name) {
+    Row*& row = by_key_[key];
+    if (row == nullptr) row = &by_name_[name()];
+    return *row;
+  }
+
+  template <class Further>
+  Table table(const std::vector<Column>& columns, Further further) {
+    StatisticsTable result(columns);
+    for (auto& [name, row] : by_name_) result.add(name, row, further(row));
+    return std::move(result).finish();
+  }
+
+ private:
+  std::map<std::string, Row> by_name_;
+  std::map<Key, Row*> by_key_;
+};
+
+void add(Occurrences& occurrences, const Command& command) {
+  command.timed() ? occurrences.add(command.duration) : occurrences.add_untimed();
+}
+
+/// "name [detail; detail]".
+std::string qualified(std::string_view name, std::vector<std::string> details, const Process& process,
+                      const Split& split) {
+  if (split.process) details.push_back(process.label());
+  return details.empty() ? std::string(name) : fmt::format("{} [{}]", name, fmt::join(details, "; "));
+}
+
+std::string program_name(const timeline::Build& build) {
+  return fmt::format("program {:08x}{}{}", build.source_hash >> 32, build.options.empty() ? "" : " ", build.options);
+}
+
+/// Numbered where a process has several devices of one name.
+std::string device_name(const Process& process, Index device) {
+  const std::string& name = process.devices[device].name;
+  const auto alike = [&](const timeline::Device& other) { return other.name == name; };
+  if (std::ranges::count_if(process.devices, alike) == 1) return name;
+  return fmt::format("{} #{}", name,
+                     std::count_if(process.devices.begin(), process.devices.begin() + device + 1, alike));
+}
+
+std::string command_name(const Process& process, const Command& command, const Split& split) {
+  std::vector<std::string> details;
+  if (command.launch != kNone) {
+    const timeline::Launch& launch = process.launches[command.launch];
+    if (split.size) {
+      details.push_back(fmt::format("{} / {}", timeline::format_sizes(launch.global_size),
+                                    launch.local_size.empty() ? "auto" : timeline::format_sizes(launch.local_size)));
+    }
+    const Index build = launch.kernel != kNone ? process.kernels[launch.kernel].build : kNone;
+    if (split.options && build != kNone) details.push_back(program_name(process.builds[build]));
+  } else if (split.size && command.bytes != 0) {
+    details.push_back(fmt::format("{} B", command.bytes));
+  }
+  if (split.device) details.push_back(device_name(process, process.queues[command.queue].device));
+  return qualified(process.name_of(command), details, process, split);
+}
+
+/// Calls `count(row, command)` for each command that is `wanted`.
+template <class Row, class Wanted, class Count>
+Rows<Row> rows_of_commands(const Timeline& timeline, const Split& split, Wanted wanted, Count count) {
+  Rows<Row> rows;
+  for (const Process& process : timeline.processes) {
+    rows.begin_process();
+    for (const Command& command : process.commands) {
+      if (!wanted(command.work)) continue;
+      count(rows.find(
+                {command.launch, process.calls[command.call].function, command.queue, split.size ? command.bytes : 0},
+                [&] { return command_name(process, command, split); }),
+            command);
+    }
+  }
+  return rows;
+}
+
+Table by_kernel(const Timeline& timeline, const Split& split) {
+  const auto wanted = [](Work work) { return work == Work::kernel || work == Work::command_buffer; };
+  return rows_of_commands<Occurrences>(timeline, split, wanted, add).table({}, [](auto&) {
+    return std::vector<Cell>();
+  });
+}
+
+Table by_transfer(const Timeline& timeline, const Split& split) {
+  struct Row : Occurrences {
+    Work work{};
+    std::int64_t bytes = 0;
+    double timed_bytes = 0;
+    double time = 0;
+  };
+  auto rows = rows_of_commands<Row>(timeline, split, timeline::is_transfer, [](Row& row, const Command& command) {
+    add(row, command);
+    row.work = command.work;
+    row.bytes = add_saturating(row.bytes, command.bytes);
+    row.timed_bytes += command.timed() ? static_cast<double>(command.bytes) : 0;
+    row.time += command.timed() ? static_cast<double>(command.duration) : 0;
+  });
+  return rows.table(
+      {{"kind", ""}, {"bytes", "bytes", Unit::bytes}, {"bytes_per_second", "rate", Unit::bytes_per_second}},
+      [](const Row& row) {
+        const bool sized = row.work != Work::unmap && row.work != Work::migrate;
+        // A map may move no bytes at all.
+        const bool has_rate = sized && row.work != Work::map && row.time > 0;
+        return std::vector<Cell>{std::string(timeline::name_of(row.work)), sized ? Cell(row.bytes) : Cell(),
+                                 has_rate ? Cell(row.timed_bytes / row.time * 1e9) : Cell()};
+      });
+}
+
+Table by_api(const Timeline& timeline, const Split& split) {
+  struct Row : Occurrences {
+    std::int64_t errors = 0;
+  };
+  Rows<Row> rows;
+  for (const Process& process : timeline.processes) {
+    rows.begin_process();
+    for (const timeline::Call& call : process.calls) {
+      Row& row =
+          rows.find({call.function}, [&] { return qualified(process.functions[call.function], {}, process, split); });
+      row.add(call.end - call.begin);
+      row.errors += call.status != 0 ? 1 : 0;
+    }
+  }
+  return rows.table({{"errors", "errors", Unit::count}}, [](const Row& row) { return std::vector<Cell>{row.errors}; });
+}
+
+Table by_queue(const Timeline& timeline) {
+  struct Row : Occurrences {
+    std::string device;
+    bool out_of_order = false;
+    std::int64_t kernels = 0;
+    std::int64_t transfers = 0;
+  };
+  Rows<Row> rows;
+  for (const Process& process : timeline.processes) {
+    rows.begin_process();
+    std::vector<Row*> row_of;
+    for (const timeline::Queue& queue : process.queues) {
+      const std::string device = device_name(process, queue.device);
+      Row& row = rows.find({queue.id}, [&] {
+        return qualified(fmt::format("queue {}", queue.id), {device}, process,
+                         {.process = timeline.processes.size() > 1});
+      });
+      row.device = device;
+      row.out_of_order = queue.out_of_order;
+      row_of.push_back(&row);
+    }
+    for (const Command& command : process.commands) {
+      Row& row = *row_of[command.queue];
+      add(row, command);
+      row.kernels += command.work == Work::kernel ? 1 : 0;
+      row.transfers += timeline::is_transfer(command.work) ? 1 : 0;
+    }
+  }
+  return rows.table(
+      {{"device", ""}, {"out_of_order", ""}, {"kernels", "", Unit::count}, {"transfers", "", Unit::count}},
+      [](const Row& row) { return std::vector<Cell>{row.device, row.out_of_order, row.kernels, row.transfers}; });
+}
+
+Table by_build(const Timeline& timeline, const Split& split) {
+  struct Row : Occurrences {
+    std::string options;
+    std::int64_t errors = 0;
+    std::int64_t with_callback = 0;
+    std::set<std::string_view> kernels;
+  };
+  Rows<Row> rows;
+  for (const Process& process : timeline.processes) {
+    rows.begin_process();
+    const auto row_of = [&](Index index) -> Row& {
+      return rows.find({index}, [&] {
+        const timeline::Build& build = process.builds[index];
+        std::vector<std::string> step;
+        if (process.functions[build.function] != "clBuildProgram") step.push_back(process.functions[build.function]);
+        return qualified(program_name(build), step, process, split);
+      });
+    };
+    for (Index index = 0; index < process.builds.size(); ++index) {
+      const timeline::Build& build = process.builds[index];
+      if (!build.duration) continue;
+      Row& row = row_of(index);
+      row.add(*build.duration);
+      row.options = build.options;
+      row.errors += build.status != 0 ? 1 : 0;
+      row.with_callback += build.with_callback ? 1 : 0;
+    }
+    for (const timeline::Kernel& kernel : process.kernels) {
+      if (kernel.build != kNone && process.builds[kernel.build].duration)
+        row_of(kernel.build).kernels.insert(kernel.name);
+    }
+  }
+  return rows.table(
+      {{"options", ""}, {"kernels", "kernels"}, {"errors", "errors", Unit::count}, {"with_callback", "", Unit::count}},
+      [](const Row& row) {
+        return std::vector<Cell>{row.options, fmt::format("{}", fmt::join(row.kernels, ", ")), row.errors,
+                                 row.with_callback};
+      });
+}
+
+}  // namespace
+
+Report report(const Timeline& timeline, Subject subject, const Split& split) {
+  switch (subject) {
+    case Subject::kernel: return {"Kernels, device time", by_kernel(timeline, split)};
+    case Subject::transfer: return {"Transfers, device time", by_transfer(timeline, split)};
+    case Subject::api: return {"API calls, host time", by_api(timeline, split)};
+    case Subject::queue: return {"Queues, device time of their commands", by_queue(timeline)};
+    case Subject::build: return {"Builds, host time", by_build(timeline, split)};
+    case Subject::memory: break;
+  }
+  return memory_report(timeline, split.process);
+}
+
+}  // namespace kernlap::analysis

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "analysis/table.hpp"
+#include "timeline/timeline.hpp"
+
+namespace kernlap::analysis {
+
+enum class Subject : std::uint8_t { kernel, transfer, api, queue, build, memory };
+
+/// What to show apart, besides names. Each applies where it means something.
+struct Split {
+  bool process = false;
+  bool device = false;
+  bool size = false;     ///< A kernel's global and local size, or a transfer's bytes.
+  bool options = false;  ///< A kernel's source and build options.
+};
+
+Report report(const timeline::Timeline& timeline, Subject subject, const Split& split = {});
+
+}  // namespace kernlap::analysis

@@ -1,0 +1,78 @@
+#include "analysis/table.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <tuple>
+
+namespace kernlap::analysis {
+namespace {
+
+enum Position : std::uint8_t { kName, kCount, kTimed, kTotal, kShare, kMean, kMedian, kP99, kMin, kMax, kFurther };
+
+Nanoseconds smallest(std::vector<Nanoseconds>& values, std::size_t rank) {
+  std::ranges::nth_element(values, values.begin() + static_cast<std::ptrdiff_t>(rank));
+  return values[rank];
+}
+
+}  // namespace
+
+std::int64_t add_saturating(std::int64_t sum, std::uint64_t more) {
+  return __builtin_add_overflow(sum, more, &sum) ? std::numeric_limits<std::int64_t>::max() : sum;
+}
+
+std::size_t Table::column(std::string_view key) const {
+  return static_cast<std::size_t>(std::ranges::find(columns, key, &Column::key) - columns.begin());
+}
+
+StatisticsTable::StatisticsTable(const std::vector<Column>& further) {
+  table_.columns = {{"name", "name"},
+                    {"count", "count", Unit::count},
+                    {"timed", "timed", Unit::count},
+                    {"total_ns", "total", Unit::nanoseconds},
+                    {"share", "share", Unit::fraction},
+                    {"mean_ns", "mean", Unit::nanoseconds},
+                    {"median_ns", "median", Unit::nanoseconds},
+                    {"p99_ns", "p99", Unit::nanoseconds},
+                    {"min_ns", "min", Unit::nanoseconds},
+                    {"max_ns", "max", Unit::nanoseconds}};
+  table_.columns.insert(table_.columns.end(), further.begin(), further.end());
+}
+
+void StatisticsTable::add(std::string name, Occurrences& occurrences, const std::vector<Cell>& further) {
+  std::vector<Nanoseconds>& durations = occurrences.durations;
+  const std::size_t size = durations.size();
+  const auto timed = static_cast<std::int64_t>(size);
+  std::vector<Cell>& row = table_.rows.emplace_back(kFurther);
+  row[kName] = std::move(name);
+  row[kCount] = occurrences.count;
+  row[kTimed] = timed;
+  if (timed > 0) {
+    const Nanoseconds total = std::accumulate(durations.begin(), durations.end(), Nanoseconds{0}, add_saturating);
+    row[kTotal] = total;
+    row[kMean] = total / timed + (2 * (total % timed) >= timed ? 1 : 0);
+    row[kMedian] = std::midpoint(smallest(durations, (size - 1) / 2), smallest(durations, size / 2));
+    row[kP99] = smallest(durations, (99 * size + 99) / 100 - 1);  // By nearest rank.
+    const auto [least, greatest] = std::ranges::minmax(durations);
+    row[kMin] = least;
+    row[kMax] = greatest;
+  }
+  row.insert(row.end(), further.begin(), further.end());
+}
+
+Table StatisticsTable::finish() && {
+  double sum = 0;
+  for (const auto& row : table_.rows) {
+    if (const auto* total = std::get_if<std::int64_t>(&row[kTotal])) sum += static_cast<double>(*total);
+  }
+  for (auto& row : table_.rows) {
+    if (const auto* total = std::get_if<std::int64_t>(&row[kTotal]))
+      row[kShare] = sum > 0 ? static_cast<double>(*total) / sum : 0;
+  }
+  // An unknown total compares below every number.
+  std::ranges::stable_sort(table_.rows, std::greater(),
+                           [](const auto& row) { return std::tie(row[kTotal], row[kCount]); });
+  return std::move(table_);
+}
+
+}  // namespace kernlap::analysis

@@ -1,0 +1,74 @@
+// What every analysis returns, and every output format prints.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/clock.hpp"
+
+namespace kernlap::analysis {
+
+enum class Unit : std::uint8_t { text, count, nanoseconds, bytes, bytes_per_second, fraction };
+
+/// std::monostate is a value that is not known, or that does not apply.
+using Cell = std::variant<std::monostate, std::int64_t, double, bool, std::string>;
+
+struct Column {
+  std::string key;      ///< In JSON and CSV.
+  std::string heading;  ///< In a terminal, which leaves the column out if this is empty.
+  Unit unit = Unit::text;
+};
+
+/// The first column holds the rows' names.
+struct Table {
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+
+  /// The position of a column, which must exist.
+  std::size_t column(std::string_view key) const;
+};
+
+struct Figure {
+  Column column;
+  Cell value;
+};
+
+struct Report {
+  std::string title;
+  Table table;
+  std::vector<Figure> figures;
+};
+
+/// Many occurrences of one thing, of which some have a duration.
+struct Occurrences {
+  std::int64_t count = 0;
+  std::vector<Nanoseconds> durations;
+
+  void add_untimed() { ++count; }
+  void add(Nanoseconds duration) {
+    ++count;
+    durations.push_back(duration);
+  }
+};
+
+/// A table whose rows have a name, statistics of their durations, and further cells.
+class StatisticsTable {
+ public:
+  explicit StatisticsTable(const std::vector<Column>& further);
+
+  /// Reorders the durations.
+  void add(std::string name, Occurrences& occurrences, const std::vector<Cell>& further);
+
+  /// Fills in each row's share, and puts the largest totals first.
+  Table finish() &&;
+
+ private:
+  Table table_;
+};
+
+/// The sum, which stops at the largest value where a damaged trace would overflow it.
+std::int64_t add_saturating(std::int64_t sum, std::uint64_t more);
+
+}  // namespace kernlap::analysis

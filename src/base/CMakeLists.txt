@@ -1,0 +1,4 @@
+add_library(kernlap_base STATIC output_file.cpp text.cpp)
+target_link_libraries(kernlap_base PUBLIC fmt::fmt)
+
+kernlap_test(base_test SOURCES text_test.cpp LIBRARIES kernlap_base)

@@ -1,0 +1,168 @@
+#include "capture/collector.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <unordered_set>
+#include <utility>
+
+#include "capture/events.hpp"
+
+namespace kernlap::capture {
+namespace {
+
+// A program that never blocks still has its events read and released this often.
+constexpr std::size_t kCommandsBetweenPolls = 256;
+constexpr Nanoseconds kTimeBetweenPolls = 20'000'000;
+// Bounds the cost of a poll, however many commands of an out-of-order queue are stuck.
+constexpr std::size_t kUnfinishedPerPoll = 16;
+
+struct ActiveWatches {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<Watch>> watches;
+  std::unordered_set<trace::Id> devices_used;
+
+  auto copy() {
+    const std::lock_guard lock(mutex);
+    return watches;
+  }
+};
+
+constinit std::atomic<bool> stopped{false};
+
+void read_stamps(const Dispatch& next, cl_event event, trace::Stamp last, trace::Completion& completion) {
+  constexpr cl_ulong kUnwritten = ~cl_ulong{0};
+  for (unsigned stamp = trace::kQueued; stamp <= last; ++stamp) {
+    cl_ulong value = kUnwritten;
+    const cl_int status =
+        next.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + stamp, sizeof value, &value, nullptr);
+    if (status == CL_SUCCESS && value != kUnwritten) completion.add(static_cast<trace::Stamp>(stamp), value);
+  }
+}
+
+/// Registered after each device's first enqueue: any earlier, and it would run after that driver has shut down. So only
+/// the registration that runs first is safe for every driver.
+void collect_at_exit() {
+  static constinit std::atomic_flag done;
+  // From inside a hook, exit() came from a signal handler or a callback, and the driver may hold its locks.
+  if (this_thread.hook_depth > 0 || stopped || done.test_and_set()) return;
+  guarded([] {
+    for (const auto& watch : process_local<ActiveWatches>().copy()) {
+      if (watch->callable_at_exit()) watch->collect({});
+    }
+  });
+}
+
+}  // namespace
+
+bool Watch::add(const Pending& pending, Nanoseconds now) {
+  const std::lock_guard lock(mutex_);
+  if (incoming_.empty()) oldest_incoming_ = now;
+  incoming_.push_back(pending);
+  if (!active_) {
+    auto& active = process_local<ActiveWatches>();
+    const std::lock_guard list_lock(active.mutex);
+    active.watches.push_back(shared_from_this());
+    active_ = true;
+    if (active.devices_used.insert(traits_.device).second) std::atexit(collect_at_exit);
+  }
+  return incoming_.size() >= kCommandsBetweenPolls || now - oldest_incoming_ >= kTimeBetweenPolls;
+}
+
+std::size_t Watch::collect(const Evidence& evidence) {
+  std::unique_lock lock(mutex_);
+  // Waiting for the other collector could deadlock: it may be this thread, inside a callback.
+  asked_again_ = true;
+  if (collecting_) return 0;
+  std::size_t count = 0;
+  while (std::exchange(asked_again_, false)) {
+    for (const Pending& pending : incoming_) watched_.insert(first_from(pending.id), pending);
+    incoming_.clear();
+    collecting_ = true;
+    lock.unlock();
+    guarded([&] { count += poll(evidence); });
+    lock.lock();
+    collecting_ = false;
+  }
+  if (active_ && watched_.empty() && incoming_.empty()) {
+    auto& active = process_local<ActiveWatches>();
+    const std::lock_guard list_lock(active.mutex);
+    std::erase(active.watches, shared_from_this());
+    active_ = false;
+  }
+  return count;
+}
+
+std::size_t Watch::poll(const Evidence& evidence) {
+  std::size_t count = 0;
+  for (; !watched_.empty(); watched_.pop_front()) {
+    if (watched_.front().event == nullptr) {
+      --collected_in_place_;
+    } else if (try_finish(watched_.front(), evidence)) {
+      ++count;
+    } else {
+      return count + (traits_.out_of_order ? poll_out_of_order(evidence) : 0);
+    }
+  }
+  return count;
+}
+
+std::size_t Watch::poll_out_of_order(const Evidence& evidence) {
+  std::size_t count = 0;
+  for (const trace::Id id : evidence.events) {
+    const auto found = first_from(id);
+    if (found != watched_.end() && found->id == id && found->event != nullptr && try_finish(*found, evidence)) ++count;
+  }
+  auto cursor = first_from(resume_from_);
+  for (std::size_t unfinished = 0; cursor != watched_.end() && unfinished < kUnfinishedPerPoll; ++cursor) {
+    if (cursor->event != nullptr) ++(try_finish(*cursor, evidence) ? count : unfinished);
+  }
+  resume_from_ = cursor == watched_.end() ? 0 : cursor->id;
+
+  collected_in_place_ += count;
+  if (collected_in_place_ > watched_.size() / 2) {
+    std::erase_if(watched_, [](const Pending& pending) { return pending.event == nullptr; });
+    collected_in_place_ = 0;
+  }
+  return count;
+}
+
+bool Watch::try_finish(Pending& pending, const Evidence& evidence) {
+  // Always ask: some drivers return early from clFinish, and some give stamps for unfinished commands.
+  cl_int status = CL_COMPLETE;
+  const cl_int error =
+      next_.clGetEventInfo(pending.event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  if (error == CL_SUCCESS && status > CL_COMPLETE) return false;
+
+  const bool evident = (evidence.queue == queue_ && pending.id <= evidence.through) ||
+                       std::ranges::binary_search(evidence.events, pending.id);
+  const Nanoseconds over_by = evident ? evidence.time : host_now();
+  trace::Completion completion{.id = pending.id, .status = error != CL_SUCCESS ? error : status};
+  if (completion.status == CL_COMPLETE && traits_.profiled) {
+    read_stamps(next_, pending.event, traits_.has_complete_stamp ? trace::kComplete : trace::kEnd, completion);
+  }
+  emit(over_by, completion);
+  if (pending.shared) note_event_no_longer_held(pending.event, pending.id);
+  next_.clReleaseEvent(std::exchange(pending.event, nullptr));
+  return true;
+}
+
+std::deque<Pending>::iterator Watch::first_from(trace::Id id) {
+  if (watched_.empty() || watched_.back().id < id) return watched_.end();
+  return std::ranges::lower_bound(watched_, id, {}, &Pending::id);
+}
+
+void collect_all(const Evidence& evidence) {
+  if (stopped) return;
+  guarded([&] {
+    const auto watches = process_local<ActiveWatches>().copy();
+    if (watches.empty()) return;
+    const Nanoseconds begin = host_now();
+    std::size_t count = 0;
+    for (const auto& watch : watches) count += watch->collect(evidence);
+    if (count > 0) emit(begin, trace::Collection{static_cast<trace::Unsigned>(host_now() - begin)});
+  });
+}
+
+void stop_collecting() { stopped = true; }
+
+}  // namespace kernlap::capture

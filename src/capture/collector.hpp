@@ -1,0 +1,82 @@
+// Reads the stamps of finished commands by polling from the program's own calls. Drivers' callbacks come late or
+// never, and a thread of our own made launch loops slower.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "capture/call.hpp"
+
+namespace kernlap::capture {
+
+/// What a call that has just returned shows to be over, by `time`.
+struct Evidence {
+  Nanoseconds time = 0;
+  trace::Id queue = 0;  ///< Every command of this queue with an id up to `through`.
+  trace::Id through = 0;
+  std::span<const trace::Id> events;  ///< Sorted.
+};
+
+/// A command whose event we hold a reference to.
+struct Pending {
+  cl_event event = nullptr;  ///< Null once collected.
+  trace::Id id = 0;
+  bool shared = false;  ///< The program got the event too.
+};
+
+/// One queue's uncollected commands. Thread-safe, and holds no lock while it calls the driver.
+class Watch : public std::enable_shared_from_this<Watch> {
+ public:
+  struct Traits {
+    trace::Id device = 0;
+    bool out_of_order = false;
+    bool profiled = false;
+    bool has_complete_stamp = false;
+    bool callable_at_exit = false;
+  };
+
+  Watch(const Dispatch& next, trace::Id queue, Traits traits) : next_(next), queue_(queue), traits_(traits) {}
+
+  trace::Id queue() const { return queue_; }
+  bool out_of_order() const { return traits_.out_of_order; }
+  bool callable_at_exit() const { return traits_.callable_at_exit; }
+
+  /// Takes over a reference to the event. True if it is time to collect.
+  bool add(const Pending& pending, Nanoseconds now);
+
+  /// Records and releases what has finished, and returns how many. Never waits.
+  std::size_t collect(const Evidence& evidence);
+
+ private:
+  std::size_t poll(const Evidence& evidence);
+  std::size_t poll_out_of_order(const Evidence& evidence);
+  bool try_finish(Pending& pending, const Evidence& evidence);
+  std::deque<Pending>::iterator first_from(trace::Id id);
+
+  const Dispatch& next_;
+  const trace::Id queue_;
+  const Traits traits_;
+
+  std::mutex mutex_;
+  std::vector<Pending> incoming_;
+  Nanoseconds oldest_incoming_ = 0;
+  bool active_ = false;  ///< On the list that collect_all goes through.
+  bool collecting_ = false;
+  bool asked_again_ = false;
+
+  // Only for the thread that set collecting_.
+  std::deque<Pending> watched_;  ///< By id.
+  std::size_t collected_in_place_ = 0;
+  trace::Id resume_from_ = 0;
+};
+
+/// Collects from every queue that has pending commands.
+void collect_all(const Evidence& evidence = {});
+
+/// Ends collection for good.
+void stop_collecting();
+
+}  // namespace kernlap::capture

@@ -1,0 +1,42 @@
+#include "capture/commands.hpp"
+
+#include "capture/events.hpp"
+#include "capture/query.hpp"
+#include "capture/queues.hpp"
+
+namespace kernlap::capture {
+
+void record_command(const Passage& call, const Enqueued& enqueued, trace::Command& command) {
+  cl_event event = enqueued.event;
+  cl_command_queue queue = enqueued.queue;
+  if (queue == nullptr && event != nullptr) {
+    queue = query<cl_command_queue>(call.next.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE);
+  }
+  const std::shared_ptr<Watch> watch = queue != nullptr ? watch_of(call.next, queue) : nullptr;
+  const bool watched = event != nullptr && watch != nullptr;
+
+  command.function = call.function_id();
+  command.duration = call.duration();
+  command.id = next_event_id();
+  command.queue = watch != nullptr ? watch->queue() : 0;
+  command.flags = (enqueued.blocking ? trace::Command::kBlocking : 0) | (watched ? 0 : trace::Command::kUnwatched);
+  if (!enqueued.waits.empty()) record_waits(call, enqueued.waits);
+  emit(call.begin, command);
+  if (!watched) return;
+
+  if (enqueued.program_has_event) {
+    remember_event(event, {.id = command.id, .held = true});
+    call.next.clRetainEvent(event);
+  }
+  const bool due = watch->add({event, command.id, enqueued.program_has_event}, call.end);
+  if (enqueued.blocking) {
+    collect_all({.time = call.end,
+                 .queue = watch->out_of_order() ? 0 : watch->queue(),
+                 .through = enqueued.last_id_before,
+                 .events = {&command.id, 1}});
+  } else if (due) {
+    collect_all();
+  }
+}
+
+}  // namespace kernlap::capture

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "capture/call.hpp"
+
+namespace kernlap::capture {
+
+/// What any successful enqueue has.
+struct Enqueued {
+  cl_command_queue queue = nullptr;  ///< Null if only the event can tell.
+  cl_event event = nullptr;
+  bool program_has_event = false;
+  bool blocking = false;
+  trace::Id last_id_before = 0;  ///< For a blocking call: last_event_id() before it began.
+  std::span<const cl_event> waits;
+};
+
+/// Completes and records `command`, and hands its event to the collector.
+void record_command(const Passage& call, const Enqueued& enqueued, trace::Command& command);
+
+}  // namespace kernlap::capture

@@ -1,0 +1,78 @@
+// The one hook behind every clEnqueue* function.
+#pragma once
+
+#include "capture/collector.hpp"
+#include "capture/commands.hpp"
+#include "capture/describe_work.hpp"
+#include "capture/events.hpp"
+
+namespace kernlap::capture {
+
+template <Function F>
+inline constexpr bool kEnqueues = kFunctionNames[static_cast<std::size_t>(F)].starts_with("clEnqueue");
+
+/// The position of the first T among Types, or 0.
+template <class T, class... Types>
+constexpr std::size_t position_of() {
+  constexpr std::array kMatches{std::is_same_v<T, Types>...};
+  return static_cast<std::size_t>(std::ranges::find(kMatches, true) - kMatches.begin()) % kMatches.size();
+}
+
+template <Function F, class... Arguments>
+auto enqueue(Call<F> call, Arguments... values) {
+  constexpr std::size_t kEvent = position_of<cl_event*, Arguments...>();
+  constexpr std::size_t kWaitList = position_of<const cl_event*, Arguments...>();
+  constexpr std::size_t kBlocking = blocking_position<F>();
+  const auto arguments = std::tie(values...);
+  Enqueued enqueued;
+
+  // The driver writes to a variable of ours, so that we can tell whether it wrote, and so that a wait list which
+  // shares the program's variable can still be read afterwards.
+  cl_event* program_event = nullptr;
+  auto* const unwritten = reinterpret_cast<cl_event>(&enqueued);
+  cl_event event = unwritten;
+  if constexpr (kEvent != 0) {
+    program_event = std::get<kEvent>(arguments);
+    // clEnqueueMarker must still refuse a null pointer.
+    if (F != Function::clEnqueueMarker || program_event != nullptr) std::get<kEvent>(arguments) = &event;
+  }
+  if constexpr (kBlocking != 0) enqueued.blocking = std::get<kBlocking>(arguments) != CL_FALSE;
+  if (enqueued.blocking) {
+    guarded([&] { enqueued.last_id_before = last_event_id(); });
+    collect_all();
+    call.announce();
+  }
+
+  const auto result = call.invoke(values...);
+
+  enqueued.event = event != unwritten ? event : nullptr;
+  enqueued.program_has_event = program_event != nullptr;
+  if (call.status == CL_SUCCESS) {
+    if constexpr (F != Function::clEnqueueCommandBufferKHR) enqueued.queue = std::get<0>(arguments);
+    if constexpr (kWaitList != 0) {
+      if (const cl_event* list = std::get<kWaitList>(arguments))
+        enqueued.waits = {list, std::get<kWaitList - 1>(arguments)};
+    }
+    guarded([&] {
+      trace::Command command = describe_work<F>(call.next, arguments);
+      record_command(call, enqueued, command);
+      if constexpr (F == Function::clEnqueueSVMFree) {
+        // A callback, if there is one, frees the blocks itself.
+        if (std::get<2>(arguments) == nullptr || std::get<3>(arguments) != nullptr) return;
+        for (const void* block : std::span(std::get<2>(arguments), std::get<1>(arguments)))
+          note_allocation_released(block);
+      }
+    });
+  } else {
+    call.record();
+    // A blocking command behind a failed event fails after it has made its own.
+    if (enqueued.event != nullptr && program_event == nullptr &&
+        call.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {
+      call.next.clReleaseEvent(enqueued.event);
+    }
+  }
+  if (program_event != nullptr && event != unwritten) *program_event = event;
+  return result;
+}
+
+}  // namespace kernlap::capture

@@ -1,0 +1,79 @@
+// `hook(Call<F>, arguments...)` exists for every entry point: hand-written where overload resolution finds one, and
+// otherwise the template at the end.
+#pragma once
+
+#include "capture/enqueue_hook.hpp"
+#include "capture/event_hooks.hpp"
+#include "capture/extensions.hpp"
+#include "capture/program_hooks.hpp"
+#include "capture/queue_hooks.hpp"
+
+namespace kernlap::capture {
+
+inline cl_int hook(Call<Function::clRetainMemObject> call, cl_mem memory) {
+  if (call.forward(memory) == CL_SUCCESS) guarded([&] { note_allocation_retained(memory); });
+  return call.status;
+}
+
+inline cl_int hook(Call<Function::clReleaseMemObject> call, cl_mem memory) {
+  guarded([&] { note_allocation_released(memory); });
+  return call.forward(memory);
+}
+
+inline void* hook(Call<Function::clSVMAlloc> call, cl_context context, cl_svm_mem_flags flags, std::size_t size,
+                  cl_uint alignment) {
+  void* block = call.forward(context, flags, size, alignment);
+  if (block != nullptr) guarded([&] { record_svm_block(call, block, size, flags); });
+  return block;
+}
+
+inline void hook(Call<Function::clSVMFree> call, cl_context context, void* block) {
+  guarded([&] { note_allocation_released(block); });
+  call.forward(context, block);
+}
+
+// The events that we hold are references to their context.
+inline cl_int hook(Call<Function::clReleaseContext> call, cl_context context) {
+  collect_all();
+  return call.forward(context);
+}
+
+inline cl_int hook(Call<Function::clGetContextInfo> call, cl_context context, cl_context_info name, std::size_t size,
+                   void* value, std::size_t* size_out) {
+  if (name == CL_CONTEXT_REFERENCE_COUNT) collect_all();
+  return call.forward(context, name, size, value, size_out);
+}
+
+inline void* hook(Call<Function::clGetExtensionFunctionAddress> call, const char* name) {
+  return wrap_extension(call.next, name, call.forward(name));
+}
+
+inline void* hook(Call<Function::clGetExtensionFunctionAddressForPlatform> call, cl_platform_id platform,
+                  const char* name) {
+  return wrap_extension(call.next, name, call.forward(platform, name));
+}
+
+template <Function F, class... Arguments>
+auto hook(Call<F> call, Arguments... arguments) {
+  using Result = decltype(call.real(arguments...));
+  if constexpr (kEnqueues<F>) {
+    return enqueue(call, arguments...);
+  } else {
+    Result result = call.forward(arguments...);
+    if constexpr (std::is_same_v<Result, cl_mem>) {
+      if (result != nullptr) guarded([&] { record_memory_object(call, result); });
+    } else if constexpr (std::is_same_v<Result, cl_kernel>) {
+      if (result != nullptr) guarded([&] { forget_kernel(result); });
+    }
+    return result;
+  }
+}
+
+/// Runs F's hook. It is kept out of line, because many small thunks call it.
+template <Function F, class... Arguments>
+[[gnu::noinline]] auto run_hook(const Dispatch& next, Pointer<F> real, Arguments... arguments) {
+  const InsideHook inside;
+  return hook(Call<F>{{next, F}, real}, arguments...);
+}
+
+}  // namespace kernlap::capture

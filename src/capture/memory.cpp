@@ -1,0 +1,80 @@
+#include "capture/memory.hpp"
+
+#include "capture/handle_map.hpp"
+#include "capture/query.hpp"
+
+namespace kernlap::capture {
+namespace {
+
+struct AllocationFacts {
+  trace::Id id = 0;
+  cl_uint program_references = 1;
+};
+
+struct Allocations {
+  HandleMap<AllocationFacts> facts;
+  std::atomic<trace::Id> last_id{0};
+};
+
+Allocations& allocations() { return process_local<Allocations>(); }
+
+void record(const Passage& call, const void* handle, trace::Allocation allocation) {
+  allocation.id = ++allocations().last_id;
+  allocation.duration = call.duration();
+  allocations().facts.set(handle, {allocation.id});
+  emit(call.begin, allocation);
+}
+
+trace::Storage storage_made_by(Function function) {
+  switch (function) {
+    case Function::clCreateBuffer:
+    case Function::clCreateBufferWithProperties: return trace::Storage::buffer;
+    case Function::clCreateSubBuffer: return trace::Storage::sub_buffer;
+    case Function::clCreateImage:
+    case Function::clCreateImage2D:
+    case Function::clCreateImage3D:
+    case Function::clCreateImageWithProperties: return trace::Storage::image;
+    case Function::clCreatePipe: return trace::Storage::pipe;
+    default: return trace::Storage::other;
+  }
+}
+
+}  // namespace
+
+void record_memory_object(const Passage& call, cl_mem memory) {
+  const auto info = call.next.clGetMemObjectInfo;
+  const trace::Storage storage = storage_made_by(call.function);
+  const auto flags = query<cl_mem_flags>(info, memory, CL_MEM_FLAGS);
+  const void* parent = nullptr;
+  if (storage == trace::Storage::sub_buffer || storage == trace::Storage::image) {
+    parent = query<cl_mem>(info, memory, CL_MEM_ASSOCIATED_MEMOBJECT);
+  }
+  // A buffer may be a view of an SVM block.
+  if (parent == nullptr && (flags & CL_MEM_USE_HOST_PTR) != 0) parent = query<void*>(info, memory, CL_MEM_HOST_PTR);
+  record(call, memory,
+         {.storage = storage,
+          .bytes = query<std::size_t>(info, memory, CL_MEM_SIZE),
+          .flags = flags,
+          .parent = allocation_id(parent)});
+}
+
+void record_svm_block(const Passage& call, const void* block, std::size_t bytes, cl_svm_mem_flags flags) {
+  record(call, block, {.storage = trace::Storage::svm, .bytes = bytes, .flags = flags});
+}
+
+void note_allocation_retained(const void* handle) {
+  allocations().facts.update(handle, [](AllocationFacts& facts) { ++facts.program_references; });
+}
+
+void note_allocation_released(const void* handle) {
+  trace::Id gone = 0;
+  allocations().facts.erase_if(handle, [&](AllocationFacts& facts) {
+    if (--facts.program_references == 0) gone = facts.id;
+    return gone != 0;
+  });
+  if (gone != 0) emit(host_now(), trace::Release{gone});
+}
+
+trace::Id allocation_id(const void* handle) { return allocations().facts.get(handle).id; }
+
+}  // namespace kernlap::capture

@@ -1,0 +1,47 @@
+// Where records go: the process's trace file, through a writer for each thread.
+#pragma once
+
+#include <exception>
+#include <utility>
+
+#include "capture/process_local.hpp"
+#include "trace/writer.hpp"
+
+namespace kernlap::capture {
+
+struct ThreadState {
+  trace::Writer* writer;
+  unsigned hook_depth;  ///< How many hooks are on this thread's stack.
+};
+inline constinit thread_local ThreadState this_thread{};
+
+struct InsideHook {
+  InsideHook() { ++this_thread.hook_depth; }
+  InsideHook(const InsideHook&) = delete;
+  InsideHook& operator=(const InsideHook&) = delete;
+  ~InsideHook() { --this_thread.hook_depth; }
+};
+
+/// Reads the environment, once. False if this process is not being traced; nothing else here may be used then.
+bool start_recorder();
+
+/// Gives the calling thread a writer, creating the file if need be. Null if memory has run out.
+trace::Writer* acquire_writer() noexcept;
+
+template <class Record>
+void emit(Nanoseconds time, const Record& record) noexcept {
+  trace::Writer* writer = this_thread.writer != nullptr ? this_thread.writer : acquire_writer();
+  if (writer != nullptr) writer->write(time, record);
+}
+
+/// Runs our own bookkeeping, which gives up if memory runs out: nothing of ours may be thrown into the program.
+template <class Action>
+void guarded(Action action) {
+  try {
+    action();
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+}  // namespace kernlap::capture

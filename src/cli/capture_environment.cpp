@@ -1,0 +1,87 @@
+#include "cli/capture_environment.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "base/text.hpp"
+#include "kernlap/error.hpp"
+#include "trace/environment.hpp"
+
+namespace kernlap::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPreload = "libkernlap_preload.so";
+constexpr std::string_view kLayer = "libkernlap_layer.so";
+constexpr std::array<std::string_view, 3> kLibraries{"libkernlap_capture.so", kLayer, kPreload};
+
+/// The entries of a list in our environment, less any that an outer `kernlap run` put there.
+std::vector<std::string> users_entries(const char* variable, std::string_view separators) {
+  const char* value = secure_getenv(variable);
+  std::vector<std::string> entries;
+  for (std::string_view rest = value != nullptr ? value : ""; !rest.empty();) {
+    const std::string_view entry = rest.substr(0, rest.find_first_of(separators));
+    rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
+    if (!entry.empty() && !entry.ends_with(kPreload) && !entry.ends_with(kLayer)) entries.emplace_back(entry);
+  }
+  return entries;
+}
+
+/// `entry`, then the variable's present value.
+std::string prepended(const std::string& entry, const char* variable) {
+  const char* value = secure_getenv(variable);
+  return value != nullptr && *value != '\0' ? entry + ':' + value : entry;
+}
+
+}  // namespace
+
+fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path library_folder() {
+  const fs::path bin = own_executable().parent_path();
+  std::vector<std::string> tried;
+  for (const fs::path& folder : {bin.parent_path() / "lib", bin}) {
+    const auto* const missing = std::ranges::find_if(kLibraries, [&](auto name) { return !fs::exists(folder / name); });
+    if (missing != kLibraries.end()) {
+      tried.push_back(shell_word((folder / *missing).string()));
+    } else if (folder.string().find_first_of(":;") != std::string::npos) {
+      throw Error(
+          fmt::format("the dynamic linker cannot load libraries from {}, whose name has a ':' or ';'. Move kernlap.",
+                      shell_word(folder.string())));
+    } else {
+      return folder;
+    }
+  }
+  throw Error(fmt::format("cannot find kernlap's own libraries; tried {}. Keep bin/ and lib/ together, or rebuild.",
+                          fmt::join(tried, " and ")));
+}
+
+Environment capture_environment(const fs::path& folder, const std::string& prefix) {
+  const fs::path libraries = library_folder();
+  Environment environment{{trace::kFolderVariable, fs::absolute(folder).string()}, {trace::kPrefixVariable, prefix}};
+
+  // Last is outermost, so we see the program's calls and not other layers'. It also keeps what children inherit the
+  // same under ocl-icd, which passes on only the first layer.
+  std::vector<std::string> layers = users_entries("OPENCL_LAYERS", ":");
+  layers.push_back((libraries / kLayer).string());
+  environment["OPENCL_LAYERS"] = fmt::format("{}", fmt::join(layers, ":"));
+
+  std::vector<std::string> preloads = users_entries("LD_PRELOAD", ": ");
+  preloads.insert(preloads.begin(), (libraries / kPreload).string());
+  if (preloads.front().find(' ') != std::string::npos) {
+    // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.
+    preloads.front() = kPreload;
+    environment["LD_LIBRARY_PATH"] = prepended(libraries.string(), "LD_LIBRARY_PATH");
+  }
+  environment["LD_PRELOAD"] = fmt::format("{}", fmt::join(preloads, ":"));
+  // AddressSanitizer refuses to start behind a preloaded library. Ours defines nothing that it intercepts.
+  environment["ASAN_OPTIONS"] = prepended("verify_asan_link_order=0", "ASAN_OPTIONS");
+  return environment;
+}
+
+}  // namespace kernlap::cli

@@ -1,0 +1,167 @@
+#include "cli/child_process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "base/text.hpp"
+
+namespace kernlap::cli {
+namespace {
+
+std::string launch_message(const std::string& program, int error) {
+  std::error_code ignored;
+  const bool exists = std::filesystem::exists(program, ignored);
+  const bool is_path = program.find('/') != std::string::npos;
+  std::string cause = describe_errno(error);
+  std::string remedy = "Check that it is a program, and that you may execute it (chmod +x).";
+  if (error == ENOENT && exists && is_path) {
+    cause = "its interpreter was not found";
+    remedy = "Check its #! line, which must not end in a carriage return.";
+  } else if (error == ENOENT) {
+    cause = is_path ? "not found (no such file)" : "not found on PATH";
+    remedy = exists ? fmt::format("To run the file in this folder, write {}.", shell_word("./" + program))
+                    : "Check its name, or give its full path.";
+  }
+  return fmt::format("cannot run {}: {}. {}", shell_word(program), cause, remedy);
+}
+
+/// 0, or why the file cannot be run.
+int obstacle_to(const std::filesystem::path& file) {
+  if (access(file.c_str(), X_OK) != 0) return errno == ENOTDIR ? ENOENT : errno;
+  return std::filesystem::is_directory(file) ? EISDIR : 0;
+}
+
+/// While it lives, the signals that end a run wait for `take`, as does SIGCHLD.
+class HeldSignals {
+ public:
+  HeldSignals() : old_child_handler_(std::signal(SIGCHLD, SIG_DFL)) {
+    sigemptyset(&held_);
+    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
+      sigaddset(&held_, signal);
+    pthread_sigmask(SIG_BLOCK, &held_, &old_mask_);
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() {
+    // A signal that ended the child along with us has done its job.
+    const timespec now{};
+    while (sigtimedwait(&held_, nullptr, &now) > 0) {
+    }
+    restore();
+  }
+
+  void restore() const {
+    std::signal(SIGCHLD, old_child_handler_);
+    pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
+  }
+
+  siginfo_t take() const {
+    siginfo_t info{};
+    sigwaitinfo(&held_, &info);
+    return info;
+  }
+
+ private:
+  sigset_t held_{};
+  sigset_t old_mask_{};
+  sighandler_t old_child_handler_;
+};
+
+/// A null-terminated array of pointers into `texts`.
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
+}
+
+std::vector<std::string> merged(const Environment& changes) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (!changes.contains(std::string(text.substr(0, text.find('='))))) entries.emplace_back(text);
+  }
+  for (const auto& [name, value] : changes) entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
+
+Outcome wait_for(pid_t child, const HeldSignals& signals) {
+  siginfo_t state{};
+  while (waitid(P_PID, static_cast<id_t>(child), &state, WEXITED | WNOHANG | WNOWAIT) == 0 && state.si_pid == 0) {
+    // The terminal's Ctrl-C has reached the child too. Only what a process sent needs passing on.
+    const siginfo_t signal = signals.take();
+    if (signal.si_signo != 0 && signal.si_signo != SIGCHLD && signal.si_code <= 0 && signal.si_pid != child) {
+      kill(child, signal.si_signo);
+    }
+  }
+  Outcome outcome;
+  std::getline(std::ifstream(fmt::format("/proc/{}/comm", child)), outcome.last_name);
+  waitpid(child, nullptr, 0);
+  outcome.signal = state.si_code == CLD_EXITED ? 0 : state.si_status;
+  outcome.exit_status = outcome.signal != 0 ? 128 + outcome.signal : state.si_status;
+  return outcome;
+}
+
+}  // namespace
+
+LaunchError::LaunchError(const std::string& program, int error)
+    : Error(launch_message(program, error)), exit_status_(error == ENOENT ? 127 : 126) {}
+
+std::string describe_signal(int signal) {
+  const char* description = sigdescr_np(signal);
+  return fmt::format("signal {} ({})", signal, description != nullptr ? description : "real-time");
+}
+
+void check_program(const std::string& program) {
+  int error = ENOENT;
+  if (program.find('/') != std::string::npos) {
+    error = obstacle_to(program);
+  } else {
+    const char* path = secure_getenv("PATH");
+    std::istringstream folders(std::string(path != nullptr ? path : "/bin:/usr/bin") + ':');
+    for (std::string folder; error != 0 && std::getline(folders, folder, ':');) {
+      const std::filesystem::path file = std::filesystem::path(folder) / program;
+      if (std::error_code ignored; std::filesystem::is_regular_file(file, ignored)) error = obstacle_to(file);
+    }
+  }
+  if (error != 0) throw LaunchError(program, error);
+}
+
+Outcome run_child(const std::vector<std::string>& command, const Environment& environment, unsigned time_limit) {
+  std::vector<std::string> arguments = command;
+  std::vector<std::string> variables = merged(environment);
+  const std::vector<char*> argv = pointers_to(arguments);
+  const std::vector<char*> envp = pointers_to(variables);
+  const HeldSignals signals;
+
+  // A successful exec closes the pipe. A failed one sends its errno.
+  std::array<int, 2> failure{};
+  const pid_t child = pipe2(failure.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) throw LaunchError(command.front(), errno);
+  int error = 0;
+  if (child == 0) {
+    signals.restore();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // Whoever kills us means the program.
+    alarm(time_limit);
+    execvpe(argv.front(), argv.data(), envp.data());
+    error = errno;
+    _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);
+  }
+  close(failure[1]);
+  const bool failed = read(failure[0], &error, sizeof error) > 0;
+  close(failure[0]);
+  Outcome outcome = wait_for(child, signals);
+  if (failed) throw LaunchError(command.front(), error);
+  return outcome;
+}
+
+}  // namespace kernlap::cli

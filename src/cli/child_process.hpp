@@ -1,0 +1,39 @@
+// Starts a program as a shell would, and stays out of its way.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cli/capture_environment.hpp"
+#include "kernlap/error.hpp"
+
+namespace kernlap::cli {
+
+/// The program never started.
+class LaunchError : public Error {
+ public:
+  LaunchError(const std::string& program, int error);
+  /// 127 if it was not found, and otherwise 126.
+  int exit_status() const { return exit_status_; }
+
+ private:
+  int exit_status_;
+};
+
+/// Throws LaunchError unless `program`, a path or a name on PATH, is there and may be run.
+void check_program(const std::string& program);
+
+/// "signal 11 (Segmentation fault)".
+std::string describe_signal(int signal);
+
+struct Outcome {
+  int exit_status = 0;  ///< 128 + n after signal n.
+  int signal = 0;
+  std::string last_name;  ///< The process's name when it ended.
+};
+
+/// Runs `command` with our descriptors and signal dispositions, and passes on signals sent to us. After `time_limit`
+/// seconds, if not 0, the child gets SIGALRM. Throws LaunchError.
+Outcome run_child(const std::vector<std::string>& command, const Environment& environment, unsigned time_limit = 0);
+
+}  // namespace kernlap::cli

@@ -1,0 +1,40 @@
+// One function per command. Each returns the exit status, and throws Error for bad input.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "analysis/report.hpp"
+#include "export/tracks.hpp"
+
+namespace kernlap::cli {
+
+struct RunOptions {
+  std::filesystem::path trace;  ///< Empty to choose a name.
+  bool force = false;
+  bool quiet = false;
+  std::vector<std::string> command;
+};
+int run(const RunOptions& options);
+
+enum class Format : std::uint8_t { table, csv, json };
+
+struct ReportOptions {
+  std::vector<std::filesystem::path> traces;
+  analysis::Subject subject = analysis::Subject::kernel;
+  analysis::Split split;
+  Format format = Format::table;
+};
+int report(const ReportOptions& options);
+
+struct ExportOptions {
+  std::vector<std::filesystem::path> traces;
+  std::filesystem::path output;
+  exporter::Window window;
+};
+int export_trace(const ExportOptions& options);
+
+int doctor();
+
+}  // namespace kernlap::cli

@@ -1,0 +1,36 @@
+// The OpenCL side of `kernlap doctor`.
+#pragma once
+
+#include <CL/cl.h>
+
+#include <string>
+#include <vector>
+
+namespace kernlap::cli {
+
+/// `kernlap doctor --check-device INDEX` is how the doctor runs exercise_device in a process of its own.
+inline constexpr const char* kCheckDeviceOption = "--check-device";
+inline constexpr std::size_t kCheckLaunches = 200;
+
+struct DeviceEntry {
+  cl_device_id handle = nullptr;
+  std::string name;
+  std::string description;
+};
+
+struct PlatformEntry {
+  std::string name;
+  std::string version;
+  std::vector<DeviceEntry> devices;
+};
+
+/// In the loader's order, which gives devices their indices.
+std::vector<PlatformEntry> list_platforms();
+
+/// The path of the loader that this process got.
+std::string loader_path();
+
+/// Launches a small kernel kCheckLaunches times. Throws Error.
+int exercise_device(std::size_t index);
+
+}  // namespace kernlap::cli

@@ -1,0 +1,143 @@
+// The command line's grammar. CLI11 is slow to compile, so only this file includes it.
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/device_check.hpp"
+#include "kernlap/error.hpp"
+
+namespace kernlap::cli {
+namespace {
+
+constexpr int kBadInput = 2;
+
+/// An option whose value is one of a few words.
+template <class Value>
+void add_choice(CLI::App& command, const std::string& name, Value& value,
+                const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+  const auto choose = [&value, choices](const std::string& word) {
+    value = std::ranges::find(choices, word, &std::pair<std::string, Value>::first)->second;
+  };
+  command.add_option_function<std::string>(name, choose, help)
+      ->check(CLI::IsMember(choices))
+      ->default_str(choices[0].first);
+}
+
+void add_time(CLI::App& command, const std::string& name, Nanoseconds& time, const std::string& help) {
+  const CLI::AsNumberWithUnit units(std::map<std::string, double>{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}},
+                                    CLI::AsNumberWithUnit::UNIT_REQUIRED);
+  command.add_option_function<double>(
+             name, [&time](double seconds) { time = std::llround(seconds * 1e9); }, help)
+      ->transform(units)
+      ->check(CLI::Range(0.0, 1e9))
+      ->option_text("TIME");
+}
+
+CLI::App& add_run(CLI::App& app, RunOptions& options) {
+  CLI::App& command = *app.add_subcommand("run", "Run a program, record its OpenCL work, and summarise it");
+  command.add_option("-o,--output", options.trace, "The trace's folder [PROGRAM.kernlap]")->option_text("TRACE");
+  command.add_flag("--force", options.force, "Replace the trace that is there");
+  command.add_flag("-q,--quiet", options.quiet, "Print no summary");
+  command.footer("The program and its arguments follow the options:\n  kernlap run [OPTIONS] [--] PROGRAM [ARG...]");
+  return command;
+}
+
+CLI::App& add_report(CLI::App& app, ReportOptions& options) {
+  using analysis::Subject;
+  CLI::App& command = *app.add_subcommand("report", "Show where the time went");
+  command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
+  add_choice(command, "--by", options.subject,
+             {{"kernel", Subject::kernel},
+              {"transfer", Subject::transfer},
+              {"api", Subject::api},
+              {"queue", Subject::queue},
+              {"build", Subject::build},
+              {"memory", Subject::memory}},
+             "What a row is");
+  add_choice(command, "--format", options.format,
+             {{"table", Format::table}, {"csv", Format::csv}, {"json", Format::json}}, "How to print the rows");
+  const auto split = [&options](const std::vector<std::string>& words) {
+    const auto has = [&](const char* word) { return std::ranges::count(words, word) > 0; };
+    options.split = {
+        .process = has("process"), .device = has("device"), .size = has("size"), .options = has("options")};
+  };
+  command.add_option_function<std::vector<std::string>>("--split", split, "Show rows apart by these (a comma list)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"size", "options", "device", "process"}));
+  return command;
+}
+
+CLI::App& add_export(CLI::App& app, ExportOptions& options) {
+  CLI::App& command = *app.add_subcommand("export", "Write a timeline for Perfetto or chrome://tracing");
+  command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
+  command.add_option("-o,--output", options.output, "FILE.pftrace or FILE.json")->required();
+  add_time(command, "--from", options.window.from, "Leave out what ends before this, such as 1.5s or 200ms");
+  add_time(command, "--to", options.window.to, "Leave out what begins after this");
+  return command;
+}
+
+/// Takes the program and its arguments off the end of `run`'s, so that no parser gives meaning to any of them.
+std::vector<std::string> take_program(const CLI::App& run, std::vector<std::string>& arguments) {
+  if (arguments.empty() || arguments.front() != "run") return {};
+  auto next = arguments.begin() + 1;
+  while (next != arguments.end() && next->starts_with('-') && *next != "--") {
+    const CLI::Option* option = run.get_option_no_throw(*next++);
+    if (option != nullptr && option->get_items_expected_min() > 0 && next != arguments.end()) ++next;
+  }
+  std::vector<std::string> program(next != arguments.end() && *next == "--" ? next + 1 : next, arguments.end());
+  arguments.erase(next, arguments.end());
+  return program;
+}
+
+int dispatch(std::vector<std::string> arguments) {
+  CLI::App app("A profiler for OpenCL programs.", "kernlap");
+  app.set_version_flag("--version", "kernlap " KERNLAP_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Start with:\n  kernlap run -- PROGRAM [ARG...]");
+
+  RunOptions run_options;
+  ReportOptions report_options;
+  ExportOptions export_options;
+  std::optional<std::size_t> device_to_check;
+  const CLI::App& run_command = add_run(app, run_options);
+  const CLI::App& report_command = add_report(app, report_options);
+  const CLI::App& export_command = add_export(app, export_options);
+  CLI::App& doctor_command = *app.add_subcommand("doctor", "Test whether each device's timestamps can be trusted");
+  doctor_command
+      .add_option_function<std::size_t>(kCheckDeviceOption, [&](std::size_t index) { device_to_check = index; })
+      ->group("");
+
+  run_options.command = take_program(run_command, arguments);
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw Error(std::string(error.what()) + ". See `kernlap --help`, or `kernlap COMMAND --help`.");
+  }
+  if (run_command.parsed()) return run(run_options);
+  if (report_command.parsed()) return report(report_options);
+  if (export_command.parsed()) return export_trace(export_options);
+  if (doctor_command.parsed()) return device_to_check ? exercise_device(*device_to_check) : doctor();
+  std::cerr << app.help();
+  return kBadInput;
+}
+
+}  // namespace
+}  // namespace kernlap::cli
+
+int main(int argc, char** argv) {
+  try {
+    const int status = kernlap::cli::dispatch({argv + 1, argv + argc});
+    if (!std::cout.flush())
+      throw kernlap::Error("cannot write to standard output: " + kernlap::describe_errno(errno) + ".");
+    return status;
+  } catch (const std::exception& error) {
+    kernlap::cli::print_error(error.what());
+    return kernlap::cli::kBadInput;
+  }
+}

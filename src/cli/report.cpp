@@ -1,0 +1,30 @@
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "export/csv.hpp"
+#include "export/json.hpp"
+
+namespace kernlap::cli {
+
+int report(const ReportOptions& options) {
+  const timeline::Timeline timeline = load_with_progress(options.traces);
+  const analysis::Report result = analysis::report(timeline, options.subject, options.split);
+  switch (options.format) {
+    case Format::table: {
+      exporter::Terminal out = standard_output();
+      out.overview(analysis::overview(timeline));
+      out.report(result);
+      out.warnings(timeline.warnings);
+      break;
+    }
+    case Format::csv:
+      exporter::write_csv(std::cout, result.table);
+      standard_error().warnings(timeline.warnings);
+      break;
+    case Format::json: exporter::write_json(std::cout, analysis::overview(timeline), result); break;
+  }
+  return 0;
+}
+
+}  // namespace kernlap::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ostream>
+
+#include "analysis/overview.hpp"
+
+namespace kernlap::exporter {
+
+void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::Report& report);
+
+/// `text` as a JSON string, with U+FFFD for invalid UTF-8.
+std::string json_string(std::string_view text);
+
+}  // namespace kernlap::exporter

@@ -1,0 +1,239 @@
+#include "timeline/process_builder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "timeline/stamps.hpp"
+
+namespace kernlap::timeline {
+namespace {
+
+using trace::Kind;
+
+constexpr std::uint64_t kOutOfOrderProperty = 1;
+
+std::string shell_command(std::string_view arguments) {
+  std::string line;
+  while (!arguments.empty()) {
+    const std::string_view argument = arguments.substr(0, arguments.find('\0'));
+    line += (line.empty() ? "" : " ") + shell_word(argument);
+    arguments.remove_prefix(std::min(argument.size() + 1, arguments.size()));
+  }
+  return line;
+}
+
+}  // namespace
+
+void ProcessBuilder::add(trace::Decoder& chunk) {
+  while (chunk.next()) {
+    process_.begin = any_record_ ? std::min(process_.begin, chunk.time()) : chunk.time();
+    process_.end = std::max(process_.end, chunk.time());
+    any_record_ = true;
+    if (chunk.kind() <= Kind::kernel) {
+      add_definition(chunk);
+    } else {
+      if (thread_ == kNone) select_thread(0);
+      add_activity(chunk);
+    }
+  }
+}
+
+void ProcessBuilder::add_definition(trace::Decoder& record) {
+  switch (record.kind()) {
+    case Kind::process: {
+      const auto process = record.read<trace::Process>();
+      if (process.unix_time < 0 || process.unix_time >= 2 * trace::kMaxTime) throw trace::Malformed();
+      process_.pid = process.pid;
+      if (process.rank_plus_1 != 0) process_.rank = process.rank_plus_1 - 1;
+      process_.name = process.name;
+      process_.host = process.host;
+      process_.command_line = shell_command(process.command_line);
+      boot_ = std::string(process.host) + '/' + std::string(process.boot);
+      unix_offset_ = process.unix_time - record.time();
+      break;
+    }
+    case Kind::thread: {
+      const auto thread = record.read<trace::Thread>();
+      select_thread(thread.id);
+      process_.threads[thread_] = {.tid = thread.tid, .name = std::string(thread.name)};
+      break;
+    }
+    case Kind::function: {
+      const auto definition = record.read<trace::Function>();
+      process_.functions[function(definition.id)] = definition.name;
+      break;
+    }
+    case Kind::loader: {
+      const auto loader = record.read<trace::Loader>();
+      process_.loaders.push_back({std::string(loader.path), loader.way});
+      break;
+    }
+    case Kind::device: {
+      const auto device = record.read<trace::Device>();
+      process_.devices[devices_.place(device.id, process_.devices)] = {
+          std::string(device.name), std::string(device.platform), std::string(device.driver_version),
+          device.compute_units};
+      break;
+    }
+    case Kind::queue: {
+      const auto definition = record.read<trace::Queue>();
+      process_.queues[queue(definition.id)] = {definition.id, devices_.place(definition.device, process_.devices),
+                                               (definition.properties & kOutOfOrderProperty) != 0};
+      break;
+    }
+    case Kind::kernel: {
+      const auto kernel = record.read<trace::Kernel>();
+      process_.kernels[kernels_.place(kernel.id, process_.kernels)] = {
+          std::string(kernel.name), kernel.build != 0 ? builds_.place(kernel.build, process_.builds) : kNone};
+      break;
+    }
+    default: break;
+  }
+}
+
+void ProcessBuilder::add_activity(trace::Decoder& record) {
+  const Nanoseconds time = record.time();
+  ThreadState& thread = thread_states_[thread_];
+  const auto allocation = [&](trace::Id id) { return allocations_.place(id, process_.allocations); };
+  const auto user_event = [&](trace::Id id) { return user_events_.place(id, process_.user_events); };
+  switch (record.kind()) {
+    case Kind::entered: thread.entered.emplace_back(time, function(record.read<trace::Entered>().function)); break;
+    case Kind::call: add_call(time, record.read<trace::Call>()); break;
+    case Kind::command: add_command(time, record.read<trace::Command>()); break;
+    case Kind::waits: {
+      if (std::exchange(thread.waits_time, time) != time) thread.waits.clear();
+      const trace::List events = record.read<trace::Waits>().events;
+      thread.waits.insert(thread.waits.end(), events.begin(), events.end());
+      break;
+    }
+    case Kind::completion: {
+      const auto completion = record.read<trace::Completion>();
+      if (const Index command = commands_[completion.id]; command != kNone) {
+        apply_completion(process_.commands[command], time, completion);
+      } else {
+        early_completions_.emplace_back(time, completion);
+      }
+      break;
+    }
+    case Kind::build: {
+      const auto build = record.read<trace::Build>();
+      process_.builds[builds_.place(build.id, process_.builds)] = {
+          .function = function(build.function),
+          .begin = time,
+          .duration = static_cast<Nanoseconds>(build.duration),
+          .status = static_cast<std::int32_t>(build.status),
+          .with_callback = (build.flags & trace::Build::kWithCallback) != 0,
+          .source_hash = build.source_hash,
+          .options = std::string(build.options)};
+      break;
+    }
+    case Kind::allocation: {
+      const auto made = record.read<trace::Allocation>();
+      // A parent is older than its views, which rules out cycles.
+      const Index parent = made.parent != 0 && made.parent < made.id ? allocation(made.parent) : kNone;
+      Allocation& entry = process_.allocations[allocation(made.id)];
+      entry = {made.storage, time, static_cast<Nanoseconds>(made.duration), entry.released, made.bytes, parent};
+      break;
+    }
+    case Kind::release: process_.allocations[allocation(record.read<trace::Release>().id)].released = time; break;
+    case Kind::user_event: process_.user_events[user_event(record.read<trace::UserEvent>().id)].created = time; break;
+    case Kind::signal: {
+      const auto signal = record.read<trace::Signal>();
+      if (signal.id == 0) break;
+      UserEvent& event = process_.user_events[user_event(signal.id)];
+      if (!event.set || time < *event.set)
+        event = {event.created, time, thread_, static_cast<std::int32_t>(signal.status)};
+      break;
+    }
+    case Kind::unseen: process_.unseen.emplace_back(record.read<trace::Unseen>().name); break;
+    case Kind::collection:
+      process_.collection_time =
+          std::min(trace::kMaxTime,
+                   process_.collection_time + static_cast<Nanoseconds>(record.read<trace::Collection>().duration));
+      break;
+    default: break;  // A kind from a later release.
+  }
+}
+
+Index ProcessBuilder::add_call(Nanoseconds time, const trace::Call& record) {
+  const auto index = static_cast<Index>(process_.calls.size());
+  const Call& call = process_.calls.emplace_back(Call{.begin = time,
+                                                      .end = time + static_cast<Nanoseconds>(record.duration),
+                                                      .thread = thread_,
+                                                      .function = function(record.function),
+                                                      .status = static_cast<std::int32_t>(record.status),
+                                                      .queue = record.queue != 0 ? queue(record.queue) : kNone});
+  process_.end = std::max(process_.end, call.end);
+  ThreadState& thread = thread_states_[thread_];
+  while (!thread.entered.empty() && thread.entered.back().first >= time) thread.entered.pop_back();
+  if (thread.waits_time == time) {
+    for (const trace::Id event : thread.waits) waits_.emplace_back(index, event);
+  }
+  thread.waits.clear();
+  return index;
+}
+
+void ProcessBuilder::add_command(Nanoseconds time, const trace::Command& record) {
+  commands_[record.id] = static_cast<Index>(process_.commands.size());
+  process_.commands.push_back(
+      {.bytes = record.bytes,
+       .call = add_call(time, {.function = record.function, .duration = record.duration, .queue = record.queue}),
+       .queue = queue(record.queue),
+       .launch = record.work == Work::kernel ? launch_of(record) : kNone,
+       .work = record.work,
+       .timing = (record.flags & trace::Command::kUnwatched) != 0 ? Timing::no_event : Timing::unfinished,
+       .blocking = (record.flags & trace::Command::kBlocking) != 0});
+}
+
+Index ProcessBuilder::launch_of(const trace::Command& record) {
+  launch_key_.assign({record.kernel, record.global_size.size(), record.local_size.size()});
+  for (const trace::List sizes : {record.global_size, record.local_size, record.global_offset}) {
+    launch_key_.insert(launch_key_.end(), sizes.begin(), sizes.end());
+  }
+  const auto [entry, is_new] = launches_.try_emplace(launch_key_, static_cast<Index>(process_.launches.size()));
+  if (is_new) {
+    const auto copy = [](trace::List list) { return std::vector(list.begin(), list.end()); };
+    process_.launches.push_back({record.kernel != 0 ? kernels_.place(record.kernel, process_.kernels) : kNone,
+                                 copy(record.global_size), copy(record.local_size), copy(record.global_offset)});
+  }
+  return entry->second;
+}
+
+Index ProcessBuilder::queue(trace::Id id) {
+  const std::size_t known = process_.queues.size();
+  const Index index = queues_.place(id, process_.queues);
+  if (index == known) process_.queues[index] = {.id = id, .device = kNone};
+  return index;
+}
+
+void ProcessBuilder::select_thread(trace::Id id) {
+  thread_ = threads_.place(id, process_.threads);
+  thread_states_.resize(process_.threads.size());
+}
+
+Process ProcessBuilder::finish() && {
+  for (const auto& [time, completion] : early_completions_) {
+    if (const Index command = commands_[completion.id]; command != kNone) {
+      apply_completion(process_.commands[command], time, completion);
+    }
+  }
+  for (const auto& [call, event] : waits_) process_.waits.push_back({call, commands_[event], user_events_[event]});
+  for (std::size_t i = 0; i < process_.threads.size(); ++i) {
+    if (thread_states_[i].entered.empty()) continue;
+    std::tie(process_.threads[i].unreturned_since, process_.threads[i].unreturned_function) =
+        thread_states_[i].entered.back();
+  }
+  for (std::string& name : process_.functions) {
+    if (name.empty()) name = kLostName;
+  }
+  for (Queue& lost : process_.queues) {
+    if (lost.device != kNone) continue;
+    lost.device = static_cast<Index>(process_.devices.size());
+    process_.devices.emplace_back();
+  }
+  align_clocks(process_);
+  return std::move(process_);
+}
+
+}  // namespace kernlap::timeline

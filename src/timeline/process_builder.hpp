@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+
+#include "timeline/id_table.hpp"
+#include "timeline/timeline.hpp"
+#include "trace/decoder.hpp"
+
+namespace kernlap::timeline {
+
+/// Joins one process's records. A thread's records come in order; different threads' come in any.
+class ProcessBuilder {
+ public:
+  /// Adds the records of a chunk. Throws trace::Malformed, keeping those before the bad one.
+  void add(trace::Decoder& chunk);
+
+  /// Which machine's clock the process used, and what to add to that clock to get Unix time.
+  const std::string& boot() const { return boot_; }
+  Nanoseconds unix_offset() const { return unix_offset_; }
+
+  /// The process, with device stamps on its host's clock.
+  Process finish() &&;
+
+ private:
+  struct ThreadState {
+    Nanoseconds waits_time = 0;
+    std::vector<trace::Id> waits;
+    std::vector<std::pair<Nanoseconds, Index>> entered;  ///< A stack, because callbacks make calls within calls.
+  };
+
+  void add_definition(trace::Decoder& record);
+  void add_activity(trace::Decoder& record);
+  Index add_call(Nanoseconds time, const trace::Call& record);
+  void add_command(Nanoseconds time, const trace::Command& record);
+  Index launch_of(const trace::Command& record);
+  Index function(trace::Id id) { return functions_.place(id, process_.functions); }
+  Index queue(trace::Id id);
+  void select_thread(trace::Id id);
+
+  Process process_;
+  std::string boot_;
+  Nanoseconds unix_offset_ = 0;
+  bool any_record_ = false;
+  Index thread_ = kNone;
+  std::vector<ThreadState> thread_states_;
+  IdTable threads_, functions_, devices_, queues_, builds_, kernels_, allocations_, commands_, user_events_;
+  std::map<std::vector<std::uint64_t>, Index> launches_;
+  std::vector<std::uint64_t> launch_key_;
+  std::deque<std::pair<Index, trace::Id>> waits_;
+  std::deque<std::pair<Nanoseconds, trace::Completion>> early_completions_;
+};
+
+}  // namespace kernlap::timeline

@@ -1,0 +1,201 @@
+// A run as the analyses see it: records joined, and every time on one clock, in nanoseconds since the trace began.
+//
+// Things refer to each other by their position in their process's lists.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "trace/records.hpp"
+
+namespace kernlap::timeline {
+
+using Index = std::uint32_t;
+inline constexpr Index kNone = std::numeric_limits<Index>::max();
+using trace::Work;
+
+/// The name of whatever a damaged or incomplete trace uses but does not define.
+inline constexpr const char* kLostName = "(name lost)";
+
+struct Thread {
+  std::uint64_t tid = 0;
+  std::string name;
+  Index unreturned_function = kNone;  ///< The call that it was in when the trace ended.
+  Nanoseconds unreturned_since = 0;
+};
+
+/// How a device's clock was put on the host's.
+struct Clock {
+  std::optional<Nanoseconds> error_bound;  ///< Empty if the device has no usable stamps.
+  bool is_host_clock = false;
+  double rate = 1;  ///< Device time per host time, where that is not within 1% of 1. Durations are corrected for it.
+  std::size_t jumps = 0;
+  std::size_t moved = 0;  ///< Commands moved, next to a jump, so that an in-order queue's commands do not overlap.
+};
+
+struct Device {
+  std::string name = kLostName;
+  std::string platform;
+  std::string driver_version;
+  std::uint64_t compute_units = 0;
+  Clock clock;
+};
+
+struct Queue {
+  trace::Id id = 0;
+  Index device = 0;
+  bool out_of_order = false;
+};
+
+struct Build {
+  Index function = 0;
+  Nanoseconds begin = 0;
+  std::optional<Nanoseconds> duration;  ///< Empty if its record was lost.
+  std::int32_t status = 0;
+  bool with_callback = false;
+  std::uint64_t source_hash = 0;
+  std::string options;
+};
+
+struct Kernel {
+  std::string name = kLostName;
+  Index build = kNone;
+};
+
+/// A kernel with the sizes of a launch. Sizes that the program left out are empty.
+struct Launch {
+  Index kernel = kNone;  ///< None for a native kernel.
+  std::vector<std::uint64_t> global_size;
+  std::vector<std::uint64_t> local_size;
+  std::vector<std::uint64_t> global_offset;
+};
+
+struct Call {
+  Nanoseconds begin = 0;
+  Nanoseconds end = 0;
+  Index thread = 0;
+  Index function = 0;
+  std::int32_t status = 0;
+  Index queue = kNone;  ///< What it enqueued on, flushed or finished.
+};
+
+/// Whether a command has device times, and if not, why not.
+enum class Timing : std::uint8_t {
+  timed,
+  unfinished,
+  failed,
+  no_event,
+  missing,
+  zero,
+  constant,
+  misordered,
+  impossible,
+};
+
+struct Command {
+  // With Timing::timed, these are on the host's clock. Otherwise they mean nothing.
+  Nanoseconds queued = 0;
+  std::optional<Nanoseconds> submitted;
+  Nanoseconds start = 0;
+  Nanoseconds end = 0;
+  Nanoseconds duration = 0;  ///< By the device's clock, which is finer than the fit to the host's.
+  std::optional<Nanoseconds> completed;
+
+  Nanoseconds over_by = 0;  ///< When the host knew it to be over.
+  std::uint64_t bytes = 0;
+  Index call = 0;
+  Index queue = 0;
+  Index launch = kNone;
+  Work work{};
+  Timing timing = Timing::unfinished;
+  bool blocking = false;
+
+  bool timed() const { return timing == Timing::timed; }
+};
+
+struct UserEvent {
+  Nanoseconds created = 0;
+  std::optional<Nanoseconds> set;
+  Index set_by_thread = kNone;
+  std::int32_t status = 0;
+};
+
+/// A call, or the command that it enqueued, waited for a command or a user event. Both are none for an unknown event.
+struct Wait {
+  Index call = 0;
+  Index command = kNone;
+  Index user_event = kNone;
+};
+
+struct Allocation {
+  trace::Storage storage{};
+  std::optional<Nanoseconds> created;  ///< Empty if its record was lost.
+  Nanoseconds duration = 0;
+  std::optional<Nanoseconds> released;
+  std::uint64_t bytes = 0;
+  Index parent = kNone;
+};
+
+struct Loader {
+  std::string path;
+  trace::WayIn way{};
+};
+
+struct Process {
+  std::uint64_t pid = 0;
+  std::optional<std::uint64_t> rank;
+  std::string name = kLostName;
+  std::string host;
+  std::string command_line;
+  bool exited = false;
+  Nanoseconds begin = 0;  ///< Its first and last record.
+  Nanoseconds end = 0;
+  Nanoseconds collection_time = 0;
+
+  std::vector<std::string> functions;
+  std::vector<Loader> loaders;
+  std::vector<std::string> unseen;
+  std::vector<Thread> threads;
+  std::vector<Device> devices;
+  std::vector<Queue> queues;
+  std::vector<Build> builds;
+  std::vector<Kernel> kernels;
+  std::vector<Launch> launches;
+  std::vector<UserEvent> user_events;
+  std::vector<Allocation> allocations;
+  // Deques, because these run to millions, and a growing vector needs up to three times its size.
+  std::deque<Call> calls;
+  std::deque<Command> commands;  ///< In the order of their calls.
+  std::deque<Wait> waits;        ///< Likewise.
+
+  // A deque may throw when moved, so a vector of processes would rather copy them.
+  Process() = default;
+  Process(Process&&) = default;
+  Process& operator=(Process&&) = default;
+
+  /// A kernel's name, or else what follows "clEnqueue" in the name of the function: "ReadBuffer".
+  std::string_view name_of(const Command& command) const;
+  const Device& device_of(const Command& command) const { return devices[queues[command.queue].device]; }
+  /// "python3 4711", or "python3 4711 (rank 2 on node7)".
+  std::string label() const;
+};
+
+struct Timeline {
+  std::vector<Process> processes;
+  std::vector<std::string> warnings;
+};
+
+bool is_transfer(Work work);
+std::string_view name_of(Work work);
+/// The reason that a command has no times, to follow "because".
+std::string_view reason_for(Timing timing);
+/// "64x8"; empty for no sizes.
+std::string format_sizes(std::span<const std::uint64_t> sizes);
+
+}  // namespace kernlap::timeline

@@ -1,0 +1,14 @@
+// How `kernlap run` tells the processes that it starts where to write. These names are not an interface for users.
+#pragma once
+
+namespace kernlap::trace {
+
+/// The trace's folder, as an absolute path.
+inline constexpr const char* kFolderVariable = "KERNLAP_TRACE";
+/// What the names of this run's files begin with.
+inline constexpr const char* kPrefixVariable = "KERNLAP_PREFIX";
+inline constexpr const char* kRankVariable = "KERNLAP_RANK";
+/// "PID:PATH". The child of PID, and each program that it becomes through exec, writes its name into the file at PATH.
+inline constexpr const char* kWitnessVariable = "KERNLAP_WITNESS";
+
+}  // namespace kernlap::trace

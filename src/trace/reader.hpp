@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "trace/decoder.hpp"
+#include "trace/layout.hpp"
+
+namespace kernlap::trace {
+
+/// Reads one process's file, which may be damaged, cut short, or still growing.
+class Reader {
+ public:
+  /// Throws Error if the file cannot be read, is no trace, or is of a newer format.
+  explicit Reader(const std::filesystem::path& path);
+
+  /// All zero if the process could not write even this.
+  const FileHeader& header() const { return header_; }
+
+  /// Gives `visit` each chunk that is not known to be damaged, in order, with its size in the file. A chunk for which
+  /// `visit` throws Malformed counts as damaged. Returns a warning for each way in which the file is incomplete.
+  std::vector<std::string> read(const std::function<void(Decoder&, std::size_t size)>& visit) const;
+
+ private:
+  std::span<const std::byte> read_at(std::uint64_t offset, std::span<std::byte> buffer) const;
+
+  std::string name_;
+  Descriptor file_;
+  FileHeader header_{};
+};
+
+}  // namespace kernlap::trace

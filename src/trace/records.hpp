@@ -1,0 +1,262 @@
+// The records of format version 1. `fields` lists what is stored, in order, for both the writer and the reader.
+// Kinds and enumerators keep their numbers for good, and a new field goes at the end of its record.
+//
+// Every record also has a host time. Ids count from 1 within a process, and 0 means none or unknown.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <tuple>
+
+namespace kernlap::trace {
+
+using Id = std::uint64_t;
+using Unsigned = std::uint64_t;
+using Signed = std::int64_t;
+using Text = std::string_view;
+using List = std::span<const std::uint64_t>;
+
+enum class Kind : std::uint8_t {
+  process = 1,
+  thread = 2,
+  function = 3,
+  loader = 4,
+  device = 5,
+  queue = 6,
+  kernel = 7,
+  entered = 8,
+  call = 9,
+  waits = 10,
+  command = 11,
+  completion = 12,
+  build = 13,
+  allocation = 14,
+  release = 15,
+  user_event = 16,
+  signal = 17,
+  unseen = 18,
+  collection = 19,
+};
+
+struct Process {
+  static constexpr Kind kKind = Kind::process;
+  Unsigned pid = 0;
+  Unsigned parent_pid = 0;
+  Signed unix_time = 0;      ///< CLOCK_REALTIME at the record's time.
+  Unsigned rank_plus_1 = 0;  ///< 0 outside a parallel launch.
+  Text host;
+  Text boot;  ///< Processes with the same value share a host clock.
+  Text name;
+  Text command_line;  ///< Arguments, each ended by a zero byte.
+  auto fields() { return std::tie(pid, parent_pid, unix_time, rank_plus_1, host, boot, name, command_line); }
+};
+
+/// The records that follow in this chunk are this thread's.
+struct Thread {
+  static constexpr Kind kKind = Kind::thread;
+  Id id = 0;
+  Unsigned tid = 0;
+  Text name;
+  auto fields() { return std::tie(id, tid, name); }
+};
+
+struct Function {
+  static constexpr Kind kKind = Kind::function;
+  Id id = 0;
+  Text name;
+  auto fields() { return std::tie(id, name); }
+};
+
+enum class WayIn : std::uint8_t { layer = 1, interposer = 2 };
+
+struct Loader {
+  static constexpr Kind kKind = Kind::loader;
+  WayIn way{};
+  Text path;
+  auto fields() { return std::tie(way, path); }
+};
+
+struct Device {
+  static constexpr Kind kKind = Kind::device;
+  Id id = 0;
+  Unsigned type = 0;  ///< cl_device_type.
+  Unsigned compute_units = 0;
+  Unsigned timer_resolution = 0;
+  Text name;
+  Text platform;
+  Text driver_version;
+  auto fields() { return std::tie(id, type, compute_units, timer_resolution, name, platform, driver_version); }
+};
+
+struct Queue {
+  static constexpr Kind kKind = Kind::queue;
+  Id id = 0;
+  Id device = 0;
+  Unsigned properties = 0;  ///< cl_command_queue_properties, as the program sees them.
+  auto fields() { return std::tie(id, device, properties); }
+};
+
+struct Kernel {
+  static constexpr Kind kKind = Kind::kernel;
+  Id id = 0;
+  Id build = 0;
+  Text name;
+  auto fields() { return std::tie(id, build, name); }
+};
+
+/// A call that may take long has begun. Its Call or Command record has the same time, and follows when it returns.
+struct Entered {
+  static constexpr Kind kKind = Kind::entered;
+  Id function = 0;
+  auto fields() { return std::tie(function); }
+};
+
+/// A call that enqueued nothing, at the time that it began.
+struct Call {
+  static constexpr Kind kKind = Kind::call;
+  Id function = 0;
+  Unsigned duration = 0;
+  Signed status = 0;
+  Id queue = 0;  ///< The queue that it flushed or finished.
+  auto fields() { return std::tie(function, duration, status, queue); }
+};
+
+/// Events that the thread's next Call or Command record, which has the same time, waited for. A long list takes
+/// several.
+struct Waits {
+  static constexpr Kind kKind = Kind::waits;
+  List events;
+  auto fields() { return std::tie(events); }
+};
+
+enum class Work : std::uint8_t {
+  other = 0,
+  kernel = 1,
+  read = 2,
+  write = 3,
+  copy = 4,
+  fill = 5,
+  map = 6,
+  unmap = 7,
+  migrate = 8,
+  marker = 9,
+  barrier = 10,
+  command_buffer = 11,
+};
+
+/// A successful enqueue and the call that made it. Commands and user events share one series of ids.
+struct Command {
+  static constexpr Kind kKind = Kind::command;
+  static constexpr Unsigned kBlocking = 1;
+  static constexpr Unsigned kUnwatched = 2;  ///< It has no event, so no Completion will follow.
+  Id function = 0;
+  Unsigned duration = 0;
+  Id id = 0;
+  Id queue = 0;
+  Work work{};
+  Unsigned flags = 0;
+  Id kernel = 0;
+  List global_size;
+  List local_size;
+  List global_offset;
+  Unsigned bytes = 0;
+  Id source = 0;  ///< Allocations.
+  Id target = 0;
+  Unsigned offset = 0;        ///< Into the target buffer, or else the source.
+  Unsigned host_address = 0;  ///< Of the host's or SVM side of a transfer.
+  auto fields() {
+    return std::tie(function, duration, id, queue, work, flags, kernel, global_size, local_size, global_offset, bytes,
+                    source, target, offset, host_address);
+  }
+};
+
+enum Stamp : std::uint8_t { kQueued, kSubmit, kStart, kEnd, kComplete, kStampCount };
+
+/// A command was over by the record's time.
+struct Completion {
+  static constexpr Kind kKind = Kind::completion;
+  Id id = 0;
+  Signed status = 0;
+  Unsigned present = 0;  ///< Bit n is set if the driver gave stamp n.
+  /// Each present stamp less the present one before it, modulo 2^64.
+  std::array<Signed, kStampCount> steps{};
+  auto fields() { return std::tie(id, status, present, steps[0], steps[1], steps[2], steps[3], steps[4]); }
+
+  /// Stamps must be added in ascending order of `stamp`.
+  void add(Stamp stamp, Unsigned value) {
+    steps[stamp] = static_cast<Signed>(value - get(stamp));
+    present |= 1U << stamp;
+  }
+  bool has(Stamp stamp) const { return (present >> stamp & 1) != 0; }
+  Unsigned get(Stamp stamp) const {
+    Unsigned value = 0;
+    for (std::size_t i = 0; i <= stamp; ++i) value += static_cast<Unsigned>(steps[i]);
+    return value;
+  }
+};
+
+/// A build, compile or link, at the time that its call began.
+struct Build {
+  static constexpr Kind kKind = Kind::build;
+  static constexpr Unsigned kWithCallback = 1;  ///< The driver was free to go on after the call returned.
+  Id id = 0;
+  Id function = 0;
+  Unsigned duration = 0;
+  Signed status = 0;
+  Unsigned flags = 0;
+  Unsigned source_hash = 0;
+  Text options;
+  auto fields() { return std::tie(id, function, duration, status, flags, source_hash, options); }
+};
+
+enum class Storage : std::uint8_t { other = 0, buffer = 1, sub_buffer = 2, image = 3, pipe = 4, svm = 5 };
+
+struct Allocation {
+  static constexpr Kind kKind = Kind::allocation;
+  Id id = 0;
+  Storage storage{};
+  Unsigned duration = 0;
+  Unsigned bytes = 0;
+  Unsigned flags = 0;  ///< cl_mem_flags.
+  Id parent = 0;       ///< The allocation whose bytes this one is a view of.
+  auto fields() { return std::tie(id, storage, duration, bytes, flags, parent); }
+};
+
+/// The program dropped its last reference to an allocation.
+struct Release {
+  static constexpr Kind kKind = Kind::release;
+  Id id = 0;
+  auto fields() { return std::tie(id); }
+};
+
+struct UserEvent {
+  static constexpr Kind kKind = Kind::user_event;
+  Id id = 0;
+  auto fields() { return std::tie(id); }
+};
+
+/// A user event was set by the call that began at this time.
+struct Signal {
+  static constexpr Kind kKind = Kind::signal;
+  Id id = 0;
+  Signed status = 0;
+  auto fields() { return std::tie(id, status); }
+};
+
+/// The program obtained an entry point that enqueues work which is not recorded.
+struct Unseen {
+  static constexpr Kind kKind = Kind::unseen;
+  Text name;
+  auto fields() { return std::tie(name); }
+};
+
+/// The thread spent this long reading stamps for kernlap.
+struct Collection {
+  static constexpr Kind kKind = Kind::collection;
+  Unsigned duration = 0;
+  auto fields() { return std::tie(duration); }
+};
+
+}  // namespace kernlap::trace

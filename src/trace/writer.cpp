@@ -1,0 +1,152 @@
+#include "trace/writer.hpp"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+#include <cerrno>
+#include <cinttypes>
+#include <cstdio>
+#include <utility>
+
+#include "base/descriptor.hpp"
+#include "base/unobtrusive.hpp"
+
+namespace kernlap::trace {
+namespace {
+
+/// How far into a page an offset or address lies. Pages may be larger than the head of the file.
+std::size_t page_slack(std::uint64_t position) { return position % static_cast<std::size_t>(getpagesize()); }
+
+/// Reserves disk blocks for a range, so that a full disk cannot become SIGBUS, and maps it. Null, with errno, on
+/// failure.
+std::byte* reserve_and_map(const Descriptor& file, std::uint64_t offset, std::size_t size) {
+  if (!file) return nullptr;
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  // Going past the limit would raise SIGXFSZ, which ends the program.
+  int error = offset + size > limit.rlim_cur ? EFBIG : EINTR;
+  while (error == EINTR) error = posix_fallocate(file.get(), static_cast<off_t>(offset), static_cast<off_t>(size));
+  errno = error;
+  if (error != 0) return nullptr;
+  const std::size_t slack = page_slack(offset);
+  void* mapping =
+      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), static_cast<off_t>(offset - slack));
+  return mapping == MAP_FAILED ? nullptr : static_cast<std::byte*>(mapping) + slack;
+}
+
+void unmap(void* start, std::size_t size) {
+  const std::size_t slack = page_slack(reinterpret_cast<std::uintptr_t>(start));
+  munmap(static_cast<std::byte*>(start) - slack, size + slack);
+}
+
+void seal(ChunkHeader* chunk, std::uint32_t index) {
+  const std::uint32_t length = std::atomic_ref(chunk->length).load(std::memory_order_acquire);
+  std::atomic_ref(chunk->seal).store(seal_of({reinterpret_cast<std::byte*>(chunk + 1), length}, index));
+}
+
+}  // namespace
+
+File::File(const std::string& folder, const std::string& prefix, Nanoseconds time, Process process) {
+  const Unobtrusive unobtrusive;
+  auto identity = static_cast<std::uint64_t>(time);
+  std::ignore = getrandom(&identity, sizeof identity, GRND_NONBLOCK);
+  std::array<char, 48> unique{};
+  std::snprintf(unique.data(), unique.size(), "-%" PRIu64 "-%016" PRIx64, process.pid, identity);
+  path_ = folder + '/' + prefix + unique.data() + std::string(kFileExtension);
+
+  std::byte* head = reserve_and_map(Descriptor(path_.c_str(), O_RDWR | O_CREAT | O_EXCL), 0, kHeadSize);
+  if (head == nullptr) return;
+
+  for (Text* text : {&process.host, &process.boot, &process.name}) *text = text->substr(0, 255);
+  process.command_line = process.command_line.substr(0, 3000);
+  auto* chunk = reinterpret_cast<ChunkHeader*>(head + chunk_offset(0));
+  chunk->magic = kChunkMagic;
+  chunk->length = static_cast<std::uint32_t>(Encoder::encode(reinterpret_cast<std::byte*>(chunk + 1), time, process));
+  seal(chunk, 0);
+
+  header_ = reinterpret_cast<FileHeader*>(head);
+  header_->version = kFormatVersion;
+  header_->identity = identity;
+  std::atomic_signal_fence(std::memory_order_release);  // Whenever we are killed, the magic implies all of the above.
+  header_->magic = kFileMagic;
+}
+
+File::~File() {
+  for (const OpenChunk& chunk : open_) unmap(chunk.header, kChunkSize);
+  if (header_ != nullptr) unmap(header_, kHeadSize);
+}
+
+ChunkHeader* File::exchange(ChunkHeader* full) {
+  if (header_ == nullptr) return nullptr;
+  const Unobtrusive unobtrusive;
+  const std::lock_guard lock(mutex_);
+  if (const auto old = std::ranges::find(open_, full, &OpenChunk::header); old != open_.end()) {
+    seal(full, old->index);
+    unmap(full, kChunkSize);
+    open_.erase(old);
+  }
+  const std::uint32_t index = header_->chunks + 1;
+  auto* chunk = reinterpret_cast<ChunkHeader*>(
+      reserve_and_map(Descriptor(path_.c_str(), O_RDWR), chunk_offset(index), kChunkSize));
+  if (chunk == nullptr) {
+    header_->loss_errno = static_cast<std::uint32_t>(errno);
+    return nullptr;
+  }
+  chunk->magic = kChunkMagic;
+  header_->chunks = index;
+  open_.push_back({chunk, index});
+  return chunk;
+}
+
+void File::mark_exited() {
+  if (header_ == nullptr) return;
+  header_->exited = 1;
+  const std::lock_guard lock(mutex_);
+  for (const OpenChunk& chunk : open_) seal(chunk.header, chunk.index);
+}
+
+void File::count_loss(Kind kind) {
+  if (header_ == nullptr) return;
+  std::atomic_ref(header_->lost_records).fetch_add(1, std::memory_order_relaxed);
+  if (kind == Kind::command) std::atomic_ref(header_->lost_commands).fetch_add(1, std::memory_order_relaxed);
+}
+
+void Writer::adopt_thread(Id id) {
+  constexpr std::size_t kThreadRecordBound = 64;
+  thread_ = id;
+  if (room_ >= kThreadRecordBound) {
+    append_thread();
+  } else {
+    room_ = 0;  // The next record opens a chunk, and every chunk begins by naming its thread.
+  }
+}
+
+bool Writer::open_chunk() {
+  // Space or descriptors may come back, but asking for every record would slow the program down.
+  constexpr unsigned kSkipsBetweenRetries = 4096;
+  if (skips_before_retry_ > 0) {
+    --skips_before_retry_;
+    return false;
+  }
+  room_ = 0;
+  chunk_ = file_.exchange(std::exchange(chunk_, nullptr));
+  if (chunk_ == nullptr) {
+    skips_before_retry_ = kSkipsBetweenRetries;
+    return false;
+  }
+  room_ = kCapacity;
+  time_ = 0;
+  append_thread();
+  return true;
+}
+
+void Writer::append_thread() {
+  std::array<char, 17> name{};
+  prctl(PR_GET_NAME, name.data());
+  Thread record{.id = thread_, .tid = static_cast<Unsigned>(gettid()), .name = name.data()};
+  append(host_now(), record);
+}
+
+}  // namespace kernlap::trace

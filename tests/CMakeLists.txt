@@ -1,0 +1,18 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_subdirectory(fake_driver)
+add_subdirectory(programs)
+
+# The distribution's interpreter, which has its pytest and pyopencl packages.
+find_program(KERNLAP_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+file(GLOB suites CONFIGURE_DEPENDS *_test.py)
+if(KERNLAP_SANITIZE)
+  # Those programs and drivers are not built with the sanitizers.
+  list(FILTER suites EXCLUDE REGEX real_programs)
+endif()
+foreach(suite ${suites})
+  cmake_path(GET suite STEM name)
+  add_test(NAME ${name} COMMAND ${KERNLAP_PYTHON} -B -m pytest -q -p no:cacheprovider ${suite})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT KERNLAP_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

@@ -1,0 +1,16 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import PLAIN_LOADER, Workspace  # noqa: E402
+
+
+@pytest.fixture
+def work(tmp_path):
+    return Workspace(tmp_path)
+
+
+@pytest.fixture(params=["layers", "no layers"])
+def either(request, tmp_path):
+    """A workspace for each kind of loader."""
+    return Workspace(tmp_path) if request.param == "layers" else Workspace(tmp_path, LD_LIBRARY_PATH=PLAIN_LOADER)

@@ -1,0 +1,116 @@
+"""Runs the built kernlap as a user would, on the fake driver unless a test chooses another."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(os.environ.get("KERNLAP_BUILD", Path(__file__).parent.parent / "build")).resolve()
+KERNLAP = BUILD / "bin/kernlap"
+PROGRAMS = BUILD / "tests"
+SCENARIO = PROGRAMS / "scenario"
+PLAIN_LOADER = PROGRAMS / "plain_loader"
+# For a machine whose default loader is the CUDA toolkit's.
+OCL_ICD_FOLDER = next(Path("/usr/lib").glob("*/libOpenCL.so.1")).parent
+
+ENVIRONMENT = {
+    "PATH": os.environ["PATH"],
+    "LD_LIBRARY_PATH": OCL_ICD_FOLDER,
+    "OCL_ICD_VENDORS": PROGRAMS / "libfake_driver.so",
+}
+
+
+@dataclass
+class Slice:
+    name: str
+    category: str
+    begin: int
+    end: int
+    track: str
+    arguments: dict
+
+
+@dataclass
+class Timeline:
+    slices: list[Slice]
+    arrows: list[tuple[Slice, Slice]]
+
+    def named(self, name):
+        return [item for item in self.slices if item.name == name]
+
+
+class Workspace:
+    """A folder to run commands in. `run` records into its trace, which the other methods read."""
+
+    def __init__(self, folder, **environment):
+        self.folder = folder
+        self.trace = folder / "trace"
+        self.environment = ENVIRONMENT | environment
+
+    def start(self, *command, env=None, **options):
+        variables = {name: str(value) for name, value in (self.environment | (env or {})).items() if value is not None}
+        words = [word if isinstance(word, bytes) else str(word) for word in command]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(words, env=variables, cwd=self.folder, text=True, **pipes | options)
+
+    def call(self, *command, status=0, feed="", **options):
+        with self.start(*command, **options) as process:
+            try:
+                out, err = process.communicate(feed, timeout=200)
+            finally:
+                process.kill()
+        assert "Sanitizer" not in err, err
+        assert process.returncode == status, err
+        return subprocess.CompletedProcess(command, status, out, err)
+
+    def kernlap(self, *arguments, **options):
+        return self.call(KERNLAP, *arguments, **options)
+
+    def run(self, *command, **options):
+        return self.kernlap("run", "--force", "-o", self.trace, "--", *command, **options)
+
+    def scenario(self, *arguments, fake="", **options):
+        return self.run(SCENARIO, *arguments, env={"KERNLAP_FAKE": fake}, **options)
+
+    def report(self, by="kernel", *options):
+        return json.loads(self.kernlap("report", self.trace, "--by", by, "--format", "json", *options).stdout)
+
+    def rows(self, by="kernel", *options):
+        rows = self.report(by, *options)["rows"]
+        named = {row["name"]: row for row in rows}
+        assert len(named) == len(rows)
+        return named
+
+    def column(self, key, by="kernel", *options):
+        return {name: row[key] for name, row in self.rows(by, *options).items()}
+
+    def counts(self, by="kernel", *options):
+        return self.column("count", by, *options)
+
+    def warnings(self):
+        return "\n".join(self.report()["warnings"])
+
+    def files(self):
+        return sorted(self.trace.glob("*.klt"))
+
+    def timeline(self, *options):
+        self.kernlap("export", self.trace, "-o", "timeline.json", *options)
+        slices, tracks, starts, ends = [], {}, {}, {}
+        for event in json.loads((self.folder / "timeline.json").read_text())["traceEvents"]:
+            place = event["pid"], event.get("tid")
+            if event["ph"] == "M":
+                tracks[place] = event["args"]["name"]
+            elif event["ph"] == "X":
+                begin = round(event["ts"] * 1000)
+                end = begin + round(event["dur"] * 1000)
+                slices.append(Slice(event["name"], event["cat"], begin, end, tracks[place], event["args"]))
+            else:
+                (starts if event["ph"] == "s" else ends)[event["id"]] = slices[-1]
+        assert starts.keys() == ends.keys()
+        return Timeline(slices, [(starts[arrow], ends[arrow]) for arrow in starts])
+
+
+def flowing(text):
+    """Text without the line breaks that fitted it to a terminal."""
+    return " ".join(text.split())

@@ -1,0 +1,17 @@
+// scenario NAME [ARG...]: the OpenCL program that the tests profile.
+#include <iostream>
+
+#include "session.hpp"
+
+int main(int argc, char** argv) try {
+  using namespace kernlap::scenario;
+  Scenarios all;
+  for (Scenarios group : {answer_scenarios(), command_scenarios(), concurrency_scenarios(), process_scenarios()})
+    all.merge(group);
+  const auto& scenario = all.at(argc > 1 ? argv[1] : "");
+  Session session({argv + 2, argv + argc});
+  scenario(session);
+} catch (const std::exception& error) {
+  std::cerr << "bad scenario or arguments: " << error.what() << '\n';
+  return 2;
+}

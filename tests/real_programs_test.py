@@ -1,0 +1,64 @@
+"""Other people's programs, and our scenarios, on PoCL."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from harness import PROGRAMS, SCENARIO, Workspace, flowing
+
+PYOPENCL_PROGRAM = """
+import numpy, pyopencl, pyopencl.array
+queue = pyopencl.CommandQueue(pyopencl.Context(pyopencl.get_platforms()[0].get_devices()))
+values = pyopencl.array.to_device(queue, numpy.arange(1000, dtype=numpy.float32))
+for _ in range(5):
+    values = values * 0.5 + 1
+print(pyopencl.array.sum(values).get(), queue.properties)
+"""
+
+
+@pytest.fixture
+def pocl(tmp_path, tmp_path_factory):
+    driver = Path("/etc/OpenCL/vendors/pocl.icd")
+    return Workspace(tmp_path, OCL_ICD_VENDORS=driver, HOME=tmp_path_factory.getbasetemp())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["clpeak", "-p", 0, "-d", 0, "--kernel-latency"], [sys.executable, "-W", "ignore", "-c", PYOPENCL_PROGRAM]],
+    ids=["clpeak", "pyopencl"],
+)
+def test_output_is_unchanged_and_launches_match_another_layers_count(pocl, command):
+    def without_timings(text):
+        return re.sub(r"[\d.]+ us", "", text)
+
+    bare = pocl.call(*command, env={"OPENCL_LAYERS": PROGRAMS / "libother_layer.so"})
+    assert without_timings(pocl.run(*command).stdout) == without_timings(bare.stdout)
+    assert sum(pocl.column("timed").values()) == bare.stderr.count("other layer saw a launch") > 0
+    assert pocl.warnings() == ""
+
+
+@pytest.mark.parametrize("scenario", ["queue-answers", "invalid-calls"])
+def test_answers_are_unchanged(pocl, scenario):
+    assert pocl.scenario(scenario).stdout == pocl.call(SCENARIO, scenario).stdout != ""
+
+
+def test_every_transfer_is_timed(pocl):
+    pocl.scenario("every-command")
+    assert list(pocl.column("timed", "transfer").values()) == [1] * 17
+
+
+def test_callbacks_and_threads_are_counted_exactly(pocl):
+    pocl.scenario("callbacks")
+    assert pocl.counts() == {"first": 50, "gated": 50, "from_callback": 50}
+    pocl.scenario("threads", 16, 100)
+    assert pocl.column("timed") == {"shared": 1600, "own": 1600}
+
+
+def test_an_exit_with_work_in_flight_does_not_wait(pocl):
+    pocl.scenario("end", "return")
+    assert pocl.column("timed") == {"finished": 300, "stuck": 0}
+
+
+def test_the_doctor_trusts_pocl(pocl):
+    assert "Timestamps can be trusted" in flowing(pocl.kernlap("doctor").stdout)
