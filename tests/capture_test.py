@@ -96,7 +96,7 @@ def test_a_million_launches_hold_memory_flat_and_take_under_128_bytes_each(work,
     memory_before, _ = peaks(100_000)
     memory, most_events = peaks(1_000_000)
     assert memory - memory_before < 2048
-    assert most_events <= 257
+    assert most_events <= 4097
     assert work.counts() == {"work": 1_000_000}
     assert work.files()[0].stat().st_size <= 128 * 1_000_000
 

@@ -31,7 +31,6 @@ cl_int initialise(const void* caller, cl_uint entries, const cl_icd_dispatch* ta
 
 #pragma GCC visibility push(default)
 extern "C" {
-// NOLINTBEGIN(readability-identifier-naming)
 
 cl_int clGetLayerInfo(cl_uint name, std::size_t size, void* value, std::size_t* size_out) {
   const auto answer = [&](const auto& data) {
@@ -59,6 +58,5 @@ cl_int clDeinitLayer() {
   return CL_SUCCESS;
 }
 
-// NOLINTEND(readability-identifier-naming)
 }
 #pragma GCC visibility pop

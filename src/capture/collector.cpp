@@ -10,9 +10,10 @@
 namespace kernlap::capture {
 namespace {
 
-// A program that never blocks still has its events read and released this often.
-constexpr std::size_t kCommandsBetweenPolls = 256;
-constexpr Nanoseconds kTimeBetweenPolls = 20'000'000;
+// A program that never blocks still has its events read and released this often. It is seldom, because on NVIDIA each
+// question about an event costs five times as much before a blocking call as after it.
+constexpr std::size_t kCommandsBetweenPolls = 4096;
+constexpr Nanoseconds kTimeBetweenPolls = 500'000'000;
 // Bounds the cost of a poll, however many commands of an out-of-order queue are stuck.
 constexpr std::size_t kUnfinishedPerPoll = 16;
 

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <mutex>
@@ -103,12 +102,14 @@ cl_int disguised_queue_info(const Dispatch& next, cl_command_queue queue, cl_com
   std::optional<PropertyList> list;
   if (name == CL_QUEUE_PROPERTIES_ARRAY) guarded([&] { list = disguise_of(queue).original_list; });
   if (std::size_t ours = 0; list && next.clGetCommandQueueInfo(queue, name, 0, nullptr, &ours) == CL_SUCCESS) {
-    const auto bytes = std::as_bytes(std::span(*list));
-    // Our list is no shorter, so the driver refuses a short buffer in its own way.
-    if (value == nullptr || size >= bytes.size()) {
-      if (value != nullptr) std::ranges::copy(bytes, static_cast<std::byte*>(value));
-      if (size_out != nullptr) *size_out = bytes.size();
-      return CL_SUCCESS;
+    // Not every driver gives back the list as it was passed, so a twin made from the program's list gives the answer.
+    if (cl_command_queue twin = next.clCreateCommandQueueWithProperties(
+            query<cl_context>(next.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT),
+            query<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE),
+            list->empty() ? nullptr : list->data(), nullptr)) {
+      const cl_int status = next.clGetCommandQueueInfo(twin, name, size, value, size_out);
+      next.clReleaseCommandQueue(twin);
+      return status;
     }
   }
   const cl_int status = next.clGetCommandQueueInfo(queue, name, size, value, size_out);

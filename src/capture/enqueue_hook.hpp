@@ -39,7 +39,6 @@ auto enqueue(Call<F> call, Arguments... values) {
   if constexpr (kBlocking != 0) enqueued.blocking = std::get<kBlocking>(arguments) != CL_FALSE;
   if (enqueued.blocking) {
     guarded([&] { enqueued.last_id_before = last_event_id(); });
-    collect_all();
     call.announce();
   }
 

@@ -17,7 +17,6 @@ inline void record_wait(const Passage& call, std::span<const cl_event> events) {
 }
 
 inline cl_int hook(Call<Function::clWaitForEvents> call, cl_uint count, const cl_event* events) {
-  collect_all();
   call.announce();
   call.invoke(count, events);
   const bool waited = call.status == CL_SUCCESS || call.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;

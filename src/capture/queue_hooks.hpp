@@ -87,7 +87,6 @@ inline cl_int hook(Call<Function::clFlush> call, cl_command_queue queue) {
 inline cl_int hook(Call<Function::clFinish> call, cl_command_queue queue) {
   Evidence evidence;
   guarded([&] { evidence = {.queue = queue_id(queue), .through = last_event_id()}; });
-  collect_all();  // What can be read while the device is still busy costs the program nothing.
   call.announce();
   call.invoke(queue);
   call.record(evidence.queue);
@@ -97,7 +96,6 @@ inline cl_int hook(Call<Function::clFinish> call, cl_command_queue queue) {
 }
 
 inline cl_int hook(Call<Function::clReleaseCommandQueue> call, cl_command_queue queue) {
-  collect_all();
   call.announce();
   call.invoke(queue);
   guarded([&] { call.record(queue_id(queue)); });

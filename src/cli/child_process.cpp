@@ -84,11 +84,19 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
+std::vector<std::string> read_environment() {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return entries;
+}
+
+/// Copied before main, because OpenCL loaders cut their lists of drivers and layers short, in place, as they read them.
+const std::vector<std::string> kStartEnvironment = read_environment();
+
 std::vector<std::string> merged(const Environment& changes) {
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (!changes.contains(std::string(text.substr(0, text.find('='))))) entries.emplace_back(text);
+  for (const std::string& entry : kStartEnvironment) {
+    if (!changes.contains(entry.substr(0, entry.find('=')))) entries.push_back(entry);
   }
   for (const auto& [name, value] : changes) entries.push_back(fmt::format("{}={}", name, value));
   return entries;

@@ -1,4 +1,5 @@
 // Contexts, queues, memory, programs and kernels. Memory holds no data, and a program has any kernel that is asked for.
+#include <algorithm>
 #include <cstdlib>
 
 #include "objects.hpp"
@@ -48,6 +49,7 @@ cl_command_queue create_queue_from_list(cl_context context, cl_device_id device,
     copy.insert(copy.end(), list, list + 2);
   }
   if (list != nullptr) copy.push_back(0);
+  if (script().forgets_other_lists && std::ranges::count(copy, CL_QUEUE_PROPERTIES) == 0) copy.clear();
   return create_queue(context, device, properties, std::move(copy), error);
 }
 

@@ -13,7 +13,7 @@ void apply(Script& script, const std::string& settings) {
   const std::map<std::string, std::string> drivers{
       {"nvidia",
        "clock=realtime,zero_barrier_stamps=1,stamps_when_unfinished=1,callback_delay=4000000,failed_callback=complete,"
-       "user_event_resets=1,failure_spreads=1,out_of_order=serial"},
+       "user_event_resets=1,failure_spreads=1,out_of_order=serial,forgets_other_lists=1"},
       {"pocl",
        "clock=host,failed_callback=never,failure_spreads=1,stuck_behind_failure=1,aborts_for_released_dependents=1"},
       {"rusticl",
@@ -42,7 +42,7 @@ void apply(Script& script, const std::string& settings) {
     KERNLAP_READ(failed_callback), KERNLAP_READ(needs_flush), KERNLAP_READ(finish_after_flush_returns_early);
     KERNLAP_READ(user_event_resets), KERNLAP_READ(failure_spreads), KERNLAP_READ(stuck_behind_failure);
     KERNLAP_READ(aborts_for_released_dependents), KERNLAP_READ(out_of_order), KERNLAP_READ(queues_overlap);
-    KERNLAP_READ(refuses_profiling), KERNLAP_READ(aborts_at_exit);
+    KERNLAP_READ(refuses_profiling), KERNLAP_READ(aborts_at_exit), KERNLAP_READ(forgets_other_lists);
 #undef KERNLAP_READ
     if (known) continue;
     std::cerr << "KERNLAP_FAKE: bad setting '" << setting << "'\n";

@@ -40,6 +40,7 @@ struct Script {
   /// "overlap", "serial" or "refused".
   std::string out_of_order = "overlap";
   bool queues_overlap = true;
+  bool forgets_other_lists = false;  ///< Property lists without CL_QUEUE_PROPERTIES read back empty.
   bool refuses_profiling = false;
   bool aborts_at_exit = false;  ///< On any call from an exit handler.
 };

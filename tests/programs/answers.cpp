@@ -87,7 +87,7 @@ void invalid_calls(Session& session) {
       clGetCommandQueueInfo(session.queue, CL_QUEUE_PROPERTIES, 0, nullptr, nullptr),
       clBuildProgram(nullptr, 0, nullptr, nullptr, nullptr, nullptr),
       (clCreateCommandQueue(session.context, nullptr, 0, &status), status),
-      (clCreateProgramWithSource(session.context, 2, nullptr, nullptr, &status), status),
+      (clCreateProgramWithSource(session.context, 0, nullptr, nullptr, &status), status),
       (clCreateBuffer(session.context, 0, 0, nullptr, &status), status)};
   for (const cl_int answer : answers) std::cout << answer << ' ';
   std::cout << (clCreateBuffer(session.context, 0, 0, nullptr, nullptr) == nullptr) << (event == untouched) << '\n';

@@ -17,7 +17,6 @@ cl_int count(Arguments... arguments) {
 }  // namespace
 
 #pragma GCC visibility push(default)
-// NOLINTBEGIN(readability-identifier-naming)
 extern "C" cl_int clGetLayerInfo(cl_uint /*name*/, std::size_t /*size*/, void* value, std::size_t* /*size_out*/) {
   const cl_uint version = 100;
   std::memcpy(value, &version, sizeof version);
@@ -33,5 +32,4 @@ extern "C" cl_int clInitLayer(cl_uint /*entries*/, const cl_icd_dispatch* target
   *table_out = &ours;
   return CL_SUCCESS;
 }
-// NOLINTEND(readability-identifier-naming)
 #pragma GCC visibility pop

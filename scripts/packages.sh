@@ -1,0 +1,48 @@
+# Sourced by the other scripts: the Debian and Ubuntu packages that each needs, and a way to get them.
+# shellcheck shell=bash disable=SC2034
+
+build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-dev libcli11-dev nlohmann-json3-dev
+  libprotozero-dev libxxhash-dev)
+demo_packages=(clpeak)
+test_packages=(libgtest-dev libgmock-dev pocl-opencl-icd clpeak python3-pytest python3-pyopencl)
+lint_packages=(clang-format-19 clang-tidy-19 python3-venv shellcheck)
+
+has_opencl_driver() {
+  [[ -n ${OCL_ICD_VENDORS:-}${OCL_ICD_FILENAMES:-} ]] || compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null
+}
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+    # These may have come from elsewhere, such as pip.
+    { [[ $1 == cmake || $1 == ninja-build ]] && command -v "${1%-build}" >/dev/null; }
+}
+
+# Installs those of its arguments that are missing. With none missing, it needs neither root nor a network.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. The build needs the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  echo "Installing with apt-get: ${missing[*]}"
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "That needs root, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Configures and builds a CMake preset.
+build_preset() {
+  cmake --preset "$1" --log-level=WARNING >/dev/null
+  cmake --build --preset "$1" --parallel "$(nproc)"
+}
