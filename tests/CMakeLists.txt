@@ -14,5 +14,6 @@ endif()
 foreach(suite ${suites})
   cmake_path(GET suite STEM name)
   add_test(NAME ${name} COMMAND ${KERNLAP_PYTHON} -B -m pytest -q -p no:cacheprovider ${suite})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT KERNLAP_BUILD=${PROJECT_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                       "KERNLAP_BUILD=${PROJECT_BINARY_DIR};KERNLAP_SANITIZE=${KERNLAP_SANITIZE}")
 endforeach()

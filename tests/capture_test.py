@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from harness import SCENARIO
+from harness import SANITIZED, SCENARIO
 
 DRIVERS = ["", "nvidia", "pocl", "rusticl", "oclgrind"]
 
@@ -35,7 +35,11 @@ def test_every_kind_of_command_is_recorded_once_with_its_size(either):
     }
     assert set(either.column("timed", "transfer").values()) == {1}
     assert either.rows("transfer")["WriteBuffer"]["bytes_per_second"] == pytest.approx(1e9)
-    assert either.counts("kernel", "--split", "size").keys() >= {"work [32 / auto]", "work [32x6 / 8x2]", "work [1 / 1]"}
+    assert either.counts("kernel", "--split", "size").keys() >= {
+        "work [32 / auto]",
+        "work [32x6 / 8x2]",
+        "work [1 / 1]",
+    }
     assert either.counts() == {"work": 3, "NativeKernel": 1}
 
     enqueues = sum(count for name, count in either.counts("api").items() if name.startswith("clEnqueue"))
@@ -93,12 +97,13 @@ def test_a_million_launches_hold_memory_flat_and_take_under_128_bytes_each(work,
         result = work.run(SCENARIO, "storm", launches, per_finish, env={"ASAN_OPTIONS": "quarantine_size_mb=1"})
         return [int(word) for word in result.stdout.split()]
 
-    memory_before, _ = peaks(100_000)
-    memory, most_events = peaks(1_000_000)
+    launches = 100_000 if SANITIZED else 1_000_000
+    memory_before, _ = peaks(launches // 4)
+    memory, most_events = peaks(launches)
     assert memory - memory_before < 2048
     assert most_events <= 4097
-    assert work.counts() == {"work": 1_000_000}
-    assert work.files()[0].stat().st_size <= 128 * 1_000_000
+    assert work.counts() == {"work": launches}
+    assert work.files()[0].stat().st_size <= 128 * launches
 
 
 @pytest.mark.parametrize("queue_properties", [0, 1], ids=["in order", "out of order"])

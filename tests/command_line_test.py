@@ -28,7 +28,12 @@ def test_without_a_name_each_run_gets_a_new_trace(work):
 
 @pytest.mark.parametrize(
     ("program", "status", "cause"),
-    [("no-such", 127, "not found on PATH"), ("./no-such", 127, "not found"), ("./data", 126, "chmod"), ("/", 126, "directory")],
+    [
+        ("no-such", 127, "not found on PATH"),
+        ("./no-such", 127, "not found"),
+        ("./data", 126, "chmod"),
+        ("/", 126, "directory"),
+    ],
 )
 def test_a_program_that_cannot_run_costs_no_trace(work, program, status, cause):
     (work.folder / "data").touch()
@@ -70,7 +75,9 @@ def test_an_unwritable_folder_is_refused_before_the_program_runs(work, folder):
 
 
 @pytest.mark.parametrize("command", [["report"], ["export", "-o", "out.json"]])
-@pytest.mark.parametrize(("path", "cause"), [("none", "does not exist"), ("text", "not a kernlap"), (".", "not a kernlap")])
+@pytest.mark.parametrize(
+    ("path", "cause"), [("none", "does not exist"), ("text", "not a kernlap"), (".", "not a kernlap")]
+)
 def test_what_is_no_trace_is_refused(work, command, path, cause):
     (work.folder / "text").write_text("hello")
     assert cause in work.kernlap(*command, path, status=2).stderr

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BUILD = Path(os.environ.get("KERNLAP_BUILD", Path(__file__).parent.parent / "build")).resolve()
+SANITIZED = bool(os.environ.get("KERNLAP_SANITIZE"))
 KERNLAP = BUILD / "bin/kernlap"
 PROGRAMS = BUILD / "tests"
 SCENARIO = PROGRAMS / "scenario"

@@ -62,7 +62,11 @@ def test_names_stay_text_in_every_output(work):
     assert work.counts().keys() == expected
     assert {item.name for item in work.timeline().slices if item.category == "kernel"} == expected
 
-    for table in (summary, work.kernlap("report", work.trace).stdout, work.kernlap("report", "trace", "--by=build").stdout):
+    for table in (
+        summary,
+        work.kernlap("report", work.trace).stdout,
+        work.kernlap("report", "trace", "--by=build").stdout,
+    ):
         assert "\x1b" not in table
         assert "two\\nlines" in table
     cells = {row[0] for row in csv.reader(io.StringIO(work.kernlap("report", "trace", "--format=csv").stdout))}

@@ -57,6 +57,5 @@ cl_int clDeinitLayer() {
   kernlap_capture_detach();
   return CL_SUCCESS;
 }
-
 }
 #pragma GCC visibility pop
