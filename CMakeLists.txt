@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(kernlap VERSION 0.1.0 DESCRIPTION "A profiler and event runtime for OpenCL" LANGUAGES CXX)
+project(kernlap VERSION 0.1.0 DESCRIPTION "A profiler and event runtime for OpenCL" LANGUAGES C CXX)
 
 option(KERNLAP_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(KERNLAP_WERROR "Treat compiler warnings as errors" OFF)
@@ -18,11 +18,14 @@ if(KERNLAP_BUILD_TESTS)
   include(GoogleTest)
 endif()
 
-foreach(module base trace capture attach timeline analysis export cli)
+foreach(module base trace capture attach timeline analysis export cli cl scope sync sched instrument library)
   add_subdirectory(src/${module})
 endforeach()
 
 if(KERNLAP_BUILD_TESTS)
   add_subdirectory(tests)
+endif()
+if(KERNLAP_BUILD_TESTS AND NOT KERNLAP_SANITIZE)
   add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

@@ -1,4 +1,10 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+find_package(benchmark REQUIRED)
+
 add_executable(launch_loop launch_loop.cpp)
 target_link_libraries(launch_loop PRIVATE OpenCL::OpenCL fmt::fmt)
-set_target_properties(launch_loop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 kernlap_embed(launch_loop spin.cl)
+
+add_executable(library_cost library_cost.cpp)
+target_link_libraries(library_cost PRIVATE kernlap OpenCL::OpenCL TBB::tbb benchmark::benchmark)
+kernlap_embed(library_cost spin.cl)

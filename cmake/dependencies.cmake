@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_package(TBB 2021 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 

@@ -21,6 +21,7 @@ def main() -> int:
     faults = [
         f"{file.relative_to(ROOT)} includes {used}/, which its module may not use"
         for file in sorted(ROOT.glob("src/*/*.[ch]pp"))
+        if not file.stem.endswith("_test")
         for used in re.findall(r'^#include "(\w+)/', file.read_text(), re.MULTILINE)
         if used not in uses.get(file.parent.name, set())
     ]

@@ -2,9 +2,10 @@
 # shellcheck shell=bash disable=SC2034
 
 build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-  libprotozero-dev libxxhash-dev)
+  libprotozero-dev libxxhash-dev libtbb-dev)
 demo_packages=(clpeak)
-test_packages=(libgtest-dev libgmock-dev pocl-opencl-icd clpeak python3-pytest python3-pyopencl)
+test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libclblast-dev pocl-opencl-icd clpeak python3-pytest
+  python3-pyopencl)
 lint_packages=(clang-format-19 clang-tidy-19 python3-venv shellcheck)
 
 has_opencl_driver() {

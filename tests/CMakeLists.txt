@@ -1,6 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_subdirectory(fake_driver)
+add_subdirectory(library)
 add_subdirectory(programs)
 
 # The distribution's interpreter, which has its pytest and pyopencl packages.
@@ -13,7 +14,7 @@ if(KERNLAP_SANITIZE)
 endif()
 foreach(suite ${suites})
   cmake_path(GET suite STEM name)
-  add_test(NAME ${name} COMMAND ${KERNLAP_PYTHON} -B -m pytest -q -p no:cacheprovider ${suite})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+  add_test(NAME ${name}.py COMMAND ${KERNLAP_PYTHON} -B -m pytest -q -p no:cacheprovider ${suite})
+  set_tests_properties(${name}.py PROPERTIES ENVIRONMENT
                        "KERNLAP_BUILD=${PROJECT_BINARY_DIR};KERNLAP_SANITIZE=${KERNLAP_SANITIZE}")
 endforeach()

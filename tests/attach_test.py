@@ -143,3 +143,13 @@ def test_the_ranks_of_a_launch_join_one_trace(work, launcher):
     assert launch("--force") == [0] * 4
     assert work.counts() == {"work": 40}
     assert [(p["rank"], p["host"]) for p in work.report()["processes"]] == [(n, os.uname().nodename) for n in range(4)]
+
+
+def test_a_variable_named_like_an_opencl_function_stays_the_programs_own(either):
+    assert either.run(OPENER, f"plugin={PROGRAMS}/libvariable_plugin.so").stdout == "platforms: 1\n"
+    assert either.counts("api") == {"clGetPlatformIDs": 1}
+
+
+def test_a_program_linked_with_an_unversioned_loader_is_recorded(work):
+    work.run(PROGRAMS / "unversioned", env={"LD_LIBRARY_PATH": None})
+    assert work.counts() == {"work": 3}

@@ -137,3 +137,8 @@ def test_closing_descriptors_and_changing_folder_harm_neither_side(work):
     work.kernlap("run", "-o", "trace", SCENARIO, "daemon", "data")
     assert work.column("timed") == {"work": 10_000}
     assert (work.folder / "data").read_bytes() == b""
+
+
+def test_stuck_commands_do_not_keep_later_ones_from_being_collected(work):
+    assert int(work.scenario("overtaking").stdout) <= 1001 + 4097
+    assert work.column("timed") == {"gated": 0, "free": 20_000}

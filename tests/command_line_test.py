@@ -45,7 +45,9 @@ def test_a_program_that_cannot_run_costs_no_trace(work, program, status, cause):
 def test_a_script_saved_on_windows_is_named_as_the_cause(work):
     (work.folder / "script").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
     (work.folder / "script").chmod(0o755)
+    work.run(*ONE_LAUNCH)
     assert "carriage return" in work.run("./script", status=127).stderr
+    assert work.counts() == {"work": 1}
 
 
 def test_only_force_replaces_a_trace_and_it_removes_nothing_else(work):

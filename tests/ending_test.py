@@ -74,3 +74,9 @@ def test_a_trace_removed_during_the_run_changes_nothing_for_the_program(work):
     result = work.run("sh", "-c", 'rm -r trace; "$0" launches 5000 0 100; exit 7', SCENARIO, status=7)
     assert result.stdout == "done\n"
     assert "does not exist" in result.stderr
+
+
+def test_a_kernel_that_kills_the_process_during_its_enqueue_is_named(either):
+    either.scenario("kernels", "fine", 0, "crash", 0, status=128 + signal.SIGKILL)
+    assert either.counts() == {"fine": 1}
+    assert "Kernels whose enqueue had not returned, and so are not counted: crash." in either.warnings()

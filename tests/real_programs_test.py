@@ -1,11 +1,12 @@
 """Other people's programs, and our scenarios, on PoCL."""
 
+import json
 import re
 import sys
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, SCENARIO, Workspace, flowing
+from harness import BUILD, PROGRAMS, SCENARIO, Workspace, flowing
 
 PYOPENCL_PROGRAM = """
 import numpy, pyopencl, pyopencl.array
@@ -62,3 +63,38 @@ def test_an_exit_with_work_in_flight_does_not_wait(pocl):
 
 def test_the_doctor_trusts_pocl(pocl):
     assert "Timestamps can be trusted" in flowing(pocl.kernlap("doctor").stdout)
+
+
+@pytest.mark.parametrize(
+    ("example", "expected"),
+    [("events", "sum 1001000 scale took"), ("own_parts", "misses 7 7 7 7 0.0% lookups"), ("from_c", "frame: complete")],
+)
+def test_the_guides_examples_work(pocl, example, expected):
+    assert expected in flowing(pocl.call(BUILD / "examples" / example).stdout)
+
+
+def test_the_guide_quotes_only_code_that_is_compiled():
+    root = Path(__file__).parent.parent
+    examples = flowing(" ".join(file.read_text() for file in root.glob("examples/*.c*")))
+    quotes = re.findall(r"```c(?:pp)?\n(.*?)```", (root / "docs/library.md").read_text(), re.DOTALL)
+    assert quotes
+    assert [quote for quote in quotes if flowing(quote) not in examples] == []
+
+
+def test_the_timers_see_clblast_and_agree_with_the_trace(pocl):
+    def samples(profile, instrument):
+        [tree] = [node for node in json.loads(profile)["instruments"] if node["name"] == instrument]
+        [layer] = tree["children"]
+        return {(layer["name"], leaf["name"].split()[0]): leaf["samples"] for leaf in layer["children"]}
+
+    command = (BUILD / "examples/clblast_layers", "0", "json")
+    profile = pocl.run(*command).stdout
+    kernels = samples(profile, "kernel_timer")
+    assert samples(pocl.call(*command).stdout, "kernel_timer").keys() == kernels.keys()
+    assert len(kernels) == 2
+    timeline = pocl.timeline()
+    for (layer, name), times in kernels.items():
+        traced = [(item.arguments["layer"], item.arguments["duration_ns"]) for item in timeline.named(name)]
+        assert traced[1:] == [(layer, time) for time in times]
+    loops = [item.end - item.begin for item in timeline.named("clip") if item.category == "task"]
+    assert samples(profile, "scheduler_timer") == {("head", "clip"): loops[1:]}

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/interval_union.hpp"
+
 namespace kernlap::analysis {
 namespace {
 
@@ -16,17 +18,7 @@ struct DeviceUse {
   std::deque<std::pair<Nanoseconds, Nanoseconds>> intervals;
 
   /// The time in which at least one command ran.
-  Cell busy() {
-    if (intervals.empty()) return {};
-    if (!std::ranges::is_sorted(intervals)) std::ranges::sort(intervals);
-    Nanoseconds total = 0;
-    Nanoseconds covered = intervals.front().first;
-    for (const auto& [start, end] : intervals) {
-      total += std::max<Nanoseconds>(end - std::max(start, covered), 0);
-      covered = std::max(covered, end);
-    }
-    return total;
-  }
+  Cell busy() { return intervals.empty() ? Cell() : Cell(union_length(intervals)); }
 };
 
 Table device_table(const timeline::Timeline& timeline) {

@@ -8,7 +8,8 @@
 #include <set>
 
 #include "analysis/memory_report.hpp"
-#include "base/text.hpp"
+#include "analysis/rows.hpp"
+#include "analysis/scope_reports.hpp"
 
 namespace kernlap::analysis {
 namespace {
@@ -19,44 +20,6 @@ using timeline::kNone;
 using timeline::Process;
 using timeline::Timeline;
 using timeline::Work;
-
-/// Rows by name. Within a process, a cheap key stands in for the name, which is slow to build for every command.
-template <class Row>
-class Rows {
- public:
-  using Key = std::array<std::uint64_t, 4>;
-
-  void begin_process() { by_key_.clear(); }
-
-  template <class Name>
-  Row& find(const Key& key, Name name) {
-    Row*& row = by_key_[key];
-    if (row == nullptr) row = &by_name_[name()];
-    return *row;
-  }
-
-  template <class Further>
-  Table table(const std::vector<Column>& columns, Further further) {
-    StatisticsTable result(columns);
-    for (auto& [name, row] : by_name_) result.add(name, row, further(row));
-    return std::move(result).finish();
-  }
-
- private:
-  std::map<std::string, Row> by_name_;
-  std::map<Key, Row*> by_key_;
-};
-
-void add(Occurrences& occurrences, const Command& command) {
-  command.timed() ? occurrences.add(command.duration) : occurrences.add_untimed();
-}
-
-/// "name [detail; detail]".
-std::string qualified(std::string_view name, std::vector<std::string> details, const Process& process,
-                      const Split& split) {
-  if (split.process) details.push_back(process.label());
-  return details.empty() ? std::string(name) : fmt::format("{} [{}]", name, fmt::join(details, "; "));
-}
 
 std::string program_name(const timeline::Build& build) {
   return fmt::format("program {:08x}{}{}", build.source_hash >> 32, build.options.empty() ? "" : " ", build.options);
@@ -232,6 +195,8 @@ Table by_build(const Timeline& timeline, const Split& split) {
 Report report(const Timeline& timeline, Subject subject, const Split& split) {
   switch (subject) {
     case Subject::kernel: return {"Kernels, device time", by_kernel(timeline, split)};
+    case Subject::layer: return {"Layers, device time of what they enqueued", by_layer(timeline, split)};
+    case Subject::task: return {"CPU tasks, wall time", by_task(timeline, split)};
     case Subject::transfer: return {"Transfers, device time", by_transfer(timeline, split)};
     case Subject::api: return {"API calls, host time", by_api(timeline, split)};
     case Subject::queue: return {"Queues, device time of their commands", by_queue(timeline)};

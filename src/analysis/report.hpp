@@ -5,7 +5,7 @@
 
 namespace kernlap::analysis {
 
-enum class Subject : std::uint8_t { kernel, transfer, api, queue, build, memory };
+enum class Subject : std::uint8_t { kernel, layer, transfer, api, task, queue, build, memory };
 
 /// What to show apart, besides names. Each applies where it means something.
 struct Split {

@@ -47,6 +47,7 @@ void StatisticsTable::add(std::string name, Occurrences& occurrences, const std:
   row[kName] = std::move(name);
   row[kCount] = occurrences.count;
   row[kTimed] = timed;
+  if (occurrences.count == 0) row[kTotal] = 0;  // Nothing happened, which is known to take no time.
   if (timed > 0) {
     const Nanoseconds total = std::accumulate(durations.begin(), durations.end(), Nanoseconds{0}, add_saturating);
     row[kTotal] = total;
@@ -60,11 +61,12 @@ void StatisticsTable::add(std::string name, Occurrences& occurrences, const std:
   row.insert(row.end(), further.begin(), further.end());
 }
 
-Table StatisticsTable::finish() && {
+Table StatisticsTable::finish(std::optional<Nanoseconds> whole) && {
   double sum = 0;
   for (const auto& row : table_.rows) {
     if (const auto* total = std::get_if<std::int64_t>(&row[kTotal])) sum += static_cast<double>(*total);
   }
+  if (whole) sum = static_cast<double>(*whole);
   for (auto& row : table_.rows) {
     if (const auto* total = std::get_if<std::int64_t>(&row[kTotal]))
       row[kShare] = sum > 0 ? static_cast<double>(*total) / sum : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -61,8 +62,8 @@ class StatisticsTable {
   /// Reorders the durations.
   void add(std::string name, Occurrences& occurrences, const std::vector<Cell>& further);
 
-  /// Fills in each row's share, and puts the largest totals first.
-  Table finish() &&;
+  /// Fills in each row's share of `whole`, or else of all rows' sum, and puts the largest totals first.
+  Table finish(std::optional<Nanoseconds> whole = {}) &&;
 
  private:
   Table table_;

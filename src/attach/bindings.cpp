@@ -48,6 +48,13 @@ class Registry {
 struct ObjectTable {
   LoadedObject object;
   const cl_icd_dispatch* table;
+  /// Set where another object, with another loader, could be loaded in this one's place.
+  const char* path_to_check;
+
+  bool is_for(const void* address) const {
+    return object.holds(address) &&
+           (path_to_check == nullptr || std::strcmp(path_to_check, LoadedObject::at(address).path) == 0);
+  }
 };
 
 constinit Registry<cl_icd_dispatch> real_tables;
@@ -114,7 +121,7 @@ const cl_icd_dispatch* bind(Find find) {
 
 template <class Find>
 const cl_icd_dispatch& table_for(Registry<ObjectTable>& known, const void* address, Find find) {
-  if (const ObjectTable* entry = known.find([&](const ObjectTable& e) { return e.object.holds(address); })) {
+  if (const ObjectTable* entry = known.find([&](const ObjectTable& e) { return e.is_for(address); })) {
     return *entry->table;
   }
   const Unobtrusive unobtrusive;
@@ -122,12 +129,20 @@ const cl_icd_dispatch& table_for(Registry<ObjectTable>& known, const void* addre
   // Generated code, such as libffi's, is in no object.
   if (object.begin == nullptr) object = {address, static_cast<const char*>(address) + 1};
   const cl_icd_dispatch* table = bind(find);
-  if (table->clGetPlatformIDs != nullptr) known.add({object, table});
-  dlerror();  // Our failed lookups are not the program's.
+  if (table->clGetPlatformIDs != nullptr) {
+    known.add({object, table, find_next("clGetPlatformIDs") == nullptr ? strdup(object.path) : nullptr});
+  }
+  dlerror();  // NOLINT(concurrency-mt-unsafe): glibc's is per thread. Our failed lookups are not the program's.
   return *table;
 }
 
 }  // namespace
+
+SymbolLookup real_dlsym() {
+  static constinit std::atomic<void*> cached{nullptr};
+  if (cached == nullptr) cached = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
+  return reinterpret_cast<SymbolLookup>(cached.load());
+}
 
 bool is_loader(const char* path) {
   const char* slash = std::strrchr(path, '/');

@@ -42,8 +42,9 @@ struct Signature<R(Parameters...)> {
   kernlap::attach::Signature<decltype(name)>::Parameter<position> argument##position
 #define KERNLAP_ARGUMENT(name, position) argument##position
 
-/// Defines `name` to return `callable(arguments...)`.
-#define KERNLAP_DEFINE_ENTRY_POINT(name, arity, callable)                                                             \
-  extern "C" kernlap::attach::Signature<decltype(name)>::Result name(KERNLAP_EACH_##arity(KERNLAP_PARAMETER, name)) { \
-    return (callable)(KERNLAP_EACH_##arity(KERNLAP_ARGUMENT, name));                                                  \
+/// Defines `symbol`, with the type of `name`, to return `callable(arguments...)`.
+#define KERNLAP_DEFINE_ENTRY_POINT(symbol, name, arity, callable)                    \
+  extern "C" CL_API_ENTRY kernlap::attach::Signature<decltype(name)>::Result symbol( \
+      KERNLAP_EACH_##arity(KERNLAP_PARAMETER, name)) {                               \
+    return (callable)(KERNLAP_EACH_##arity(KERNLAP_ARGUMENT, name));                 \
   }

@@ -8,6 +8,13 @@
 namespace kernlap::attach {
 namespace {
 
+/// The C library's, or that of another preloaded library.
+SymbolLookup next_dlsym() {
+  static constinit std::atomic<void*> cached{nullptr};
+  if (cached == nullptr) cached = find_next("dlsym");
+  return reinterpret_cast<SymbolLookup>(cached.load());
+}
+
 /// The entry of `table` called `name`; null if there is none.
 void* entry_named(const cl_icd_dispatch& table, std::string_view name) {
 #define KERNLAP_MATCH(function, arity) \
@@ -27,11 +34,13 @@ void* entry_named(const cl_icd_dispatch& table, std::string_view name) {
   const LoadedObject asker = LoadedObject::at(caller);
   // A loader is asking its drivers. So is a wrapper that our exports already stand in front of.
   const bool behind_us = is_loader(asker.path) || asker.holds(find_next(name));
-  void* found = real_dlsym()(handle, name);
+  void* found = next_dlsym()(handle, name);
+  // RTLD_DEFAULT also covers the caller's own dependencies.
+  if (found == nullptr && handle == RTLD_DEFAULT) found = find_for_caller(caller, name);
   if (found == nullptr) return nullptr;
 
   if (LoadedObject::at(reinterpret_cast<void*>(&is_loader)).holds(found)) {
-    // A search of the global scope met our export, which must not make OpenCL seem present where it is not.
+    // A search of the global scope met our unversioned export, which must not make OpenCL seem present where it is not.
     void* real = handle == RTLD_DEFAULT ? find_for_caller(caller, name) : find_next(name);
     if (real == nullptr) return find_next(name);  // Fails again, for dlerror.
     return behind_us ? real : found;
@@ -43,12 +52,6 @@ void* entry_named(const cl_icd_dispatch& table, std::string_view name) {
 
 }  // namespace
 
-SymbolLookup real_dlsym() {
-  static constinit std::atomic<void*> cached{nullptr};
-  if (cached == nullptr) cached = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
-  return reinterpret_cast<SymbolLookup>(cached.load());
-}
-
 }  // namespace kernlap::attach
 
 // Sanitizers call this before the functions that they intercept can be used, so the common path calls none.
@@ -59,5 +62,5 @@ extern "C" [[gnu::visibility("default")]] void* dlsym(void* handle, const char* 
     return look_up_entry_point(handle, name, __builtin_return_address(0));
   }
   // A tail call: the C library finds the meaning of RTLD_NEXT and RTLD_DEFAULT from the return address.
-  return real_dlsym()(handle, name);
+  return next_dlsym()(handle, name);
 }

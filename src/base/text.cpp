@@ -66,6 +66,16 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
+std::string describe_current_exception() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
+
 std::string describe_errno(int number) { return std::generic_category().message(number); }
 
 }  // namespace kernlap

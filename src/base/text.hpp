@@ -26,6 +26,9 @@ std::string counted(std::uint64_t count, std::string_view noun);
 /// `text` as one word of a shell command.
 std::string shell_word(std::string_view text);
 
+/// Inside a catch block: the message of whatever was caught.
+std::string describe_current_exception();
+
 /// The system's description of an errno value.
 std::string describe_errno(int number);
 

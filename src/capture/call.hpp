@@ -21,9 +21,9 @@ struct Passage {
   trace::Unsigned duration() const { return static_cast<trace::Unsigned>(end - begin); }
 
   /// Starts the clock, and notes that a call which may never return has begun.
-  void announce() {
+  void announce(trace::Id kernel = 0) {
     if (begin == 0) begin = host_now();
-    emit(begin, trace::Entered{function_id()});
+    emit(begin, trace::Entered{function_id(), kernel});
   }
 
   void record(trace::Id queue = 0) const { emit(begin, trace::Call{function_id(), duration(), status, queue}); }

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/query.hpp"
 #include "capture/events.hpp"
 
 namespace kernlap::capture {
@@ -14,7 +15,6 @@ namespace {
 // question about an event costs five times as much before a blocking call as after it.
 constexpr std::size_t kCommandsBetweenPolls = 4096;
 constexpr Nanoseconds kTimeBetweenPolls = 500'000'000;
-// Bounds the cost of a poll, however many commands of an out-of-order queue are stuck.
 constexpr std::size_t kUnfinishedPerPoll = 16;
 
 struct ActiveWatches {
@@ -48,7 +48,7 @@ void collect_at_exit() {
   if (this_thread.hook_depth > 0 || stopped || done.test_and_set()) return;
   guarded([] {
     for (const auto& watch : process_local<ActiveWatches>().copy()) {
-      if (watch->callable_at_exit()) watch->collect({});
+      if (watch->callable_at_exit()) watch->collect({.thorough = true});
     }
   });
 }
@@ -101,6 +101,8 @@ std::size_t Watch::poll(const Evidence& evidence) {
     } else if (try_finish(watched_.front(), evidence)) {
       ++count;
     } else {
+      if (evidence.flush)
+        next_.clFlush(query<cl_command_queue>(next_.clGetEventInfo, watched_.front().event, CL_EVENT_COMMAND_QUEUE));
       return count + (traits_.out_of_order ? poll_out_of_order(evidence) : 0);
     }
   }
@@ -113,11 +115,20 @@ std::size_t Watch::poll_out_of_order(const Evidence& evidence) {
     const auto found = first_from(id);
     if (found != watched_.end() && found->id == id && found->event != nullptr && try_finish(*found, evidence)) ++count;
   }
-  auto cursor = first_from(resume_from_);
-  for (std::size_t unfinished = 0; cursor != watched_.end() && unfinished < kUnfinishedPerPoll; ++cursor) {
+  // Every command is asked about once, and earns one more question about an older one. So however many are stuck,
+  // a poll's cost follows the new commands, and finished ones cannot pile up.
+  const auto unasked = first_from(first_unasked_);
+  const std::size_t budget =
+      evidence.thorough ? watched_.size() : kUnfinishedPerPoll + static_cast<std::size_t>(watched_.end() - unasked);
+  first_unasked_ = watched_.back().id + 1;
+  for (auto entry = unasked; entry != watched_.end(); ++entry) {
+    if (entry->event != nullptr && try_finish(*entry, evidence)) ++count;
+  }
+  auto cursor = evidence.thorough ? watched_.begin() : first_from(resume_from_);
+  for (std::size_t unfinished = 0; cursor < unasked && unfinished < budget; ++cursor) {
     if (cursor->event != nullptr) ++(try_finish(*cursor, evidence) ? count : unfinished);
   }
-  resume_from_ = cursor == watched_.end() ? 0 : cursor->id;
+  resume_from_ = cursor < unasked ? cursor->id : 0;
 
   collected_in_place_ += count;
   if (collected_in_place_ > watched_.size() / 2) {
@@ -167,3 +178,5 @@ void collect_all(const Evidence& evidence) {
 void stop_collecting() { stopped = true; }
 
 }  // namespace kernlap::capture
+
+void kernlap_capture_collect(bool flush) noexcept { kernlap::capture::collect_all({.thorough = true, .flush = flush}); }

@@ -18,6 +18,8 @@ struct Evidence {
   trace::Id queue = 0;  ///< Every command of this queue with an id up to `through`.
   trace::Id through = 0;
   std::span<const trace::Id> events;  ///< Sorted.
+  bool thorough = false;              ///< Ask about every command of an out-of-order queue, whatever that costs.
+  bool flush = false;                 ///< Flush queues that have unfinished commands. Only an instrument asks for that.
 };
 
 /// A command whose event we hold a reference to.
@@ -71,6 +73,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
   std::deque<Pending> watched_;  ///< By id.
   std::size_t collected_in_place_ = 0;
   trace::Id resume_from_ = 0;
+  trace::Id first_unasked_ = 0;
 };
 
 /// Collects from every queue that has pending commands.

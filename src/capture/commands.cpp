@@ -1,7 +1,8 @@
 #include "capture/commands.hpp"
 
+#include "base/query.hpp"
 #include "capture/events.hpp"
-#include "capture/query.hpp"
+#include "capture/labels.hpp"
 #include "capture/queues.hpp"
 
 namespace kernlap::capture {
@@ -17,6 +18,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
 
   command.function = call.function_id();
   command.duration = call.duration();
+  command.scope = current_scope();
   command.id = next_event_id();
   command.queue = watch != nullptr ? watch->queue() : 0;
   command.flags = (enqueued.blocking ? trace::Command::kBlocking : 0) | (watched ? 0 : trace::Command::kUnwatched);

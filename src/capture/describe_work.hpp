@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/query.hpp"
 #include "capture/memory.hpp"
 #include "capture/programs.hpp"
-#include "capture/query.hpp"
 
 namespace kernlap::capture {
 

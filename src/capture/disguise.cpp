@@ -7,8 +7,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/query.hpp"
 #include "capture/handle_map.hpp"
-#include "capture/query.hpp"
 #include "capture/recorder.hpp"
 
 namespace kernlap::capture {

@@ -41,6 +41,10 @@ auto enqueue(Call<F> call, Arguments... values) {
     guarded([&] { enqueued.last_id_before = last_event_id(); });
     call.announce();
   }
+  // On a CPU device, a kernel can crash the process before its enqueue has returned.
+  if constexpr (kIsOneOf<F, Function::clEnqueueNDRangeKernel, Function::clEnqueueTask>) {
+    guarded([&] { call.announce(known_kernel_id(std::get<1>(arguments))); });
+  }
 
   const auto result = call.invoke(values...);
 

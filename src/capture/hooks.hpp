@@ -63,7 +63,7 @@ auto hook(Call<F> call, Arguments... arguments) {
     if constexpr (std::is_same_v<Result, cl_mem>) {
       if (result != nullptr) guarded([&] { record_memory_object(call, result); });
     } else if constexpr (std::is_same_v<Result, cl_kernel>) {
-      if (result != nullptr) guarded([&] { forget_kernel(result); });
+      if (result != nullptr) guarded([&] { describe_kernel(call.next, result); });
     }
     return result;
   }
@@ -72,6 +72,12 @@ auto hook(Call<F> call, Arguments... arguments) {
 /// Runs F's hook. It is kept out of line, because many small thunks call it.
 template <Function F, class... Arguments>
 [[gnu::noinline]] auto run_hook(const Dispatch& next, Pointer<F> real, Arguments... arguments) {
+  if constexpr (kIsOneOf<F, Function::clGetEventInfo, Function::clGetCommandQueueInfo, Function::clGetDeviceInfo>) {
+    if (this_thread.muted) return real(arguments...);
+  } else if constexpr (kEnqueues<F> || F == Function::clSetKernelArg) {
+    // The other hooks run even when nothing records, so that an instrument can start at any time.
+    if (!is_recording()) return real(arguments...);
+  }
   const InsideHook inside;
   return hook(Call<F>{{next, F}, real}, arguments...);
 }

@@ -8,7 +8,7 @@
 extern "C" {
 
 /// Returns a table of hooks that record each call and pass it on to `next`, which is copied. Never null: without
-/// hooks to spare or anything to record into, it is `next` itself. `loader`, a path to note in the trace, must last.
+/// hooks to spare, it is `next` itself. `loader`, a path to note in the trace, must last.
 const cl_icd_dispatch* kernlap_capture_attach_layer(const cl_icd_dispatch* next, const char* loader) noexcept;
 
 /// The same for a way in that stands in front of a loader. Its hooks step aside if other hooks of ours turn out to

@@ -1,7 +1,9 @@
 #include "capture/memory.hpp"
 
+#include <map>
+
+#include "base/query.hpp"
 #include "capture/handle_map.hpp"
-#include "capture/query.hpp"
 
 namespace kernlap::capture {
 namespace {
@@ -14,9 +16,20 @@ struct AllocationFacts {
 struct Allocations {
   HandleMap<AllocationFacts> facts;
   std::atomic<trace::Id> last_id{0};
+
+  std::mutex svm_mutex;
+  std::map<const char*, const char*> svm_ends;  ///< By beginning.
 };
 
 Allocations& allocations() { return process_local<Allocations>(); }
+
+/// The beginning of the SVM block that holds `address`; null if none does.
+const void* svm_block_at(const char* address) {
+  const std::lock_guard lock(allocations().svm_mutex);
+  const auto after = allocations().svm_ends.upper_bound(address);
+  return after != allocations().svm_ends.begin() && address < std::prev(after)->second ? std::prev(after)->first
+                                                                                       : nullptr;
+}
 
 void record(const Passage& call, const void* handle, trace::Allocation allocation) {
   allocation.id = ++allocations().last_id;
@@ -50,7 +63,8 @@ void record_memory_object(const Passage& call, cl_mem memory) {
     parent = query<cl_mem>(info, memory, CL_MEM_ASSOCIATED_MEMOBJECT);
   }
   // A buffer may be a view of an SVM block.
-  if (parent == nullptr && (flags & CL_MEM_USE_HOST_PTR) != 0) parent = query<void*>(info, memory, CL_MEM_HOST_PTR);
+  if (parent == nullptr && (flags & CL_MEM_USE_HOST_PTR) != 0)
+    parent = svm_block_at(query<char*>(info, memory, CL_MEM_HOST_PTR));
   record(call, memory,
          {.storage = storage,
           .bytes = query<std::size_t>(info, memory, CL_MEM_SIZE),
@@ -60,6 +74,8 @@ void record_memory_object(const Passage& call, cl_mem memory) {
 
 void record_svm_block(const Passage& call, const void* block, std::size_t bytes, cl_svm_mem_flags flags) {
   record(call, block, {.storage = trace::Storage::svm, .bytes = bytes, .flags = flags});
+  const std::lock_guard lock(allocations().svm_mutex);
+  allocations().svm_ends[static_cast<const char*>(block)] = static_cast<const char*>(block) + bytes;
 }
 
 void note_allocation_retained(const void* handle) {
@@ -72,7 +88,10 @@ void note_allocation_released(const void* handle) {
     if (--facts.program_references == 0) gone = facts.id;
     return gone != 0;
   });
-  if (gone != 0) emit(host_now(), trace::Release{gone});
+  if (gone == 0) return;
+  emit(host_now(), trace::Release{gone});
+  const std::lock_guard lock(allocations().svm_mutex);
+  allocations().svm_ends.erase(static_cast<const char*>(handle));
 }
 
 trace::Id allocation_id(const void* handle) { return allocations().facts.get(handle).id; }

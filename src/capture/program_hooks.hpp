@@ -84,7 +84,10 @@ inline cl_int hook(Call<Function::clCreateKernelsInProgram> call, cl_program pro
   cl_uint count = 0;
   if (count_out == nullptr && kernels != nullptr) count_out = &count;
   if (call.forward(program, capacity, kernels, count_out) == CL_SUCCESS && kernels != nullptr) {
-    guarded([&] { std::for_each_n(kernels, std::min(capacity, *count_out), forget_kernel); });
+    guarded([&] {
+      std::for_each_n(kernels, std::min(capacity, *count_out),
+                      [&](cl_kernel kernel) { describe_kernel(call.next, kernel); });
+    });
   }
   return call.status;
 }

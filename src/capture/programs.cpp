@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "base/query.hpp"
 #include "capture/handle_map.hpp"
-#include "capture/query.hpp"
 
 namespace kernlap::capture {
 namespace {
@@ -43,12 +43,15 @@ void record_build(const Passage& call, cl_program program, const char* options, 
                                 .options = options != nullptr ? options : ""});
 }
 
-void forget_kernel(cl_kernel kernel) { state().kernels.set(kernel, 0); }
+trace::Id known_kernel_id(cl_kernel kernel) { return state().kernels.get(kernel); }
 
 trace::Id kernel_id(const Dispatch& next, cl_kernel kernel) {
-  Programs& programs = state();
-  if (const trace::Id known = programs.kernels.get(kernel)) return known;
+  const trace::Id known = known_kernel_id(kernel);
+  return known != 0 ? known : describe_kernel(next, kernel);
+}
 
+trace::Id describe_kernel(const Dispatch& next, cl_kernel kernel) {
+  Programs& programs = state();
   const trace::Id build =
       programs.programs.get(query<cl_program>(next.clGetKernelInfo, kernel, CL_KERNEL_PROGRAM)).last_build;
   const std::string name = query_text(next.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);

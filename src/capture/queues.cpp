@@ -1,8 +1,8 @@
 #include "capture/queues.hpp"
 
+#include "base/query.hpp"
 #include "capture/disguise.hpp"
 #include "capture/handle_map.hpp"
-#include "capture/query.hpp"
 
 namespace kernlap::capture {
 namespace {

@@ -31,7 +31,7 @@ struct Recording {
   trace::Id threads = 0;
 };
 
-constinit const Settings* settings = nullptr;
+constinit std::atomic<const Settings*> settings{nullptr};
 constinit std::atomic<trace::File*> open_file{nullptr};
 
 std::string beginning_of(const char* path) {
@@ -46,11 +46,11 @@ void create_file(Recording& recording) {
   uname(&system);
   const std::string boot = beginning_of("/proc/sys/kernel/random/boot_id");
   const std::string command_line = beginning_of("/proc/self/cmdline");
-  open_file = &recording.file.emplace(settings->folder, settings->prefix, host_now(),
+  open_file = &recording.file.emplace(settings.load()->folder, settings.load()->prefix, host_now(),
                                       trace::Process{.pid = static_cast<trace::Unsigned>(getpid()),
                                                      .parent_pid = static_cast<trace::Unsigned>(getppid()),
                                                      .unix_time = read_clock(CLOCK_REALTIME),
-                                                     .rank_plus_1 = settings->rank_plus_1,
+                                                     .rank_plus_1 = settings.load()->rank_plus_1,
                                                      .host = system.nodename,
                                                      .boot = trace::Text(boot).substr(0, boot.find('\n')),
                                                      .name = program_invocation_short_name,
@@ -75,6 +75,7 @@ void on_fork_child() {
 }
 
 const Settings* read_settings() {
+  pthread_atfork(nullptr, nullptr, on_fork_child);
   const char* folder = secure_getenv(trace::kFolderVariable);
   if (folder == nullptr) return nullptr;
   const char* prefix = secure_getenv(trace::kPrefixVariable);
@@ -83,7 +84,7 @@ const Settings* read_settings() {
                               .prefix = prefix != nullptr ? prefix : "process",
                               .rank_plus_1 = rank != nullptr ? std::strtoull(rank, nullptr, 10) + 1 : 0};
   pthread_key_create(&result->thread_end, on_thread_end);
-  pthread_atfork(nullptr, nullptr, on_fork_child);
+  ++std::atomic_ref(kernlap_capture_demand);
   return result;
 }
 
@@ -95,12 +96,10 @@ const Settings* read_settings() {
 
 }  // namespace
 
-bool start_recorder() {
-  static const bool started = (settings = read_settings()) != nullptr;
-  return started;
-}
+void start_recorder() { [[maybe_unused]] static const Settings* const once = settings = read_settings(); }
 
 trace::Writer* acquire_writer() noexcept {
+  if (settings == nullptr) return nullptr;
   const Unobtrusive unobtrusive;
   guarded([] {
     auto& recording = process_local<Recording>();
@@ -109,7 +108,7 @@ trace::Writer* acquire_writer() noexcept {
     if (recording.idle.empty()) recording.idle.push_back(&recording.writers.emplace_back(*open_file));
     trace::Writer* writer = this_thread.writer = recording.idle.back();
     recording.idle.pop_back();
-    pthread_setspecific(settings->thread_end, writer);
+    pthread_setspecific(settings.load()->thread_end, writer);
     writer->adopt_thread(++recording.threads);
     if (recording.threads > 1) return;
     const Nanoseconds now = host_now();
@@ -120,3 +119,7 @@ trace::Writer* acquire_writer() noexcept {
 }
 
 }  // namespace kernlap::capture
+
+int kernlap_capture_demand = 0;
+
+bool kernlap_capture_mute(bool muted) noexcept { return std::exchange(kernlap::capture::this_thread.muted, muted); }

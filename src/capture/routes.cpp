@@ -103,7 +103,7 @@ constexpr auto kHooks = []<std::size_t... Slot>(std::index_sequence<Slot...>) {
 const Dispatch* attach(const Dispatch* next, trace::WayIn way, const char* loader) {
   const Dispatch* table = next;
   guarded([&] {
-    if (!start_recorder()) return;
+    start_recorder();
     const std::lock_guard lock(attach_mutex);
     for (std::size_t slot = 0; slot < kRoutes; ++slot) {
       Route& route = routes[slot];
@@ -132,6 +132,11 @@ const cl_icd_dispatch* kernlap_capture_attach_layer(const cl_icd_dispatch* next,
 
 const cl_icd_dispatch* kernlap_capture_attach_interposer(const cl_icd_dispatch* next, const char* loader) noexcept {
   return kernlap::capture::attach(next, kernlap::trace::WayIn::interposer, loader);
+}
+
+bool kernlap_capture_sees_calls() noexcept {
+  using namespace kernlap::capture;
+  return std::ranges::any_of(routes, [](const Route& route) { return route.mode == Mode::recording; });
 }
 
 void kernlap_capture_detach() noexcept { kernlap::capture::stop_collecting(); }

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "cli/device_check.hpp"
+#include "cli/elf.hpp"
 #include "kernlap/error.hpp"
 #include "trace/environment.hpp"
 
@@ -17,8 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPreload = "libkernlap_preload.so";
+constexpr std::string_view kUnversionedPreload = "libkernlap_preload_unversioned.so";
 constexpr std::string_view kLayer = "libkernlap_layer.so";
-constexpr std::array<std::string_view, 3> kLibraries{"libkernlap_capture.so", kLayer, kPreload};
+constexpr std::array<std::string_view, 4> kLibraries{"libkernlap_capture.so", kLayer, kPreload, kUnversionedPreload};
 
 /// The entries of a list in our environment, less any that an outer `kernlap run` put there.
 std::vector<std::string> users_entries(const char* variable, std::string_view separators) {
@@ -27,7 +30,8 @@ std::vector<std::string> users_entries(const char* variable, std::string_view se
   for (std::string_view rest = value != nullptr ? value : ""; !rest.empty();) {
     const std::string_view entry = rest.substr(0, rest.find_first_of(separators));
     rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
-    if (!entry.empty() && !entry.ends_with(kPreload) && !entry.ends_with(kLayer)) entries.emplace_back(entry);
+    if (!entry.empty() && std::ranges::count(kLibraries, fs::path(entry).filename().string()) == 0)
+      entries.emplace_back(entry);
   }
   return entries;
 }
@@ -61,7 +65,7 @@ fs::path library_folder() {
                           fmt::join(tried, " and ")));
 }
 
-Environment capture_environment(const fs::path& folder, const std::string& prefix) {
+Environment capture_environment(const fs::path& folder, const std::string& prefix, const fs::path& program) {
   const fs::path libraries = library_folder();
   Environment environment{{trace::kFolderVariable, fs::absolute(folder).string()}, {trace::kPrefixVariable, prefix}};
 
@@ -72,10 +76,12 @@ Environment capture_environment(const fs::path& folder, const std::string& prefi
   environment["OPENCL_LAYERS"] = fmt::format("{}", fmt::join(layers, ":"));
 
   std::vector<std::string> preloads = users_entries("LD_PRELOAD", ": ");
-  preloads.insert(preloads.begin(), (libraries / kPreload).string());
+  const bool unversioned = has_unversioned_opencl(program) || has_unversioned_opencl(loader_path());
+  const std::string_view preload = unversioned ? kUnversionedPreload : kPreload;
+  preloads.insert(preloads.begin(), (libraries / preload).string());
   if (preloads.front().find(' ') != std::string::npos) {
     // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.
-    preloads.front() = kPreload;
+    preloads.front() = preload;
     environment["LD_LIBRARY_PATH"] = prepended(libraries.string(), "LD_LIBRARY_PATH");
   }
   environment["LD_PRELOAD"] = fmt::format("{}", fmt::join(preloads, ":"));

@@ -9,9 +9,10 @@ namespace kernlap::cli {
 /// Variables to set for a child, on top of our own.
 using Environment = std::map<std::string, std::string>;
 
-/// What makes a program and its descendants record into `folder`, in files whose names begin with `prefix`. It keeps
+/// What makes `program` and its descendants record into `folder`, in files whose names begin with `prefix`. It keeps
 /// the user's own layers and preloads. Throws Error if kernlap's libraries are missing.
-Environment capture_environment(const std::filesystem::path& folder, const std::string& prefix);
+Environment capture_environment(const std::filesystem::path& folder, const std::string& prefix,
+                                const std::filesystem::path& program);
 
 /// The folder that holds kernlap's libraries. Throws Error, listing the paths tried.
 std::filesystem::path library_folder();

@@ -109,6 +109,10 @@ Outcome wait_for(pid_t child, const HeldSignals& signals) {
     const siginfo_t signal = signals.take();
     if (signal.si_signo != 0 && signal.si_signo != SIGCHLD && signal.si_code <= 0 && signal.si_pid != child) {
       kill(child, signal.si_signo);
+    } else if (signal.si_signo == SIGHUP && getsid(0) == getpid()) {
+      // A hangup goes to the session's leader alone, which the program would have been.
+      kill(child, SIGHUP);
+      kill(child, SIGCONT);
     }
   }
   Outcome outcome;
@@ -129,19 +133,27 @@ std::string describe_signal(int signal) {
   return fmt::format("signal {} ({})", signal, description != nullptr ? description : "real-time");
 }
 
-void check_program(const std::string& program) {
+std::filesystem::path find_program(const std::string& program) {
+  std::filesystem::path file = program;
   int error = ENOENT;
   if (program.find('/') != std::string::npos) {
-    error = obstacle_to(program);
+    error = obstacle_to(file);
   } else {
     const char* path = secure_getenv("PATH");
     std::istringstream folders(std::string(path != nullptr ? path : "/bin:/usr/bin") + ':');
     for (std::string folder; error != 0 && std::getline(folders, folder, ':');) {
-      const std::filesystem::path file = std::filesystem::path(folder) / program;
+      file = std::filesystem::path(folder.empty() ? "." : folder) / program;
       if (std::error_code ignored; std::filesystem::is_regular_file(file, ignored)) error = obstacle_to(file);
     }
   }
   if (error != 0) throw LaunchError(program, error);
+
+  std::array<char, 256> start{};
+  std::array<char, 256> interpreter{};
+  std::ifstream(file).read(start.data(), start.size() - 1);
+  const bool is_script = std::sscanf(start.data(), "#! %255[^ \t\n]", interpreter.data()) == 1 && interpreter[0] == '/';
+  if (is_script && obstacle_to(interpreter.data()) == ENOENT) throw LaunchError(file.string(), ENOENT);
+  return file;
 }
 
 Outcome run_child(const std::vector<std::string>& command, const Environment& environment, unsigned time_limit) {

@@ -20,8 +20,8 @@ class LaunchError : public Error {
   int exit_status_;
 };
 
-/// Throws LaunchError unless `program`, a path or a name on PATH, is there and may be run.
-void check_program(const std::string& program);
+/// The file that `program`, a path or a name on PATH, means. Throws LaunchError unless it may be run.
+std::filesystem::path find_program(const std::string& program);
 
 /// "signal 11 (Segmentation fault)".
 std::string describe_signal(int signal);

@@ -59,7 +59,7 @@ Verdict check_device(std::size_t index) {
   trace::claim_folder(folder.path(), std::nullopt, false);
   std::cout.flush();
   const Outcome outcome = run_child({own_executable().string(), "doctor", kCheckDeviceOption, std::to_string(index)},
-                                    capture_environment(folder.path(), "doctor"), kTimeLimit);
+                                    capture_environment(folder.path(), "doctor", own_executable()), kTimeLimit);
   if (outcome.signal == SIGINT) std::raise(SIGINT);
   if (outcome.exit_status != 0) {
     std::string cause = outcome.signal != 0 ? "ended with " + describe_signal(outcome.signal) : "failed";

@@ -50,8 +50,10 @@ CLI::App& add_report(CLI::App& app, ReportOptions& options) {
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
   add_choice(command, "--by", options.subject,
              {{"kernel", Subject::kernel},
+              {"layer", Subject::layer},
               {"transfer", Subject::transfer},
               {"api", Subject::api},
+              {"task", Subject::task},
               {"queue", Subject::queue},
               {"build", Subject::build},
               {"memory", Subject::memory}},

@@ -97,7 +97,10 @@ void summarise(const timeline::Timeline& timeline, const fs::path& folder, std::
   stream << '\n';
   out.overview(analysis::overview(timeline));
   out.report(analysis::report(timeline, Subject::kernel), 10);
-  for (const Subject subject : {Subject::transfer, Subject::api}) {
+  if (std::ranges::any_of(timeline.processes, [](const auto& process) { return !process.spans.empty(); })) {
+    out.report(analysis::report(timeline, Subject::layer), 15);
+  }
+  for (const Subject subject : {Subject::transfer, Subject::task, Subject::api}) {
     const analysis::Report part = analysis::report(timeline, subject);
     if (!part.table.rows.empty()) out.report(part, 5);
   }
@@ -143,13 +146,13 @@ void conclude(const RunOptions& options, const fs::path& folder, const std::stri
 
 int record(const RunOptions& options) {
   // Whatever can refuse the run does so before --force removes anything.
-  check_program(options.command.front());
+  const fs::path program = find_program(options.command.front());
   library_folder();
   const std::optional<trace::Membership> membership = parallel_membership();
   const fs::path folder = claim_trace(options, membership);
   const std::string prefix = new_prefix();
 
-  Environment environment = capture_environment(folder, prefix);
+  Environment environment = capture_environment(folder, prefix, program);
   if (membership) environment[trace::kRankVariable] = std::to_string(membership->rank);
   const Witness witness(folder / ("." + prefix));
   environment[trace::kWitnessVariable] = witness.setting();

@@ -28,17 +28,15 @@ class ChromeSink : public TrackSink {
   }
 
   void slice(const Slice& slice) override {
-    std::string& name = names_[slice.name];
-    if (name.empty()) name = json_string(slice.name);
     std::string arguments;
     for (const auto& [key, value] : slice.arguments) {
       const auto* number = std::get_if<std::int64_t>(&value);
-      arguments += fmt::format(R"({}"{}":{})", arguments.empty() ? "" : ",", key,
+      arguments += fmt::format("{}{}:{}", arguments.empty() ? "" : ",", quoted(key),
                                number != nullptr ? std::to_string(*number) : json_string(std::get<std::string>(value)));
     }
     const std::string begin = microseconds(slice.begin);
     // An instant goes out as an empty slice, because arrows bind only to slices.
-    write(R"("ph":"X","name":{},"cat":"{}","ts":{},"dur":{},"args":{{{}}})", name, slice.category, begin,
+    write(R"("ph":"X","name":{},"cat":"{}","ts":{},"dur":{},"args":{{{}}})", quoted(slice.name), slice.category, begin,
           microseconds(slice.end - slice.begin), arguments);
     for (const std::uint64_t id : slice.arrows_in)
       write(R"("ph":"f","bp":"e","name":"arrow","cat":"flow","id":{},"ts":{})", id, begin);
@@ -47,6 +45,12 @@ class ChromeSink : public TrackSink {
   }
 
  private:
+  const std::string& quoted(std::string_view name) {
+    std::string& text = names_[name];
+    if (text.empty()) text = json_string(name);
+    return text;
+  }
+
   template <class... Arguments>
   void write(fmt::format_string<Arguments...> members, Arguments&&... arguments) {
     out_ << separator_ << '{' << fmt::format(members, std::forward<Arguments>(arguments)...) << ',' << place_ << '}';

@@ -69,7 +69,9 @@ std::vector<ShownColumn> number_columns(const Table& table, std::size_t rows, st
     for (std::size_t row = 0; row < rows; ++row) {
       const Cell& cell = table.rows[row][index];
       // Only a time can be unknown. Other empty cells follow from that, or do not apply.
-      const bool blank = cell == Cell() && column.unit != Unit::nanoseconds;
+      const bool is_idle =
+          table.column("count") < table.columns.size() && table.rows[row][table.column("count")] == Cell(0);
+      const bool blank = cell == Cell() && (column.unit != Unit::nanoseconds || is_idle || column.key == "host_ns");
       next.texts.push_back(blank ? "-" : format_cell(cell, column.unit));
     }
     next.width = std::ranges::max(next.texts, {}, &std::string::size).size();

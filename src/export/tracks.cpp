@@ -38,18 +38,24 @@ class ProcessLayout {
 
   void lay_out_threads() {
     // By tid, because a thread that calls OpenCL again from its destructors is recorded as a new one.
-    std::map<std::uint64_t, std::vector<Index>> calls_of;
-    for (Index i = 0; i < process_.calls.size(); ++i) {
-      if (shows(process_.calls[i])) calls_of[process_.threads[process_.calls[i].thread].tid].push_back(i);
-    }
-    for (auto& [tid, calls] : calls_of) {
-      const timeline::Thread& thread = process_.threads[process_.calls[calls.back()].thread];
+    std::map<std::uint64_t, std::vector<Stay>> stays_of;
+    const auto gather = [&](const auto& items, Slice (ProcessLayout::*slice)(Index) const) {
+      for (Index i = 0; i < items.size(); ++i) {
+        if (shows(items[i]))
+          stays_of[process_.threads[items[i].thread].tid].push_back(
+              {items[i].begin, items[i].end, items[i].thread, i, slice});
+      }
+    };
+    gather(process_.spans, &ProcessLayout::span_slice);
+    gather(process_.tasks, &ProcessLayout::task_slice);
+    gather(process_.calls, &ProcessLayout::call_slice);
+    for (auto& [tid, stays] : stays_of) {
+      std::ranges::stable_sort(stays, {}, [](const Stay& stay) { return std::pair(stay.begin, -stay.end); });
+      const timeline::Thread& thread = process_.threads[stays.back().thread];
       // A main thread's tid is its pid.
       sink_.track({pid_, tid == process_.pid ? pid_ : static_cast<std::uint32_t>(tid), true, thread.name});
-      std::ranges::stable_sort(calls, {},
-                               [&](Index i) { return std::pair(process_.calls[i].begin, -process_.calls[i].end); });
-      for (const Index call : calls) sink_.slice(call_slice(call));
-      if (thread.unreturned_function == kNone || thread.unreturned_since < process_.calls[calls.back()].end) continue;
+      for (const Stay& stay : stays) sink_.slice((this->*stay.slice)(stay.index));
+      if (thread.unreturned_function == kNone || thread.unreturned_since < stays.back().end) continue;
       sink_.slice({.name = process_.functions[thread.unreturned_function],
                    .category = "unreturned",
                    .begin = thread.unreturned_since,
@@ -77,12 +83,21 @@ class ProcessLayout {
   }
 
  private:
+  /// Something on a thread's track.
+  struct Stay {
+    Nanoseconds begin;
+    Nanoseconds end;
+    Index thread;
+    Index index;
+    Slice (ProcessLayout::*slice)(Index) const;
+  };
+
   /// A command without times is shown as an instant, where its enqueue returned.
   std::pair<Nanoseconds, Nanoseconds> extent(const Command& command) const {
     const Nanoseconds enqueued = process_.calls[command.call].end;
     return command.timed() ? std::pair(command.start, command.end) : std::pair(enqueued, enqueued);
   }
-  bool shows(const Call& call) const { return call.end >= window_.from && call.begin <= window_.to; }
+  bool shows(const auto& stay) const { return stay.end >= window_.from && stay.begin <= window_.to; }
   bool shows(const Command& command) const {
     return extent(command).second >= window_.from && extent(command).first <= window_.to;
   }
@@ -117,6 +132,26 @@ class ProcessLayout {
     for (const Index command : commands) sink_.slice(command_slice(command));
   }
 
+  Slice span_slice(Index index) const {
+    const timeline::Span& span = process_.spans[index];
+    const timeline::Label& label = process_.labels[span.label];
+    return {.name = label.name,
+            .category = "scope",
+            .begin = span.begin,
+            .end = span.end,
+            .arguments = {label.facts.begin(), label.facts.end()}};
+  }
+
+  Slice task_slice(Index index) const {
+    const timeline::Task& task = process_.tasks[index];
+    Slice slice{.name = process_.labels[task.name].name,
+                .category = task.is_piece ? "task piece" : "task",
+                .begin = task.begin,
+                .end = task.end};
+    if (task.scope != kNone) slice.arguments.emplace_back("layer", process_.path_of(task.scope));
+    return slice;
+  }
+
   Slice call_slice(Index index) const {
     const Call& call = process_.calls[index];
     Slice slice{.name = process_.functions[call.function], .category = "api", .begin = call.begin, .end = call.end};
@@ -142,6 +177,7 @@ class ProcessLayout {
     } else {
       arguments.emplace_back("untimed_because", std::string(timeline::reason_for(command.timing)));
     }
+    if (command.scope != kNone) arguments.emplace_back("layer", process_.path_of(command.scope));
     if (command.bytes != 0) arguments.emplace_back("bytes", static_cast<std::int64_t>(command.bytes));
     if (command.launch != kNone) {
       const timeline::Launch& launch = process_.launches[command.launch];

@@ -151,12 +151,15 @@ double slope_of_longest_segment(const ClockFit& fit, std::size_t count) {
 /// Fits at the host's rate, unless another rate explains the samples with fewer breaks by a clear margin.
 ClockFit fit_any_rate(std::size_t count, const Samples& samples, bool queued_during_call) {
   ClockFit steady = fit_model(count, samples, {.queued_during_call = queued_during_call});
-  if (breaks_in(steady) <= 2) return steady;
+  if (breaks_in(steady) <= 1) return steady;
   const double slope = slope_of_longest_segment(
       fit_model(count, samples, {1 / kMaxRateError, kMaxRateError, queued_during_call}), count);
   ClockFit scaled =
       fit_model(count, samples, {slope * (1 - kRateTolerance), slope * (1 + kRateTolerance), queued_during_call});
-  if (2 * breaks_in(scaled) >= breaks_in(steady)) return steady;
+  // With two commands, a wrong unit looks like one jump. But a clock seldom steps back by nearly all the time that
+  // passed.
+  const bool is_far_too_slow = slope > 10 && breaks_in(scaled) < breaks_in(steady);
+  if (2 * breaks_in(scaled) >= breaks_in(steady) && !is_far_too_slow) return steady;
   if (std::abs(slope - 1) > kRateTolerance) scaled.rate = 1 / slope;
   return scaled;
 }

@@ -28,6 +28,8 @@ void shift_times(Process& process, Nanoseconds step) {
   for (Build& build : process.builds) shift(build.begin);
   for (UserEvent& event : process.user_events) shift(event.created, event.set);
   for (Allocation& allocation : process.allocations) shift(allocation.created, allocation.released);
+  for (Span& span : process.spans) shift(span.begin, span.end);
+  for (Task& task : process.tasks) shift(task.begin, task.end);
   for (Call& call : process.calls) shift(call.begin, call.end);
   for (Command& command : process.commands) {
     shift(command.over_by);

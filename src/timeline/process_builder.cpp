@@ -83,9 +83,10 @@ void ProcessBuilder::add_definition(trace::Decoder& record) {
       break;
     }
     case Kind::kernel: {
-      const auto kernel = record.read<trace::Kernel>();
-      process_.kernels[kernels_.place(kernel.id, process_.kernels)] = {
-          std::string(kernel.name), kernel.build != 0 ? builds_.place(kernel.build, process_.builds) : kNone};
+      const auto definition = record.read<trace::Kernel>();
+      process_.kernels[kernels_.place(definition.id, process_.kernels)] = {
+          std::string(definition.name),
+          definition.build != 0 ? builds_.place(definition.build, process_.builds) : kNone};
       break;
     }
     default: break;
@@ -98,7 +99,11 @@ void ProcessBuilder::add_activity(trace::Decoder& record) {
   const auto allocation = [&](trace::Id id) { return allocations_.place(id, process_.allocations); };
   const auto user_event = [&](trace::Id id) { return user_events_.place(id, process_.user_events); };
   switch (record.kind()) {
-    case Kind::entered: thread.entered.emplace_back(time, function(record.read<trace::Entered>().function)); break;
+    case Kind::entered: {
+      const auto entered = record.read<trace::Entered>();
+      thread.entered.emplace_back(time, function(entered.function), kernel(entered.kernel));
+      break;
+    }
     case Kind::call: add_call(time, record.read<trace::Call>()); break;
     case Kind::command: add_command(time, record.read<trace::Command>()); break;
     case Kind::waits: {
@@ -152,6 +157,43 @@ void ProcessBuilder::add_activity(trace::Decoder& record) {
           std::min(trace::kMaxTime,
                    process_.collection_time + static_cast<Nanoseconds>(record.read<trace::Collection>().duration));
       break;
+    default: add_annotation(record);
+  }
+}
+
+void ProcessBuilder::add_annotation(trace::Decoder& record) {
+  const Nanoseconds time = record.time();
+  const auto end_after = [&](trace::Unsigned duration) {
+    const Nanoseconds end = time + static_cast<Nanoseconds>(duration);
+    process_.end = std::max(process_.end, end);
+    return end;
+  };
+  switch (record.kind()) {
+    case Kind::label: {
+      const auto definition = record.read<trace::Label>();
+      // A parent is older than its children, which rules out cycles.
+      const Index parent = definition.parent < definition.id ? scope(definition.parent) : kNone;
+      Label& entry = process_.labels[label(definition.id)];
+      entry.name = definition.name;
+      entry.parent = parent;
+      break;
+    }
+    case Kind::label_fact: {
+      const auto fact = record.read<trace::LabelFact>();
+      process_.labels[label(fact.label)].facts[std::string(fact.key)] = fact.value;
+      break;
+    }
+    case Kind::span: {
+      const auto span = record.read<trace::Span>();
+      process_.spans.push_back({time, end_after(span.duration), thread_, label(span.label)});
+      break;
+    }
+    case Kind::task: {
+      const auto task = record.read<trace::Task>();
+      process_.tasks.push_back(
+          {time, end_after(task.duration), task.id, thread_, scope(task.scope), label(task.name), task.piece != 0});
+      break;
+    }
     default: break;  // A kind from a later release.
   }
 }
@@ -166,7 +208,7 @@ Index ProcessBuilder::add_call(Nanoseconds time, const trace::Call& record) {
                                                       .queue = record.queue != 0 ? queue(record.queue) : kNone});
   process_.end = std::max(process_.end, call.end);
   ThreadState& thread = thread_states_[thread_];
-  while (!thread.entered.empty() && thread.entered.back().first >= time) thread.entered.pop_back();
+  while (!thread.entered.empty() && std::get<0>(thread.entered.back()) >= time) thread.entered.pop_back();
   if (thread.waits_time == time) {
     for (const trace::Id event : thread.waits) waits_.emplace_back(index, event);
   }
@@ -181,6 +223,7 @@ void ProcessBuilder::add_command(Nanoseconds time, const trace::Command& record)
        .call = add_call(time, {.function = record.function, .duration = record.duration, .queue = record.queue}),
        .queue = queue(record.queue),
        .launch = record.work == Work::kernel ? launch_of(record) : kNone,
+       .scope = scope(record.scope),
        .work = record.work,
        .timing = (record.flags & trace::Command::kUnwatched) != 0 ? Timing::no_event : Timing::unfinished,
        .blocking = (record.flags & trace::Command::kBlocking) != 0});
@@ -194,8 +237,8 @@ Index ProcessBuilder::launch_of(const trace::Command& record) {
   const auto [entry, is_new] = launches_.try_emplace(launch_key_, static_cast<Index>(process_.launches.size()));
   if (is_new) {
     const auto copy = [](trace::List list) { return std::vector(list.begin(), list.end()); };
-    process_.launches.push_back({record.kernel != 0 ? kernels_.place(record.kernel, process_.kernels) : kNone,
-                                 copy(record.global_size), copy(record.local_size), copy(record.global_offset)});
+    process_.launches.push_back(
+        {kernel(record.kernel), copy(record.global_size), copy(record.local_size), copy(record.global_offset)});
   }
   return entry->second;
 }
@@ -221,7 +264,8 @@ Process ProcessBuilder::finish() && {
   for (const auto& [call, event] : waits_) process_.waits.push_back({call, commands_[event], user_events_[event]});
   for (std::size_t i = 0; i < process_.threads.size(); ++i) {
     if (thread_states_[i].entered.empty()) continue;
-    std::tie(process_.threads[i].unreturned_since, process_.threads[i].unreturned_function) =
+    Thread& thread = process_.threads[i];
+    std::tie(thread.unreturned_since, thread.unreturned_function, thread.unreturned_kernel) =
         thread_states_[i].entered.back();
   }
   for (std::string& name : process_.functions) {

@@ -25,15 +25,20 @@ class ProcessBuilder {
   struct ThreadState {
     Nanoseconds waits_time = 0;
     std::vector<trace::Id> waits;
-    std::vector<std::pair<Nanoseconds, Index>> entered;  ///< A stack, because callbacks make calls within calls.
+    std::vector<std::tuple<Nanoseconds, Index, Index>>
+        entered;  ///< Time, function and kernel. A stack, because callbacks make calls within calls.
   };
 
   void add_definition(trace::Decoder& record);
   void add_activity(trace::Decoder& record);
+  void add_annotation(trace::Decoder& record);
   Index add_call(Nanoseconds time, const trace::Call& record);
   void add_command(Nanoseconds time, const trace::Command& record);
   Index launch_of(const trace::Command& record);
   Index function(trace::Id id) { return functions_.place(id, process_.functions); }
+  Index label(trace::Id id) { return labels_.place(id, process_.labels); }
+  Index scope(trace::Id id) { return id != 0 ? label(id) : kNone; }
+  Index kernel(trace::Id id) { return id != 0 ? kernels_.place(id, process_.kernels) : kNone; }
   Index queue(trace::Id id);
   void select_thread(trace::Id id);
 
@@ -43,7 +48,7 @@ class ProcessBuilder {
   bool any_record_ = false;
   Index thread_ = kNone;
   std::vector<ThreadState> thread_states_;
-  IdTable threads_, functions_, devices_, queues_, builds_, kernels_, allocations_, commands_, user_events_;
+  IdTable threads_, functions_, devices_, queues_, builds_, kernels_, allocations_, commands_, user_events_, labels_;
   std::map<std::vector<std::uint64_t>, Index> launches_;
   std::vector<std::uint64_t> launch_key_;
   std::deque<std::pair<Index, trace::Id>> waits_;

@@ -13,6 +13,13 @@ std::string_view Process::name_of(const Command& command) const {
   return function.starts_with(kPrefix) ? function.substr(kPrefix.size()) : function;
 }
 
+std::string Process::path_of(Index label, std::string_view leaf) const {
+  std::vector<std::string_view> parts;
+  if (!leaf.empty()) parts.push_back(leaf);
+  for (; label != kNone; label = labels[label].parent) parts.emplace_back(labels[label].name);
+  return fmt::format("{}", fmt::join(parts.rbegin(), parts.rend(), "/"));
+}
+
 std::string Process::label() const {
   return fmt::format("{} {}{}", name, pid, rank ? fmt::format(" (rank {} on {})", *rank, host) : "");
 }

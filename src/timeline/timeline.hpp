@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <limits>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,6 +28,7 @@ struct Thread {
   std::uint64_t tid = 0;
   std::string name;
   Index unreturned_function = kNone;  ///< The call that it was in when the trace ended.
+  Index unreturned_kernel = kNone;
   Nanoseconds unreturned_since = 0;
 };
 
@@ -112,6 +114,7 @@ struct Command {
   Index call = 0;
   Index queue = 0;
   Index launch = kNone;
+  Index scope = kNone;  ///< A label.
   Work work{};
   Timing timing = Timing::unfinished;
   bool blocking = false;
@@ -142,6 +145,31 @@ struct Allocation {
   Index parent = kNone;
 };
 
+/// A scope's path, or a task's name.
+struct Label {
+  std::string name = kLostName;
+  Index parent = kNone;
+  std::map<std::string, std::string> facts;
+};
+
+/// One stay of a thread in a scope.
+struct Span {
+  Nanoseconds begin = 0;
+  Nanoseconds end = 0;
+  Index thread = 0;
+  Index label = 0;
+};
+
+struct Task {
+  Nanoseconds begin = 0;
+  Nanoseconds end = 0;
+  trace::Id id = 0;  ///< In the order of starting. A loop's pieces share it.
+  Index thread = 0;
+  Index scope = kNone;
+  Index name = 0;
+  bool is_piece = false;
+};
+
 struct Loader {
   std::string path;
   trace::WayIn way{};
@@ -169,19 +197,24 @@ struct Process {
   std::vector<Launch> launches;
   std::vector<UserEvent> user_events;
   std::vector<Allocation> allocations;
+  std::vector<Label> labels;
   // Deques, because these run to millions, and a growing vector needs up to three times its size.
+  std::deque<Span> spans;
+  std::deque<Task> tasks;
   std::deque<Call> calls;
   std::deque<Command> commands;  ///< In the order of their calls.
   std::deque<Wait> waits;        ///< Likewise.
 
   // A deque may throw when moved, so a vector of processes would rather copy them.
   Process() = default;
-  Process(Process&&) = default;
+  Process(Process&&) = default;  // NOLINT(performance-noexcept-move-constructor)
   Process& operator=(Process&&) = default;
 
   /// A kernel's name, or else what follows "clEnqueue" in the name of the function: "ReadBuffer".
   std::string_view name_of(const Command& command) const;
   const Device& device_of(const Command& command) const { return devices[queues[command.queue].device]; }
+  /// "block1/conv", and then "/" and `leaf` if that is given.
+  std::string path_of(Index label, std::string_view leaf = {}) const;
   /// "python3 4711", or "python3 4711 (rank 2 on node7)".
   std::string label() const;
 };

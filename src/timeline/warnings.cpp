@@ -96,6 +96,7 @@ void warn_of_clocks(Timeline& timeline) {
 void warn_of_processes(Timeline& timeline) {
   Tally cut_off;
   Tally unreturned;
+  Tally in_enqueue;
   Tally unseen;
   std::set<std::string_view> hosts;
   for (const Process& process : timeline.processes) {
@@ -104,6 +105,7 @@ void warn_of_processes(Timeline& timeline) {
     for (const std::string& name : process.unseen) unseen[name] = 1;
     for (const Thread& thread : process.threads) {
       if (thread.unreturned_function != kNone) ++unreturned[process.functions[thread.unreturned_function]];
+      if (thread.unreturned_kernel != kNone) ++in_enqueue[process.kernels[thread.unreturned_kernel].name];
     }
   }
   std::vector<std::string>& warnings = timeline.warnings;
@@ -114,6 +116,10 @@ void warn_of_processes(Timeline& timeline) {
                     counted(sum_of(cut_off), "process"), listed(cut_off)));
   }
   if (!unreturned.empty()) warnings.push_back(fmt::format("Calls that had not returned: {}.", listed(unreturned)));
+  if (!in_enqueue.empty()) {
+    warnings.push_back(
+        fmt::format("Kernels whose enqueue had not returned, and so are not counted: {}.", listed(in_enqueue)));
+  }
   if (!unseen.empty()) {
     warnings.push_back(fmt::format(
         "Any work enqueued through these went unseen, because kernlap does not trace them: {}.", listed(unseen)));

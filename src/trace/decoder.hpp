@@ -50,7 +50,7 @@ class Decoder {
   template <class Record>
   Record read() {
     Record record;
-    std::apply([this](auto&... field) { (get(field), ...); }, record.fields());
+    std::apply([this](auto&... field) { (this->get(field), ...); }, record.fields());
     if constexpr (requires { record.duration; }) {
       if (record.duration >= kMaxTime) throw Malformed();
     }

@@ -38,6 +38,10 @@ enum class Kind : std::uint8_t {
   signal = 17,
   unseen = 18,
   collection = 19,
+  label = 20,
+  label_fact = 21,
+  span = 22,
+  task = 23,
 };
 
 struct Process {
@@ -106,11 +110,12 @@ struct Kernel {
   auto fields() { return std::tie(id, build, name); }
 };
 
-/// A call that may take long has begun. Its Call or Command record has the same time, and follows when it returns.
+/// A call that may never return has begun. Its Call or Command record has the same time, and follows when it returns.
 struct Entered {
   static constexpr Kind kKind = Kind::entered;
   Id function = 0;
-  auto fields() { return std::tie(function); }
+  Id kernel = 0;
+  auto fields() { return std::tie(function, kernel); }
 };
 
 /// A call that enqueued nothing, at the time that it began.
@@ -166,9 +171,10 @@ struct Command {
   Id target = 0;
   Unsigned offset = 0;        ///< Into the target buffer, or else the source.
   Unsigned host_address = 0;  ///< Of the host's or SVM side of a transfer.
+  Id scope = 0;               ///< The label of the scope that it was enqueued in.
   auto fields() {
     return std::tie(function, duration, id, queue, work, flags, kernel, global_size, local_size, global_offset, bytes,
-                    source, target, offset, host_address);
+                    source, target, offset, host_address, scope);
   }
 };
 
@@ -257,6 +263,42 @@ struct Collection {
   static constexpr Kind kKind = Kind::collection;
   Unsigned duration = 0;
   auto fields() { return std::tie(duration); }
+};
+
+/// A name under a parent, which is older: a scope's path. A task's name is a label without a parent.
+struct Label {
+  static constexpr Kind kKind = Kind::label;
+  Id id = 0;
+  Id parent = 0;
+  Text name;
+  auto fields() { return std::tie(id, parent, name); }
+};
+
+struct LabelFact {
+  static constexpr Kind kKind = Kind::label_fact;
+  Id label = 0;
+  Text key;
+  Text value;
+  auto fields() { return std::tie(label, key, value); }
+};
+
+/// The thread was in a scope for this long.
+struct Span {
+  static constexpr Kind kKind = Kind::span;
+  Id label = 0;
+  Unsigned duration = 0;
+  auto fields() { return std::tie(label, duration); }
+};
+
+/// CPU work on this thread: a whole task or parallel loop, or one piece of such a loop, which has the loop's id.
+struct Task {
+  static constexpr Kind kKind = Kind::task;
+  Id id = 0;
+  Unsigned duration = 0;
+  Id scope = 0;
+  Id name = 0;
+  Unsigned piece = 0;  ///< From 1; 0 for the whole.
+  auto fields() { return std::tie(id, duration, scope, name, piece); }
 };
 
 }  // namespace kernlap::trace

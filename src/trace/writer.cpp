@@ -56,7 +56,13 @@ File::File(const std::string& folder, const std::string& prefix, Nanoseconds tim
   std::snprintf(unique.data(), unique.size(), "-%" PRIu64 "-%016" PRIx64, process.pid, identity);
   path_ = folder + '/' + prefix + unique.data() + std::string(kFileExtension);
 
-  std::byte* head = reserve_and_map(Descriptor(path_.c_str(), O_RDWR | O_CREAT | O_EXCL), 0, kHeadSize);
+  const Descriptor file(path_.c_str(), O_RDWR | O_CREAT | O_EXCL);
+  if (!file && errno != ENOENT) {
+    // With no file, nothing else can tell that this process is missing from the trace.
+    dprintf(STDERR_FILENO, "kernlap: process %" PRIu64 " is not recorded: cannot create %s: %s.\n", process.pid,
+            path_.c_str(), strerrordesc_np(errno));
+  }
+  std::byte* head = reserve_and_map(file, 0, kHeadSize);
   if (head == nullptr) return;
 
   for (Text* text : {&process.host, &process.boot, &process.name}) *text = text->substr(0, 255);

@@ -1,5 +1,6 @@
 // The entry points that enqueue, wait, and ask about events.
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <tuple>
 #include <utility>
@@ -35,6 +36,7 @@ cl_int enqueue(const Request& request) {
 
   const Reference command(created(new _cl_event, nullptr));
   command->queue = Reference(request.queue);
+  command->context = request.queue->context.get();
   command->is_barrier = request.is_barrier;
   command->duration = request.is_barrier ? 0 : kTransferTime;
   if (request.kernel != nullptr) {
@@ -77,6 +79,7 @@ Result enqueue_any(Arguments... arguments) {
     }
   };
   (take(arguments), ...);
+  if (request.kernel != nullptr && request.kernel->name == "crash") std::raise(SIGKILL);
   if (kMayBlock) request.blocking = numbers.front() != CL_FALSE;
   if (F == clEnqueueNDRangeKernel && (numbers.front() < 1 || numbers.front() > 3)) status = CL_INVALID_WORK_DIMENSION;
   if (F == clEnqueueMarker && request.event_out == nullptr) status = CL_INVALID_VALUE;
@@ -143,6 +146,7 @@ cl_int event_info(cl_event event, cl_event_info name, std::size_t size, void* va
   if (!is_live(event)) return CL_INVALID_EVENT;
   const Reply reply{size, value, size_out};
   if (name == CL_EVENT_COMMAND_QUEUE) return reply.of(event->queue.get());
+  if (name == CL_EVENT_CONTEXT) return reply.of(event->context);
   if (name == CL_EVENT_REFERENCE_COUNT) return reply.of(event->references);
   if (name != CL_EVENT_COMMAND_EXECUTION_STATUS) return CL_INVALID_VALUE;
   ++counter("status_queries");
@@ -169,7 +173,13 @@ cl_int profiling_info(cl_event event, cl_profiling_info name, std::size_t size, 
   cl_ulong result = settings.stamps == "constant" ? stamp : device_time(times[stamp], event->number);
   if (settings.stamps == "frozen") result = 1000 * cl_ulong{stamp + 1};
   if (settings.stamps == "zero" || (event->is_barrier && settings.zero_barrier_stamps)) result = 0;
+  if (stamp < event->scripted_stamps.size()) result = event->scripted_stamps[stamp];
   return Reply{size, value, size_out}.of(result);
+}
+
+void set_stamps(cl_event event, const cl_ulong* stamps) {
+  const Lock lock = enter();
+  event->scripted_stamps.assign(stamps, stamps + 4);
 }
 
 }  // namespace
@@ -183,9 +193,10 @@ void install_commands(cl_icd_dispatch& table) {
   table.clWaitForEvents = wait_for_events;
   table.clGetEventInfo = event_info;
   table.clGetEventProfilingInfo = profiling_info;
-  table.clCreateUserEvent = [](cl_context, cl_int* error) {
+  table.clCreateUserEvent = [](cl_context context, cl_int* error) {
     const Lock lock = enter();
     cl_event event = created(new _cl_event, error);
+    event->context = context;
     event->blockers = 1;
     return event;
   };
@@ -209,6 +220,7 @@ void* command_extension(std::string_view name) {
   if (name == "clEnqueueCommandBufferKHR") return extension_enqueue<Function::clEnqueueCommandBufferKHR>();
   if (name == "clEnqueueMemcpyINTEL") return extension_enqueue<Function::clEnqueueMemcpyINTEL>();
   if (name == "clEnqueueMemFillINTEL") return extension_enqueue<Function::clEnqueueMemFillINTEL>();
+  if (name == "clSetStampsFAKE") return reinterpret_cast<void*>(&set_stamps);
   if (name == "clEnqueueMysteryFAKE") return extension_enqueue<Function::clEnqueueBarrier>();
   return nullptr;
 }

@@ -124,6 +124,7 @@ struct _cl_mem : kernlap::fake::Object {
   std::size_t size = 0;
   cl_mem_flags flags = 0;
   kernlap::fake::Reference<_cl_mem> parent;
+  void* host = nullptr;
 };
 
 struct _cl_program : kernlap::fake::Object {};
@@ -136,6 +137,8 @@ struct _cl_kernel : kernlap::fake::Object {
 
 struct _cl_event : kernlap::fake::Object {
   kernlap::fake::Reference<_cl_command_queue> queue;  ///< Null for a user event.
+  cl_context context = nullptr;
+  std::vector<cl_ulong> scripted_stamps;  ///< From the extension function clSetStampsFAKE.
   long number = 0;
   bool is_barrier = false;
   kernlap::Nanoseconds duration = 0;

@@ -3,5 +3,5 @@
 
 #include "objects.hpp"
 
-#define KERNLAP_FORWARD(name, arity) KERNLAP_DEFINE_ENTRY_POINT(name, arity, kernlap::fake::dispatch_table().name)
+#define KERNLAP_FORWARD(name, arity) KERNLAP_DEFINE_ENTRY_POINT(name, name, arity, kernlap::fake::dispatch_table().name)
 KERNLAP_CORE_ENTRY_POINTS(KERNLAP_FORWARD)

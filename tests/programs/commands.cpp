@@ -149,7 +149,9 @@ void memory(Session& session) {
   cl_mem retained = session.make_buffer(500);
   check(clRetainMemObject(retained));
   check(clReleaseMemObject(retained));
-  clSVMFree(session.context, clSVMAlloc(session.context, CL_MEM_READ_WRITE, 64, 0));
+  auto* block = static_cast<char*>(clSVMAlloc(session.context, CL_MEM_READ_WRITE, 64, 0));
+  check(clReleaseMemObject(make(clCreateBuffer, session.context, CL_MEM_USE_HOST_PTR, 32, block + 32)));
+  clSVMFree(session.context, block);
   check(clReleaseMemObject(view));
   check(clReleaseMemObject(session.make_buffer(900)));
   check(clReleaseMemObject(retained));

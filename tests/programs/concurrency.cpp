@@ -86,6 +86,7 @@ void gate(Session& session) {
   cl_kernel gated = session.make_kernel("gated");
   for (long i = 0; i < session.number(0); ++i) check(clReleaseEvent(launch_after(held, gated, {gate})));
   cl_kernel free = session.make_kernel("free", 0);
+  check(clFinish(session.queue));  // Each gated command is asked about once, as part of its own cost.
   const long before = session.counter("status_queries");
   for (int i = 0; i < 1000; ++i) {
     cl_event event = launch_after(session.number(1) != 0 ? held : session.queue, free);
@@ -95,6 +96,16 @@ void gate(Session& session) {
   std::cout << session.counter("status_queries") - before << ' ' << session.counter("events") << '\n';
   check(clSetUserEventStatus(gate, CL_COMPLETE));
   check(clFinish(held));
+}
+
+/// On one out-of-order queue, 1000 commands never run while 20,000 finish unwaited. Prints the most events alive.
+void overtaking(Session& session) {
+  cl_command_queue queue = session.make_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  cl_event gate = session.make_user_event();
+  cl_kernel gated = session.make_kernel("gated");
+  for (int i = 0; i < 1000; ++i) check(clReleaseEvent(launch_after(queue, gated, {gate})));
+  launch(queue, session.make_kernel("free", 0), 20'000);
+  std::cout << session.counter("most_events") << '\n';
 }
 
 /// On an out-of-order queue: a, then b and c side by side, then d, whose wait list and event share a variable.
@@ -125,7 +136,7 @@ Scenarios concurrency_scenarios() {
   return {{"threads", threads},     {"short-threads", short_threads},
           {"callbacks", callbacks}, {"early-release", early_release},
           {"gate", gate},           {"diamond", diamond},
-          {"failure", failure}};
+          {"failure", failure},     {"overtaking", overtaking}};
 }
 
 }  // namespace kernlap::scenario

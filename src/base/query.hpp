@@ -1,11 +1,11 @@
 // Questions of our own to a clGet*Info function. A failure gives zero or empty text.
 #pragma once
 
+#include <CL/cl.h>
+
 #include <string>
 
-#include "capture/entry_points.hpp"
-
-namespace kernlap::capture {
+namespace kernlap {
 
 template <class Value, class Getter, class Handle>
 Value query(Getter getter, Handle handle, cl_uint name) {
@@ -24,4 +24,4 @@ std::string query_text(Getter getter, Handle handle, cl_uint name) {
   return text;
 }
 
-}  // namespace kernlap::capture
+}  // namespace kernlap

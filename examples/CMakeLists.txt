@@ -1,0 +1,10 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+find_library(CLBLAST_LIBRARY clblast REQUIRED)
+
+foreach(source clblast_layers.cpp events.cpp from_c.c own_parts.cpp)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(example_${name} PRIVATE kernlap::kernlap)
+endforeach()
+target_link_libraries(example_clblast_layers PRIVATE ${CLBLAST_LIBRARY} OpenCL::OpenCL)

@@ -1,0 +1,7 @@
+// All of the C++ API.
+#pragma once
+
+#include "kernlap/profiler.hpp"
+#include "kernlap/queue.hpp"
+#include "kernlap/scheduler.hpp"
+#include "kernlap/scope.hpp"

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kernlap/device.hpp"
+#include "kernlap/event.hpp"
+
+namespace kernlap {
+
+/// A `local` argument of this many bytes.
+struct LocalMemory {
+  std::size_t bytes = 0;
+};
+
+/// A kernel's argument, kept by value, because the launch may have to wait.
+class Argument {
+ public:
+  Argument(Buffer buffer) : buffer_(std::move(buffer)), size_(sizeof(cl_mem)) {}
+  Argument(cl_mem buffer) : Argument(Buffer::retain(buffer)) {}
+  Argument(LocalMemory local) : size_(local.bytes) {}
+  template <class Value>
+    requires std::is_trivially_copyable_v<Value>
+  Argument(const Value& value) : bytes_(reinterpret_cast<const char*>(&value), sizeof value), size_(sizeof value) {}
+
+ private:
+  friend class Queue;
+  Buffer buffer_;
+  std::string bytes_;
+  std::size_t size_;
+};
+
+/// One to three dimensions. `local` and `offset` are empty, or as long as `global`.
+struct Range {
+  std::vector<std::size_t> global = {};
+  std::vector<std::size_t> local = {};
+  std::vector<std::size_t> offset = {};
+};
+
+/// An OpenCL queue that takes events in and gives an event out. Copies share it. Thread-safe; only finish() blocks.
+///
+/// A command that waits for the host, or for another context, is held back, along with those after it, and reaches the
+/// driver only when that has succeeded. If a dependency has failed or the driver refuses a command, its event fails,
+/// and so does every later command's until finish(): on an in-order queue, those depend on it too.
+/// Held commands still run after the last copy of the queue is dropped.
+class KERNLAP_API Queue {
+ public:
+  using Events = std::vector<Event>;
+  /// Enqueues on `queue` behind `waits`, which are `count` events or null, writes `event`, and returns an OpenCL
+  /// status.
+  using Command =
+      std::function<std::int32_t(cl_command_queue queue, std::uint32_t count, const cl_event* waits, cl_event* event)>;
+
+  /// In order, and with profiling, which an event's intervals need.
+  explicit Queue(const Device& device);
+  static Queue retain(cl_command_queue queue);
+
+  cl_command_queue get() const;
+
+  /// Throws Error for a malformed range.
+  Event launch(const Kernel& kernel, Range range, std::vector<Argument> arguments, const Events& after = {}) const;
+
+  /// The host's bytes must stay valid until the event is done.
+  Event write(const Buffer& target, std::span<const std::byte> source, const Events& after = {}) const;
+  Event read(const Buffer& source, std::span<std::byte> target, const Events& after = {}) const;
+
+  /// Any other command, or another library's. It may be called later and on another thread, in the caller's scope.
+  /// `name` is for messages.
+  Event enqueue(std::string name, Command command, const Events& after = {}) const;
+
+  /// Waits for every command so far. If one was skipped or refused, it throws Error with the cause, and the queue is
+  /// usable again. A command that fails on the device reports that through its own event.
+  void finish() const;
+
+ private:
+  class Shared;
+  explicit Queue(Handle<cl_command_queue> queue);
+
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace kernlap

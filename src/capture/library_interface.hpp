@@ -1,0 +1,65 @@
+// What libkernlap_capture.so offers to libkernlap.so. Only C types cross it. It is private to one build of kernlap.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+/// See trace::Task.
+struct KernlapTask {
+  std::uint64_t id;
+  std::uint64_t scope;
+  std::uint64_t name;
+  std::uint64_t piece;
+  std::int64_t begin;
+  std::int64_t end;
+};
+
+/// Gets one encoded record, whose time counts from 0. It runs under a lock, and must not call OpenCL or the recorder.
+using KernlapListener = void (*)(const std::byte* record, std::size_t size, void* data) noexcept;
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// How many want commands, scopes and tasks recorded: the trace file, and instruments that have started. Atomic.
+extern int kernlap_capture_demand;
+
+/// `current_scope` gives the label of the calling thread's scope.
+void kernlap_capture_start(std::uint64_t (*current_scope)() noexcept) noexcept;
+
+/// Whether any OpenCL call has come through our hooks.
+bool kernlap_capture_sees_calls() noexcept;
+
+/// The id of a name under a parent label, or under 0.
+std::uint64_t kernlap_capture_label(std::uint64_t parent, const char* name, std::size_t size) noexcept;
+void kernlap_capture_label_fact(std::uint64_t label, const char* key, std::size_t key_size, const char* value,
+                                std::size_t value_size) noexcept;
+void kernlap_capture_span(std::uint64_t label, std::int64_t begin, std::int64_t end) noexcept;
+void kernlap_capture_task(const KernlapTask* task) noexcept;
+
+/// While set, this thread's questions about events, queues and devices are not recorded. Returns the old setting.
+bool kernlap_capture_mute(bool muted) noexcept;
+
+/// From now on `listener` gets the records of commands, completions, tasks and memory. Null removes that of `data`.
+void kernlap_capture_listen(KernlapListener listener, void* data) noexcept;
+/// Gives `listener` every definition so far.
+void kernlap_capture_definitions(KernlapListener listener, void* data) noexcept;
+/// Collects what has finished. With `flush`, it also flushes the queues of what has not.
+void kernlap_capture_collect(bool flush) noexcept;
+}
+#pragma GCC visibility pop
+
+namespace kernlap::capture {
+
+inline bool is_recording() { return std::atomic_ref(kernlap_capture_demand).load(std::memory_order_relaxed) > 0; }
+
+/// Runs `ask` muted: the library's own polling would flood a trace.
+template <class Ask>
+auto unrecorded(Ask ask) {
+  const bool was_muted = kernlap_capture_mute(true);
+  auto answer = ask();
+  kernlap_capture_mute(was_muted);
+  return answer;
+}
+
+}  // namespace kernlap::capture

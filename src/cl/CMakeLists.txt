@@ -1,0 +1,2 @@
+add_library(kernlap_cl OBJECT device.cpp handle.cpp kernel.cpp status.cpp)
+target_link_libraries(kernlap_cl PRIVATE kernlap_base OpenCL::OpenCL)

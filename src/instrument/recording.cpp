@@ -1,0 +1,90 @@
+#include "instrument/recording.hpp"
+
+#include <CL/cl.h>
+
+#include <thread>
+#include <utility>
+
+#include "capture/library_interface.hpp"
+#include "timeline/process_builder.hpp"
+
+namespace kernlap {
+namespace {
+
+void require_opencl_calls() {
+  if (kernlap_capture_sees_calls()) return;
+  cl_uint platforms = 0;
+  clGetPlatformIDs(0, nullptr, &platforms);
+  if (kernlap_capture_sees_calls() || platforms == 0) return;
+  throw Error(
+      "kernlap cannot see this program's OpenCL calls, because the loader comes before it and has no layers. Link "
+      "the program with -lkernlap ahead of -lOpenCL, or start it with `kernlap run`");
+}
+
+}  // namespace
+
+Recording::Recording(Subject subject) : subject_(subject) {
+  if (subject != Subject::tasks) require_opencl_calls();
+  kernlap_capture_listen([](const std::byte* record, std::size_t size,
+                            void* self) noexcept { static_cast<Recording*>(self)->take({record, size}); },
+                         this);
+  ++std::atomic_ref(kernlap_capture_demand);
+}
+
+Recording::~Recording() {
+  stop();
+  kernlap_capture_listen(nullptr, this);
+}
+
+void Recording::stop() {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(open_, false)) --std::atomic_ref(kernlap_capture_demand);
+}
+
+void Recording::take(std::span<const std::byte> record) {
+  trace::Decoder decoder(record);
+  decoder.next();
+  const std::lock_guard lock(mutex_);
+  bool wanted = false;
+  switch (decoder.kind()) {
+    case trace::Kind::command: {
+      const auto command = decoder.read<trace::Command>();
+      wanted = open_ && subject_ == Subject::kernels &&
+               (command.work == trace::Work::kernel || command.work == trace::Work::command_buffer);
+      if (wanted && (command.flags & trace::Command::kUnwatched) == 0) unfinished_.insert(command.id);
+      break;
+    }
+    case trace::Kind::completion: wanted = unfinished_.erase(decoder.read<trace::Completion>().id) > 0; break;
+    case trace::Kind::task: wanted = open_ && subject_ == Subject::tasks; break;
+    default: wanted = open_ && subject_ == Subject::memory;
+  }
+  if (wanted) records_.emplace_back(record.begin(), record.end());
+}
+
+bool Recording::is_waiting() {
+  const std::lock_guard lock(mutex_);
+  return !unfinished_.empty();
+}
+
+const timeline::Timeline& Recording::result() {
+  using namespace std::chrono_literals;
+  if (!result_.processes.empty()) return result_;
+  if (is_waiting()) kernlap_capture_collect(true);
+  for (auto rest = 20us; is_waiting(); rest = std::min(2 * rest, 2000us)) {
+    std::this_thread::sleep_for(rest);
+    kernlap_capture_collect(false);
+  }
+  kernlap_capture_listen(nullptr, this);
+
+  timeline::ProcessBuilder builder;
+  const KernlapListener add = [](const std::byte* record, std::size_t size, void* target) noexcept {
+    trace::Decoder decoder({record, size});
+    static_cast<timeline::ProcessBuilder*>(target)->add(decoder);
+  };
+  kernlap_capture_definitions(add, &builder);
+  for (const auto& record : std::exchange(records_, {})) add(record.data(), record.size(), &builder);
+  result_.processes.push_back(std::move(builder).finish());
+  return result_;
+}
+
+}  // namespace kernlap

@@ -1,0 +1,11 @@
+add_library(kernlap SHARED c_api.cpp startup.cpp)
+add_library(kernlap::kernlap ALIAS kernlap)
+set_target_properties(kernlap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(kernlap PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(kernlap INTERFACE cxx_std_20)
+target_link_libraries(kernlap PRIVATE
+  kernlap_interposer kernlap_cl kernlap_scope kernlap_sync kernlap_sched kernlap_instrument ${CMAKE_DL_LIBS})
+# Its completion thread never ends, so it must never be unloaded.
+target_link_options(kernlap PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,nodelete,-z,defs)
+add_dependencies(kernlap kernlap_layer)

@@ -1,0 +1,17 @@
+// One thread polls the device events that have handlers or sleepers, and sleeps when there are none. Drivers' own
+// callbacks come milliseconds late, on their own threads, or never.
+#pragma once
+
+#include "kernlap/event.hpp"
+
+namespace kernlap::detail {
+
+/// Polls a device event until it is done. The thread starts on first use.
+void watch(Event event);
+
+bool on_completion_thread();
+
+/// On the completion thread: polls once, and returns how long to rest before the next time.
+std::chrono::nanoseconds poll_watched();
+
+}  // namespace kernlap::detail
