@@ -76,8 +76,33 @@ void user_event_promise(benchmark::State& state) {
   }
 }
 
-void scope_idle(benchmark::State& state) {
-  for ([[maybe_unused]] auto iteration : state) const Scope scope("layer1.0.conv1");
+/// Stands for the least that a layer does: a call that the compiler cannot see into.
+[[gnu::noinline]] void layer_body(std::uint64_t& value) {
+  for (int i = 0; i < 8; ++i) value = value * value + 1;
+  benchmark::ClobberMemory();
+}
+
+void body_alone(benchmark::State& state) {
+  std::uint64_t value = 3;
+  for ([[maybe_unused]] auto iteration : state) layer_body(value);
+}
+
+void body_in_idle_scope(benchmark::State& state) {
+  std::uint64_t value = 3;
+  std::string name = "layer1.0.downsample";
+  benchmark::DoNotOptimize(name);
+  for ([[maybe_unused]] auto iteration : state) {
+    const Scope scope(name);
+    layer_body(value);
+  }
+}
+
+/// With nothing else to do, each scope waits for the stores of the one before.
+void idle_scopes_back_to_back(benchmark::State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    const Scope scope("layer1.0.downsample");
+    benchmark::ClobberMemory();
+  }
 }
 
 void clock_read(benchmark::State& state) {
@@ -150,7 +175,9 @@ void idle_completion_thread(benchmark::State& state) {
 BENCHMARK(user_event_kernlap);
 BENCHMARK(user_event_driver);
 BENCHMARK(user_event_promise);
-BENCHMARK(scope_idle);
+BENCHMARK(body_alone);
+BENCHMARK(body_in_idle_scope);
+BENCHMARK(idle_scopes_back_to_back);
 BENCHMARK(clock_read);
 BENCHMARK(tasks_bare_tbb)->UseRealTime()->Unit(benchmark::kMicrosecond);
 BENCHMARK_CAPTURE(tasks_scheduler, even, Split::even())->UseRealTime()->Unit(benchmark::kMicrosecond);

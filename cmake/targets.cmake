@@ -38,18 +38,18 @@ function(kernlap_guest_library name exports)
   set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
 endfunction()
 
-# kernlap_test(NAME SOURCES file... [LIBRARIES target...])
+# kernlap_test(NAME SOURCES file... [LIBRARIES target...] [PROPERTIES name value...])
 function(kernlap_test name)
   if(NOT KERNLAP_BUILD_TESTS)
     return()
   endif()
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;PROPERTIES")
   add_executable(${name} ${test_SOURCES})
   target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gmock_main)
   # A test's own speed does not matter, and GoogleTest's macros are slow to optimise.
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ${test_PROPERTIES})
 endfunction()
 
 # Lets the target's sources `#include "FILE.inc"` to get each text file as a string literal.

@@ -41,7 +41,7 @@ def test_output_is_unchanged_and_launches_match_another_layers_count(pocl, comma
 
 @pytest.mark.parametrize("scenario", ["queue-answers", "invalid-calls"])
 def test_answers_are_unchanged(pocl, scenario):
-    assert pocl.scenario(scenario).stdout == pocl.call(SCENARIO, scenario).stdout != ""
+    assert pocl.scenario(scenario, "spare-pocl").stdout == pocl.call(SCENARIO, scenario, "spare-pocl").stdout != ""
 
 
 def test_every_transfer_is_timed(pocl):

@@ -50,6 +50,17 @@ TEST(KernelTimer, SeesRawLaunchesOnAnOlderQueueWithoutProfilingAndWaitsForThem) 
                           path + "/raw [4x2; auto] #1=4 ns"));
 }
 
+TEST(KernelTimer, KnowsANameOfAnyLengthFromBeforeItStarted) {
+  const FakeDevice fake;
+  for (std::string name = "a"; name.size() < 100; name += static_cast<char>('a' + name.size() % 26)) {
+    const Scope scope{std::string(name)};
+    const auto timer = started("kernel_timer");
+    fake.launch("k");
+    timer->stop();
+    EXPECT_EQ(timer->measurements().at(0).name, name + "/k [64; 8] #0");
+  }
+}
+
 TEST(KernelTimer, GivesTimestampsOnTheHostsClock) {
   const ScriptedClock clock;
   const FakeDevice fake("clock=host");

@@ -44,10 +44,12 @@ Event::State Event::state() const {
 }
 
 void Event::wait() const {
-  if (core_ == nullptr || core_->state() == State::complete) return;
+  if (core_ == nullptr) return;
+  EventCore& core = *core_;
+  if (core.state() == State::complete) return;
   const Event self = *this;
-  self.core_->wait_until(EventCore::Deadline::max());
-  if (self.core_->state() == State::failed) throw Error(self.core_->error());
+  core.wait_until(EventCore::Deadline::max());
+  if (core.state() == State::failed) throw Error(core.error());
 }
 
 bool Event::wait_for(std::chrono::nanoseconds timeout) const {
@@ -57,6 +59,7 @@ bool Event::wait_for(std::chrono::nanoseconds timeout) const {
 }
 
 std::string Event::error() const {
+  if (core_ == nullptr) return {};
   const Event self = *this;
   return self.state() == State::failed ? self.core_->error() : std::string();
 }
@@ -113,7 +116,9 @@ Event UserEvent::event() const {
 // A woken waiter may destroy the owner while its set or fail is still returning, so those hold a reference of their
 // own.
 
-void UserEvent::set() { EventCore::of(event())->finish(); }
+void UserEvent::set() {
+  if (!owned_core(event_).try_set_quietly()) EventCore::of(event())->finish();
+}
 
 void UserEvent::fail(std::string reason) { EventCore::of(event())->finish(as_reason(std::move(reason))); }
 

@@ -17,39 +17,67 @@ constexpr unsigned kMaxRefreshDepth = 64;
 
 }  // namespace
 
-/// Keeps the memory of dead cores. A core is recycled only when its last handle has gone, so none can see a later use.
+/// Keeps dead cores for reuse. A core is recycled only when its last handle has gone, so none can see a later use.
+/// Each thread has a few to itself, and the rest are shared, for events that are made on one thread and end on another.
 class EventCore::Pool {
  public:
   static EventCore* take() {
-    {
-      const std::lock_guard lock(mutex);
-      if (first != nullptr) {
-        --size;
-        return std::exchange(first, first->next_);
-      }
-    }
-    return new EventCore;
+    if (own.first != nullptr) return own.pop();
+    const std::lock_guard lock(mutex);
+    return shared.first != nullptr ? shared.pop() : new EventCore;
   }
 
   static void give(EventCore* core) {
-    std::destroy_at(core);
-    std::construct_at(core);
-    {
-      const std::lock_guard lock(mutex);
-      if (size < kCapacity) {
-        ++size;
-        core->next_ = std::exchange(first, core);
-        return;
-      }
+    if (core->kind_ == Kind::user && (core->word_.load(std::memory_order_relaxed) & kLockedBit) == 0) {
+      // Nothing but its word was ever used.
+      core->word_.store(0, std::memory_order_relaxed);
+      core->references_.store(1, std::memory_order_relaxed);
+    } else {
+      std::destroy_at(core);
+      std::construct_at(core);
     }
-    delete core;
+    if (own.room > 0) return own.push(core);
+    if (!std::exchange(own_is_set_up, true)) {
+      thread_local const Closer closer;
+      own.room = kOwnCapacity;
+    }
+    share(core);
   }
 
  private:
-  static constexpr std::size_t kCapacity = 4096;
+  struct List {
+    EventCore* first;
+    std::size_t room;
+
+    void push(EventCore* core) {
+      --room;
+      core->next_ = std::exchange(first, core);
+    }
+    EventCore* pop() {
+      ++room;
+      return std::exchange(first, first->next_);
+    }
+  };
+
+  /// Hands on an ending thread's cores.
+  struct Closer {
+    ~Closer() {
+      while (own.first != nullptr) share(own.pop());
+      own.room = 0;
+    }
+  };
+
+  static void share(EventCore* core) {
+    const std::lock_guard lock(mutex);
+    if (shared.room > 0) return shared.push(core);
+    delete core;
+  }
+
+  static constexpr std::size_t kOwnCapacity = 32;
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local List own{};
+  static inline constinit thread_local bool own_is_set_up = false;
   static inline constinit std::mutex mutex;
-  static inline constinit EventCore* first = nullptr;
-  static inline constinit std::size_t size = 0;
+  static inline constinit List shared{nullptr, 4096};
 };
 
 Event EventCore::make(Kind kind) {
@@ -61,7 +89,7 @@ Event EventCore::make(Kind kind) {
 
 Event EventCore::make_user() {
   Event event = make(Kind::user);
-  event.core_->created_ = host_now();
+  event.core_->created_ = ticks_now();
   return event;
 }
 
@@ -89,7 +117,10 @@ Event EventCore::share() {
 }
 
 void EventCore::release() {
-  if (references_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  // The only holder cannot be racing with anyone.
+  if (references_.load(std::memory_order_acquire) != 1 && references_.fetch_sub(1, std::memory_order_acq_rel) != 1)
+    return;
+  if (kind_ == Kind::user) return Pool::give(this);
   // A loop, because a chain of groups or causes can be longer than the stack is deep.
   next_ = nullptr;
   for (EventCore* dead = this; dead != nullptr;) {
@@ -119,18 +150,16 @@ void EventCore::set_members(std::vector<Event> members) {
 }
 
 void EventCore::finish(std::string error) {
-  const Nanoseconds now = kind_ == Kind::user ? host_now() : 0;
   const State outcome = error.empty() ? State::complete : State::failed;
   std::vector<Handler> handlers;
   std::vector<Event> causes;
   {
     const std::lock_guard lock(mutex_);
-    if (state() != State::pending) return;
+    if (!pin_pending()) return;
     if (outcome == State::failed) error_ = std::move(error);
-    finished_ = now;
     handlers.swap(handlers_);
     causes.swap(causes_);
-    state_.store(outcome, std::memory_order_release);
+    word_.store(done_word(outcome) | kLockedBit, std::memory_order_release);
     if (sleepers_ > 0) done_.notify_all();
   }
   if (handlers.empty()) return;
@@ -193,7 +222,7 @@ void EventCore::finish_group() {
 void EventCore::add_handler(Handler handler) {
   if (state() == State::pending) {
     std::unique_lock lock(mutex_);
-    if (state() == State::pending) {
+    if (pin_pending()) {
       handlers_.push_back(std::move(handler));
       lock.unlock();
       return activate();
@@ -257,6 +286,7 @@ bool EventCore::sleep_until(Deadline deadline) {
     const Deadline wake = on_completion_thread() ? std::min(deadline, Clock::now() + poll_watched()) : deadline;
     if (run_one_job()) continue;
     std::unique_lock lock(mutex_);
+    if (!pin_pending()) break;
     ++sleepers_;
     if (wake == Deadline::max()) {
       done_.wait(lock, done);
@@ -266,6 +296,17 @@ bool EventCore::sleep_until(Deadline deadline) {
     --sleepers_;
   }
   return true;
+}
+
+Intervals EventCore::intervals(const std::function<Intervals()>& work_out) {
+  std::unique_lock lock(mutex_);
+  if (intervals_) return *intervals_;
+  lock.unlock();
+  const Intervals fresh = work_out();
+  lock.lock();
+  word_ |= kLockedBit;
+  if (!intervals_) intervals_ = fresh;
+  return *intervals_;
 }
 
 void visit_parts(const Event& event, const std::function<bool(const Event&, EventCore&)>& visit) {

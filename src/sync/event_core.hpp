@@ -1,13 +1,14 @@
 // What the copies of an Event share.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
 #include <vector>
 
-#include "base/clock.hpp"
+#include "base/ticks.hpp"
 #include "kernlap/event.hpp"
 
 namespace kernlap::detail {
@@ -41,13 +42,23 @@ class EventCore {
     return has_members_.load(std::memory_order_acquire) ? std::span(members_) : std::span<const Event>();
   }
   /// The state as last seen.
-  State state() const { return state_.load(std::memory_order_acquire); }
-  // These two are for a done event.
+  State state() const { return static_cast<State>(word_.load(std::memory_order_acquire) & kStateBits); }
+  // These are for a done event.
   const std::string& error() const { return error_; }
-  std::pair<Nanoseconds, Nanoseconds> lifetime() const { return {created_, finished_}; }
+  /// A user event's, in ticks.
+  std::pair<std::int64_t, std::int64_t> lifetime() const {
+    return {created_, created_ + static_cast<std::int64_t>(word_ >> kAgeShift)};
+  }
+  /// Works them out on the first call.
+  Intervals intervals(const std::function<Intervals()>& work_out);
 
   /// The first call wins.
   void set_members(std::vector<Event> members);
+  /// Completes a user event that nobody is listening to, without its lock. False if finish() is needed.
+  bool try_set_quietly() {
+    std::uint64_t untouched = 0;
+    return word_.compare_exchange_strong(untouched, done_word(State::complete), std::memory_order_acq_rel);
+  }
   /// The first call wins. An empty `error` is success.
   void finish(std::string error = {});
 
@@ -58,6 +69,16 @@ class EventCore {
 
  private:
   class Pool;
+  static constexpr std::uint64_t kStateBits = 3;
+  static constexpr std::uint64_t kLockedBit = 4;
+  static constexpr unsigned kAgeShift = 3;
+
+  std::uint64_t done_word(State outcome) const {
+    const std::int64_t age = kind_ == Kind::user ? std::max<std::int64_t>(ticks_now() - created_, 0) : 0;
+    return static_cast<std::uint64_t>(age) << kAgeShift | static_cast<std::uint64_t>(outcome);
+  }
+  /// Needs the lock. If it returns true, the event stays pending until the lock is released.
+  bool pin_pending() { return (word_.fetch_or(kLockedBit) & kStateBits) == 0; }
 
   static Event make(Kind kind);
   Event share();
@@ -69,13 +90,14 @@ class EventCore {
   bool sleep_until(Deadline deadline);
 
   std::atomic<std::uint32_t> references_{1};
-  std::atomic<State> state_{State::pending};
+  /// The state; whether it may change only under the lock; and, once a user event is done, its age in ticks.
+  std::atomic<std::uint64_t> word_{0};
   std::atomic<bool> has_members_{false};
   std::atomic<bool> flushed_{false};
   std::atomic<std::size_t> members_seen_done_{0};
   std::atomic<std::size_t> members_awaited_{0};
   Kind kind_ = Kind::user;
-  Nanoseconds created_ = 0;
+  std::int64_t created_ = 0;
   Handle<cl_event> device_;
   std::string name_;
   EventCore* next_ = nullptr;  ///< In the pool, or among those being recycled.
@@ -84,7 +106,7 @@ class EventCore {
   std::condition_variable done_;
   unsigned sleepers_ = 0;
   bool active_ = false;
-  Nanoseconds finished_ = 0;
+  std::optional<Intervals> intervals_;
   std::string error_;
   std::vector<Handler> handlers_;
   std::vector<Event> members_;

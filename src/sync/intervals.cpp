@@ -33,18 +33,24 @@ void add_stages(cl_event event, std::array<Spans, 3>& stages) {
     stages[stage][device].emplace_back(stamps[stage], stamps[stage + 1]);
 }
 
+Intervals intervals_of(const Event& event) {
+  std::array<Spans, 3> stages;
+  std::vector<std::pair<std::int64_t, std::int64_t>> lifetimes;
+  detail::visit_parts(event, [&](const Event&, EventCore& part) {
+    if (part.kind() == EventCore::Kind::device) add_stages(part.device_event(), stages);
+    if (part.kind() == EventCore::Kind::user) lifetimes.push_back(part.lifetime());
+    return true;
+  });
+  Intervals result{length_of(stages[0]), length_of(stages[1]), length_of(stages[2])};
+  if (!lifetimes.empty()) result.duration = std::chrono::nanoseconds(ticks_to_nanoseconds(union_length(lifetimes)));
+  return result;
+}
+
 }  // namespace
 
 Intervals Event::intervals() const {
-  if (state() != State::complete) return {};
-  std::array<Spans, 3> stages;
-  Spans lifetimes;
-  detail::visit_parts(*this, [&](const Event&, EventCore& part) {
-    if (part.kind() == EventCore::Kind::device) add_stages(part.device_event(), stages);
-    if (part.kind() == EventCore::Kind::user) lifetimes[nullptr].push_back(part.lifetime());
-    return true;
-  });
-  return {length_of(stages[0]), length_of(stages[1]), length_of(stages[2]), length_of(lifetimes)};
+  if (core_ == nullptr || state() != State::complete) return {};
+  return core_->intervals([this] { return intervals_of(*this); });
 }
 
 }  // namespace kernlap

@@ -3,7 +3,9 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 kernlap_test(library_test
   SOURCES fixture.cpp ${src}/sync/event_test.cpp ${src}/sync/queue_test.cpp ${src}/sched/scheduler_test.cpp
           ${src}/instrument/instrument_test.cpp ${src}/instrument/profiler_test.cpp ${src}/library/c_api_test.cpp
-  LIBRARIES kernlap OpenCL::OpenCL)
+  LIBRARIES kernlap OpenCL::OpenCL
+  # So that user events read the scripted clock.
+  PROPERTIES ENVIRONMENT KERNLAP_NO_TSC=1)
 target_include_directories(library_test PRIVATE ..)
 target_compile_definitions(library_test PRIVATE KERNLAP_FAKE_DRIVER="$<TARGET_FILE:fake_driver>")
 add_dependencies(library_test fake_driver)

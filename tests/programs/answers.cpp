@@ -1,4 +1,5 @@
 // Scenarios that print what OpenCL answers, to be compared with and without kernlap.
+#include <algorithm>
 #include <iostream>
 
 #include "session.hpp"
@@ -67,12 +68,14 @@ void invalid_calls(Session& session) {
   cl_event none = nullptr;
   cl_ulong stamp = 0;
   cl_int status = 0;
+  // PoCL 3.1 crashes on a null kernel, and on a wait list that is null or holds null.
+  const bool spare_pocl = std::ranges::count(session.arguments, "spare-pocl") > 0;
   const std::array answers{
       clEnqueueNDRangeKernel(nullptr, kernel, 1, nullptr, &items, nullptr, 0, nullptr, &event),
-      clEnqueueNDRangeKernel(session.queue, nullptr, 1, nullptr, &items, nullptr, 0, nullptr, &event),
+      spare_pocl ? 0 : clEnqueueNDRangeKernel(session.queue, nullptr, 1, nullptr, &items, nullptr, 0, nullptr, &event),
       clEnqueueNDRangeKernel(session.queue, kernel, 9, nullptr, nullptr, nullptr, 0, nullptr, nullptr),
-      clEnqueueNDRangeKernel(session.queue, kernel, 1, nullptr, &items, nullptr, 5, nullptr, nullptr),
-      clEnqueueNDRangeKernel(session.queue, kernel, 1, nullptr, &items, nullptr, 1, &none, nullptr),
+      spare_pocl ? 0 : clEnqueueNDRangeKernel(session.queue, kernel, 1, nullptr, &items, nullptr, 5, nullptr, nullptr),
+      spare_pocl ? 0 : clEnqueueNDRangeKernel(session.queue, kernel, 1, nullptr, &items, nullptr, 1, &none, nullptr),
       clEnqueueMarker(session.queue, nullptr),
       clWaitForEvents(3, nullptr),
       clWaitForEvents(0, &none),
