@@ -162,14 +162,16 @@ void watched_kernel(benchmark::State& state) {
   state.counters["watched_over_unwatched"] = median_of(ratios);
 }
 
-/// The CPU time of all other threads while this one sleeps, once the completion thread has started.
+/// The completion thread's CPU time while it has nothing to watch.
 void idle_completion_thread(benchmark::State& state) {
-  bench->spin(64, 100'000).wait_for(1h);
-  const auto others = [] { return read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID); };
+  std::promise<pthread_t> handler_thread;
+  bench->spin(64, 10'000'000).on_done([&](Event::State) { handler_thread.set_value(pthread_self()); });
+  clockid_t clock = 0;
+  pthread_getcpuclockid(handler_thread.get_future().get(), &clock);
   std::this_thread::sleep_for(200ms);
-  const Nanoseconds before = others();
+  const Nanoseconds before = read_clock(clock);
   for ([[maybe_unused]] auto iteration : state) std::this_thread::sleep_for(1s);
-  state.counters["cpu_us_per_second"] = static_cast<double>(others() - before) / 1000;
+  state.counters["cpu_ns_per_second"] = static_cast<double>(read_clock(clock) - before);
 }
 
 BENCHMARK(user_event_kernlap);
