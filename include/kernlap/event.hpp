@@ -29,7 +29,7 @@ struct Intervals {
 /// A shared view of something that is pending, and then complete or failed for good. Dropping it cancels nothing.
 class KERNLAP_API Event {
  public:
-  enum class State { pending, complete, failed };  // NOLINT(performance-enum-size)
+  enum class State { pending, complete, failed };
 
   /// Complete.
   Event() = default;
@@ -57,8 +57,8 @@ class KERNLAP_API Event {
 
   /// Runs `handler` exactly once, with no lock held: at once if the event is done, and otherwise on the thread that
   /// sets it or first sees it done. That is kernlap's completion thread unless another gets there first, and no
-  /// driver's. A handler may use any event, and may wait. Whatever it throws is dropped, and the other handlers still
-  /// run.
+  /// driver's. A handler may use any event. If it waits for more than 10 ms, the handlers behind it go on, on another
+  /// thread. Whatever it throws is dropped, and the other handlers still run.
   void on_done(std::function<void(State)> handler) const;
 
   Intervals intervals() const;
@@ -85,7 +85,7 @@ class KERNLAP_API UserEvent {
 
   Event event() const;
   /// The first set or fail wins, and later ones do nothing. It runs the handlers before it returns; from inside a
-  /// handler, they run when that one returns or waits.
+  /// handler, they run when that one returns or has waited.
   void set();
   void fail(std::string reason);
 
@@ -104,7 +104,7 @@ class KERNLAP_API DeferredEvent {
 
   Event event() const;
   /// The event takes on the outcome and intervals of `work`. The first attach or fail wins, and later ones do nothing.
-  /// Throws Error if `work` depends on this event.
+  /// `work` must not wait for this event; if it is a group that holds this event, that throws Error.
   void attach(const Event& work);
   void fail(std::string reason);
 

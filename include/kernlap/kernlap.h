@@ -12,7 +12,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-/* NOLINTBEGIN(modernize-use-using, performance-enum-size, readability-identifier-naming) */
+/* NOLINTBEGIN(readability-identifier-naming) */
 
 typedef enum kernlap_status {
   KERNLAP_OK = 0, /* Of an event: complete. */
@@ -61,7 +61,7 @@ KERNLAP_API kernlap_status kernlap_event_interval(const kernlap_event* event, ke
 /* For a wait list. Release it with clReleaseEvent. */
 KERNLAP_API cl_event kernlap_event_to_opencl(const kernlap_event* event, cl_context context);
 
-/* NOLINTEND(modernize-use-using, performance-enum-size, readability-identifier-naming) */
+/* NOLINTEND(readability-identifier-naming) */
 #ifdef __cplusplus
 }
 #endif

@@ -64,7 +64,8 @@ class KERNLAP_API Queue {
   Event write(const Buffer& target, std::span<const std::byte> source, const Events& after = {}) const;
   Event read(const Buffer& source, std::span<std::byte> target, const Events& after = {}) const;
 
-  /// Any other command, or another library's. It may be called later and on another thread, in the caller's scope.
+  /// Any other command, or another library's. It may be called later and on another thread, in the caller's scope,
+  /// and must not wait for events.
   /// `name` is for messages.
   Event enqueue(std::string name, Command command, const Events& after = {}) const;
 

@@ -37,7 +37,8 @@ class KERNLAP_API Scheduler {
   void run(std::string_view tag, const std::vector<std::function<void()>>& workloads);
 
   /// Runs `task` once `after` have completed, without holding a thread meanwhile. Its event fails if it throws, and,
-  /// without its running, if a dependency fails or the scheduler is destroyed first.
+  /// without its running, if a dependency fails or the scheduler is destroyed first. A task should not wait for
+  /// another, which may have no thread to run on: put that one in `after`.
   Event submit(std::string name, std::function<void()> task, const std::vector<Event>& after = {});
 
   /// A scheduler is attached to the timers from the start. Detached, it works the same and is not timed.
@@ -62,7 +63,8 @@ class KERNLAP_API Scheduler {
   std::shared_ptr<Shared> shared_;
 };
 
-/// Runs everything on the calling thread, and a task on the thread that completes its last dependency.
+/// Runs everything on the calling thread, and a task on the thread that completes its last dependency, under
+/// the rules for an event's handlers.
 KERNLAP_API std::unique_ptr<Scheduler> make_inline_scheduler();
 
 /// Runs on oneTBB, in an arena of its own. 0 threads means one for each core. No more than that run at once.

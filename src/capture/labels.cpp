@@ -32,12 +32,6 @@ trace::Id current_scope() {
   return source != nullptr ? source() : 0;
 }
 
-void for_each_label_fact(const std::function<void(const trace::LabelFact&)>& visit) {
-  auto& labels = process_local<Labels>();
-  const std::lock_guard lock(labels.mutex);
-  for (const auto& [key, value] : labels.facts) visit({key.first, key.second, value});
-}
-
 }  // namespace kernlap::capture
 
 using namespace kernlap;
@@ -74,6 +68,17 @@ void kernlap_capture_label_fact(std::uint64_t label, const char* key, std::size_
     if (known != labels.facts.end() && known->second == fact.value) return;
     labels.facts[{label, std::string(fact.key)}] = fact.value;
     emit(host_now(), fact);
+  });
+}
+
+void kernlap_capture_facts(KernlapListener listener, void* data) noexcept {
+  guarded([&] {
+    auto& labels = process_local<Labels>();
+    const std::lock_guard lock(labels.mutex);
+    for (const auto& [key, value] : labels.facts) {
+      const std::vector<std::byte> record = encoded(0, trace::LabelFact{key.first, key.second, value});
+      listener(record.data(), record.size(), data);
+    }
   });
 }
 

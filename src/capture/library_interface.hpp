@@ -44,6 +44,8 @@ bool kernlap_capture_mute(bool muted) noexcept;
 void kernlap_capture_listen(KernlapListener listener, void* data) noexcept;
 /// Gives `listener` every definition so far.
 void kernlap_capture_definitions(KernlapListener listener, void* data) noexcept;
+/// Gives `listener` the present value of every label's facts.
+void kernlap_capture_facts(KernlapListener listener, void* data) noexcept;
 /// Collects what has finished. With `flush`, it also flushes the queues of what has not.
 void kernlap_capture_collect(bool flush) noexcept;
 }

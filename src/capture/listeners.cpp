@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "capture/entry_points.hpp"
-#include "capture/labels.hpp"
 #include "capture/recorder.hpp"
 
 namespace kernlap::capture {
@@ -48,7 +47,6 @@ void kernlap_capture_definitions(KernlapListener listener, void* data) noexcept 
     const auto give = [&](const std::vector<std::byte>& record) { listener(record.data(), record.size(), data); };
     for (kernlap::trace::Id id = 1; id < kFunctionNames.size(); ++id)
       give(encoded(0, kernlap::trace::Function{id, kFunctionNames[id]}));
-    for_each_label_fact([&](const kernlap::trace::LabelFact& fact) { give(encoded(0, fact)); });
     auto& listeners = process_local<Listeners>();
     const std::lock_guard lock(listeners.mutex);
     for (const auto& record : listeners.definitions) give(record);

@@ -122,6 +122,7 @@ TEST(SchedulerTimer, TimesAnOutsideSchedulerOnlyWhileItIsAttached) {
   work("softmax", 5ns);
   timestamps->stop();
   durations->stop();
+  Scope("conv1").set("method", "of a later run");
   EXPECT_THAT(readings(*durations), ElementsAre("conv1/gemm #0=10 ns", "conv1/gemm #1=20 ns", "softmax #0=5 ns"));
   EXPECT_THAT(readings(*timestamps), ElementsAre("conv1/gemm #0 start=1000000000 ns", "conv1/gemm #0 end=1000000010 ns",
                                                  "conv1/gemm #1 start=1000000110 ns", "conv1/gemm #1 end=1000000130 ns",

@@ -23,20 +23,23 @@ void require_opencl_calls() {
 
 }  // namespace
 
+void Recording::receive(const std::byte* record, std::size_t size, void* self) noexcept {
+  static_cast<Recording*>(self)->take({record, size});
+}
+
 Recording::Recording(Subject subject) : subject_(subject) {
   if (subject != Subject::tasks) require_opencl_calls();
-  kernlap_capture_listen([](const std::byte* record, std::size_t size,
-                            void* self) noexcept { static_cast<Recording*>(self)->take({record, size}); },
-                         this);
+  kernlap_capture_listen(receive, this);
   ++std::atomic_ref(kernlap_capture_demand);
 }
 
 Recording::~Recording() {
-  stop();
   kernlap_capture_listen(nullptr, this);
+  if (open_) --std::atomic_ref(kernlap_capture_demand);
 }
 
 void Recording::stop() {
+  if (subject_ != Subject::memory) kernlap_capture_facts(receive, this);  // Now, before a later run changes them.
   const std::lock_guard lock(mutex_);
   if (std::exchange(open_, false)) --std::atomic_ref(kernlap_capture_demand);
 }
@@ -55,7 +58,8 @@ void Recording::take(std::span<const std::byte> record) {
       break;
     }
     case trace::Kind::completion: wanted = unfinished_.erase(decoder.read<trace::Completion>().id) > 0; break;
-    case trace::Kind::task: wanted = open_ && subject_ == Subject::tasks; break;
+    case trace::Kind::task: wanted = open_ && subject_ == Subject::tasks && decoder.time() >= begin_; break;
+    case trace::Kind::label_fact: wanted = true; break;
     default: wanted = open_ && subject_ == Subject::memory;
   }
   if (wanted) records_.emplace_back(record.begin(), record.end());

@@ -25,10 +25,12 @@ class Recording {
   const timeline::Timeline& result();
 
  private:
+  static void receive(const std::byte* record, std::size_t size, void* self) noexcept;
   void take(std::span<const std::byte> record);
   bool is_waiting();
 
   const Subject subject_;
+  const Nanoseconds begin_ = host_now();
   std::mutex mutex_;
   bool open_ = true;
   std::vector<std::vector<std::byte>> records_;

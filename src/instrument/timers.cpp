@@ -77,12 +77,11 @@ class KernelTimer final : public RecordingInstrument {
   TimerMode mode_;
 };
 
+/// Not additive, because tasks nest and overlap.
 class SchedulerTimer final : public RecordingInstrument {
  public:
   SchedulerTimer(std::string_view name, TimerMode mode)
       : RecordingInstrument(name, Recording::Subject::tasks), mode_(mode) {}
-
-  bool is_additive() const override { return mode_ == TimerMode::durations; }
 
  private:
   std::vector<Measurement> measure() const override {

@@ -21,6 +21,7 @@ using kernlap::Event;
 struct OpenScopes : std::deque<kernlap::Scope> {
   ~OpenScopes() {
     while (!empty()) pop_back();
+    kernlap::detail::innermost_scope = nullptr;
   }
 };
 
@@ -63,6 +64,11 @@ kernlap::UserEvent& owner_of(kernlap_event* event) {
 
 kernlap::Scope& innermost_scope() {
   if (open_scopes.empty()) throw Error("no scope is open on this thread. Call kernlap_scope_begin first");
+  if (&open_scopes.back() != kernlap::detail::innermost_scope) {
+    throw Error(
+        "the scope from kernlap_scope_begin is not the innermost: end scopes in order, and within their handler or "
+        "task");
+  }
   return open_scopes.back();
 }
 

@@ -61,11 +61,11 @@ struct Task {
   UserEvent done;
 
   /// Why it failed, or nothing.
-  std::string run(const KernlapTask& description) {
+  std::string run(const KernlapTask& description) const {
     try {
       const Scope resumed = ScopeStack::resume(scope);
       const TaskTimer timer(description, 0);
-      std::exchange(work, nullptr)();
+      work();  // It is destroyed only with the task, because it may hold the last reference to the scheduler.
       return {};
     } catch (...) {
       return "the task '" + name + "' failed: " + describe_current_exception();

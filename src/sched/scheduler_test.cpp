@@ -106,6 +106,17 @@ TEST_P(EachScheduler, SkipsATaskWhoseDependencyFailsOrWhoseSchedulerIsGone) {
   EXPECT_THAT(orphan.error(), HasSubstr("scheduler was destroyed"));
 }
 
+TEST(Scheduler, MayBeOwnedByItsOwnTask) {
+  UserEvent gate;
+  std::shared_ptr<Scheduler> scheduler = make_inline_scheduler();
+  const std::weak_ptr<Scheduler> observer = scheduler;
+  const Event task = scheduler->submit("task", [scheduler] {}, {gate.event()});
+  scheduler.reset();
+  gate.set();
+  EXPECT_EQ(task.state(), State::complete);
+  EXPECT_TRUE(observer.expired());
+}
+
 INSTANTIATE_TEST_SUITE_P(, EachScheduler, testing::Values("inline", "tbb", "outside"),
                          [](const auto& test) { return test.param; });
 

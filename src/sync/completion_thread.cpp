@@ -43,6 +43,7 @@ struct Watcher {
 };
 
 constinit thread_local bool is_completion_thread = false;
+constinit std::atomic<int> waiters{0};
 
 /// Never destroyed. The child of a fork has no thread, and so starts afresh.
 Watcher*& watcher() {
@@ -104,6 +105,10 @@ void watch(Event event) {
   self.changed.notify_one();
 }
 
+KeepPolling::KeepPolling() { ++waiters; }
+
+KeepPolling::~KeepPolling() { --waiters; }
+
 bool on_completion_thread() { return is_completion_thread; }
 
 std::chrono::nanoseconds poll_watched() {
@@ -117,7 +122,7 @@ std::chrono::nanoseconds poll_watched() {
   {
     const HoldJobs hold;  // A handler may wait, and so come back here.
     const std::lock_guard lock(self.driver_mutex);
-    if (self.exiting) return kLongestRest;
+    if (self.exiting && waiters == 0) return kLongestRest;
     const auto is_done = [](const Watched& entry) {
       return EventCore::of(entry.event)->refresh(false) != Event::State::pending;
     };

@@ -11,6 +11,15 @@ void watch(Event event);
 
 bool on_completion_thread();
 
+/// Polling stops when the process begins to exit, because the driver is about to shut down. While one of these lives it
+/// goes on, for a static's destructor that waits.
+struct KeepPolling {
+  KeepPolling();
+  KeepPolling(const KeepPolling&) = delete;
+  KeepPolling& operator=(const KeepPolling&) = delete;
+  ~KeepPolling();
+};
+
 /// On the completion thread: polls once, and returns how long to rest before the next time.
 std::chrono::nanoseconds poll_watched();
 

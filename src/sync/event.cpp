@@ -68,7 +68,7 @@ void Event::on_done(std::function<void(State)> handler) const {
   if (!handler) throw Error("an event's handler is empty");
   const Event self = *this;
   const State outcome = self.state();
-  if (outcome == State::pending) return self.core_->add_handler(std::move(handler));
+  if (outcome == State::pending) return self.core_->add_handler(detail::JobKind::users, std::move(handler));
   detail::run_now([&] { handler(outcome); });
 }
 

@@ -7,13 +7,15 @@
 #include "capture/library_interface.hpp"
 #include "cl/status.hpp"
 #include "sync/completion_thread.hpp"
-#include "sync/run_queue.hpp"
 
 namespace kernlap::detail {
 namespace {
 
 /// Below this depth of nesting, refresh() activates instead of recursing.
 constexpr unsigned kMaxRefreshDepth = 64;
+
+/// How long a handler may wait before those behind it go to another thread.
+constexpr std::chrono::milliseconds kPatience{10};
 
 }  // namespace
 
@@ -145,13 +147,13 @@ void EventCore::set_members(std::vector<Event> members) {
     has_members_.store(true, std::memory_order_release);
     if (!active_) return;
   }
-  run_soon([self = share()] { self.core_->subscribe_to_members(); });
+  run_soon(JobKind::ours, [self = share()] { self.core_->subscribe_to_members(); });
   run_due_jobs();
 }
 
 void EventCore::finish(std::string error) {
   const State outcome = error.empty() ? State::complete : State::failed;
-  std::vector<Handler> handlers;
+  decltype(handlers_) handlers;
   std::vector<Event> causes;
   {
     const std::lock_guard lock(mutex_);
@@ -163,7 +165,7 @@ void EventCore::finish(std::string error) {
     if (sleepers_ > 0) done_.notify_all();
   }
   if (handlers.empty()) return;
-  for (Handler& handler : handlers) run_soon([due = std::move(handler), outcome] { due(outcome); });
+  for (auto& [kind, handler] : handlers) run_soon(kind, [due = std::move(handler), outcome] { due(outcome); });
   run_due_jobs();
 }
 
@@ -219,16 +221,16 @@ void EventCore::finish_group() {
   finish(failed != members_.end() ? failed->core_->error_ : std::string());
 }
 
-void EventCore::add_handler(Handler handler) {
+void EventCore::add_handler(JobKind kind, Handler handler) {
   if (state() == State::pending) {
     std::unique_lock lock(mutex_);
     if (pin_pending()) {
-      handlers_.push_back(std::move(handler));
+      handlers_.emplace_back(kind, std::move(handler));
       lock.unlock();
       return activate();
     }
   }
-  run_soon([due = std::move(handler), outcome = state()] { due(outcome); });
+  run_soon(kind, [due = std::move(handler), outcome = state()] { due(outcome); });
   run_due_jobs();
 }
 
@@ -243,7 +245,7 @@ void EventCore::activate() {
     if (refresh(true) == State::pending) watch(share());
     return;
   }
-  run_soon([self = share()] { self.core_->subscribe_to_members(); });
+  run_soon(JobKind::ours, [self = share()] { self.core_->subscribe_to_members(); });
   run_due_jobs();
 }
 
@@ -254,7 +256,7 @@ void EventCore::subscribe_to_members() {
   };
   for (const Event& member : members_) {
     if (member.core_ != nullptr) {
-      member.core_->add_handler(count_down);
+      member.core_->add_handler(JobKind::ours, count_down);
     } else {
       count_down(State::complete);
     }
@@ -263,10 +265,8 @@ void EventCore::subscribe_to_members() {
 
 bool EventCore::wait_until(Deadline deadline) {
   if (state() != State::pending) return true;
-  if (kind_ == Kind::device && deadline == Deadline::max() && !on_completion_thread()) {
-    // The command may be behind something that one of this thread's jobs sets off.
-    while (run_one_job()) {
-    }
+  // The command may be behind something that one of this thread's jobs sets off.
+  if (kind_ == Kind::device && deadline == Deadline::max() && !on_completion_thread() && !has_jobs()) {
     cl_event event = device_.get();
     clWaitForEvents(1, &event);
   }
@@ -279,12 +279,15 @@ bool EventCore::wait_until(Deadline deadline) {
 bool EventCore::sleep_until(Deadline deadline) {
   using Clock = std::chrono::steady_clock;
   const auto done = [this] { return state() != State::pending; };
-  while (!done()) {
-    if (run_one_job()) continue;
-    if (Clock::now() >= deadline) return false;
+  const Deadline patience_ends = Clock::now() + kPatience;
+  const KeepPolling polling;
+  for (;;) {
     // A handler that waits on the completion thread keeps it polling, or the wait might never end.
-    const Deadline wake = on_completion_thread() ? std::min(deadline, Clock::now() + poll_watched()) : deadline;
-    if (run_one_job()) continue;
+    Deadline wake = on_completion_thread() ? std::min(deadline, Clock::now() + poll_watched()) : deadline;
+    run_our_jobs();
+    if (done() || Clock::now() >= deadline) break;
+    if (Clock::now() >= patience_ends) hand_off_jobs(!on_completion_thread());
+    if (has_jobs()) wake = std::min(wake, Clock::now() + kPatience);
     std::unique_lock lock(mutex_);
     if (!pin_pending()) break;
     ++sleepers_;
@@ -295,7 +298,7 @@ bool EventCore::sleep_until(Deadline deadline) {
     }
     --sleepers_;
   }
-  return true;
+  return done();
 }
 
 Intervals EventCore::intervals(const std::function<Intervals()>& work_out) {

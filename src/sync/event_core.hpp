@@ -10,6 +10,7 @@
 
 #include "base/ticks.hpp"
 #include "kernlap/event.hpp"
+#include "sync/run_queue.hpp"
 
 namespace kernlap::detail {
 
@@ -64,7 +65,7 @@ class EventCore {
 
   /// Asks the driver or the members. With `flush`, it also makes sure that the commands will run.
   State refresh(bool flush, unsigned depth = 0);
-  void add_handler(Handler handler);
+  void add_handler(JobKind kind, Handler handler);
   bool wait_until(Deadline deadline);
 
  private:
@@ -108,7 +109,7 @@ class EventCore {
   bool active_ = false;
   std::optional<Intervals> intervals_;
   std::string error_;
-  std::vector<Handler> handlers_;
+  std::vector<std::pair<JobKind, Handler>> handlers_;
   std::vector<Event> members_;
   std::vector<Event> causes_;
 };

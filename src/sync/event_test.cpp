@@ -66,6 +66,40 @@ TEST(Event, AHandlerMayThrowAddAHandlerOrWaitForALaterOne) {
   EXPECT_EQ(log, "added waited");
 }
 
+TEST(Event, AHandlerMayWaitForAnEarlierOneThatIsItselfWaiting) {
+  const FakeDevice fake;
+  UserEvent gate;
+  UserEvent first_done;
+  const Event kernel = fake.launch("work", 40ms);
+  std::atomic<int> finished{0};
+  gate.event().on_done([&](State) {
+    kernel.wait();
+    first_done.set();
+  });
+  for (int i = 0; i < 20'000; ++i) {
+    gate.event().on_done([&](State) {
+      first_done.event().wait();
+      ++finished;
+    });
+  }
+  gate.set();
+  EXPECT_EQ(finished, 20'000);
+}
+
+TEST(EventDeathTest, AStaticsDestructorMayWait) {
+  struct Engine {
+    FakeDevice fake;
+    ~Engine() { std::_Exit(when_all({fake.launch("a", 5ms), fake.launch("b", 5ms)}).wait_for(60s) ? 7 : 1); }
+  };
+  const auto program = [] {
+    static const Engine engine;
+    engine.fake.launch("starts the completion thread", 20ms).wait_for(60s);
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(program(), testing::ExitedWithCode(7), "");
+}
+
 TEST(Event, AHandlerOnTheCompletionThreadMayWaitForMoreDeviceWork) {
   const FakeDevice fake("callback_when_finished=0,needs_flush=1");
   std::promise<State> result;

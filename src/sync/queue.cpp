@@ -145,7 +145,9 @@ class Queue::Shared : public std::enable_shared_from_this<Shared> {
       if (next == nullptr || plan.blocker) {
         if (released) clFlush(get());  // The program's own flush may have come and gone.
         if (plan.blocker)
-          EventCore::of(*plan.blocker)->add_handler([self = shared_from_this()](auto) { self->release_held(); });
+          EventCore::of(*plan.blocker)->add_handler(detail::JobKind::ours, [self = shared_from_this()](auto) {
+            self->release_held();
+          });
         return;
       }
       lock.lock();

@@ -1,16 +1,31 @@
 #include "sync/run_queue.hpp"
 
+#include <atomic>
 #include <deque>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "scope/scope_stack.hpp"
 
 namespace kernlap::detail {
 namespace {
 
+using JobList = std::deque<std::function<void()>>;
+
+struct Jobs {
+  JobList ours;
+  JobList users;
+  std::vector<std::jthread> helpers;
+};
+
 // A plain pointer, set only while there are jobs, so that events work in the destructors of statics and thread locals.
-constinit thread_local std::deque<std::function<void()>>* jobs = nullptr;
+constinit thread_local Jobs* jobs = nullptr;
 constinit thread_local bool held = false;
+
+/// So that thousands of handlers which wait for one long kernel do not get a thread each.
+constexpr int kMaxHelpers = 256;
+constinit std::atomic<int> helpers{0};
 
 void call(const std::function<void()>& job) {
   try {
@@ -21,31 +36,46 @@ void call(const std::function<void()>& job) {
   }
 }
 
+/// Jobs must be held, also while this one is destroyed: what it captured may fail further events.
+void run_first(JobList& list) {
+  const std::function<void()> job = std::move(list.front());
+  list.pop_front();
+  call(job);
+}
+
 }  // namespace
 
-void run_soon(std::function<void()> job) {
-  if (jobs == nullptr) jobs = new std::deque<std::function<void()>>;
-  jobs->push_back(std::move(job));
+void run_soon(JobKind kind, std::function<void()> job) {
+  if (jobs == nullptr) jobs = new Jobs;
+  (kind == JobKind::ours ? jobs->ours : jobs->users).push_back(std::move(job));
 }
 
-bool has_jobs() { return jobs != nullptr; }
-
-bool run_one_job() {
-  if (jobs == nullptr) return false;
-  const bool was_held = std::exchange(held, true);
-  {
-    // Destroyed while jobs are held, because what it captured may fail further events.
-    const std::function<void()> job = std::move(jobs->front());
-    jobs->pop_front();
-    if (jobs->empty()) delete std::exchange(jobs, nullptr);
-    call(job);
-  }
-  held = was_held;
-  return true;
-}
+bool has_jobs() { return jobs != nullptr && !(jobs->ours.empty() && jobs->users.empty()); }
 
 void run_due_jobs() {
-  while (!held && run_one_job()) {
+  if (held || jobs == nullptr) return;
+  held = true;
+  while (has_jobs()) run_first(jobs->ours.empty() ? jobs->users : jobs->ours);
+  held = false;
+  delete std::exchange(jobs, nullptr);
+}
+
+void run_our_jobs() {
+  while (jobs != nullptr && !jobs->ours.empty()) run_first(jobs->ours);
+}
+
+void hand_off_jobs(bool join) {
+  if (jobs == nullptr || jobs->users.empty() || helpers >= kMaxHelpers) return;
+  ++helpers;
+  std::jthread helper([taken = std::exchange(jobs->users, {})]() mutable {
+    jobs = new Jobs{.users = std::move(taken)};
+    run_due_jobs();
+    --helpers;
+  });
+  if (join) {
+    jobs->helpers.push_back(std::move(helper));
+  } else {
+    helper.detach();
   }
 }
 

@@ -1,18 +1,26 @@
 // Each thread's list of handlers that are due. Running them from a loop, not from inside each other, keeps the stack
-// flat however long a chain of events is, and lets a handler that waits run those behind it.
+// flat however long a chain of events is.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 namespace kernlap::detail {
 
-void run_soon(std::function<void()> job);
+/// Our own jobs never block. A user's may, so it must not run on top of another that is waiting: it might wait for it.
+enum class JobKind : std::uint8_t { ours, users };
 
-/// Runs this thread's jobs, unless it is inside one already: then they run when that returns or waits.
+void run_soon(JobKind kind, std::function<void()> job);
+
+/// Runs this thread's jobs, unless they are held or it is inside one: then they run when that ends.
 void run_due_jobs();
 
-/// Runs one of this thread's jobs, even from inside another. False if there was none.
-bool run_one_job();
+/// For a job that is waiting: runs our own jobs.
+void run_our_jobs();
+
+/// For a job that has waited long: gives the jobs behind it to a new thread, in case it is waiting for one of them.
+/// With `join`, this thread waits for that one when it has nothing more to run.
+void hand_off_jobs(bool join);
 
 bool has_jobs();
 

@@ -100,7 +100,7 @@ using Callback = std::pair<void(CL_CALLBACK*)(cl_event, cl_int, void*), void*>;
 
 }  // namespace kernlap::fake
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): OpenCL's headers chose these names.
+// NOLINTBEGIN(readability-identifier-naming): OpenCL's headers chose these names.
 struct _cl_platform_id : kernlap::fake::Object {};
 
 struct _cl_device_id : kernlap::fake::Object {
@@ -156,4 +156,4 @@ struct _cl_event : kernlap::fake::Object {
   _cl_event& operator=(const _cl_event&) = delete;
   ~_cl_event();
 };
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)

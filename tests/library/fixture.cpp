@@ -19,7 +19,7 @@ extern "C" [[gnu::visibility("default")]] int clock_gettime(clockid_t clock, tim
 
 // The prebuilt oneTBB hides its own synchronisation, so its handling of its own task objects looks like a race. Only
 // the innermost frame is matched: races in our code or in tasks are still reported.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] const char* __tsan_default_suppressions() {
   return "race_top:include/oneapi/tbb/\n";
 }
