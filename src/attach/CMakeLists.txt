@@ -1,3 +1,6 @@
+# exports.cpp must be the first to include OpenCL's headers.
+set(CMAKE_UNITY_BUILD OFF)
+
 kernlap_guest_library(kernlap_layer layer.map layer.cpp)
 target_link_libraries(kernlap_layer PRIVATE kernlap_capture ${CMAKE_DL_LIBS})
 

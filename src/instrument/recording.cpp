@@ -24,7 +24,12 @@ void require_opencl_calls() {
 }  // namespace
 
 void Recording::receive(const std::byte* record, std::size_t size, void* self) noexcept {
-  static_cast<Recording*>(self)->take({record, size});
+  auto& recording = *static_cast<Recording*>(self);
+  try {
+    recording.take({record, size});
+  } catch (const std::exception&) {
+    recording.lost_record_ = true;
+  }
 }
 
 Recording::Recording(Subject subject) : subject_(subject) {
@@ -59,8 +64,9 @@ void Recording::take(std::span<const std::byte> record) {
     }
     case trace::Kind::completion: wanted = unfinished_.erase(decoder.read<trace::Completion>().id) > 0; break;
     case trace::Kind::task: wanted = open_ && subject_ == Subject::tasks && decoder.time() >= begin_; break;
-    case trace::Kind::label_fact: wanted = true; break;
-    default: wanted = open_ && subject_ == Subject::memory;
+    case trace::Kind::allocation:
+    case trace::Kind::release: wanted = open_ && subject_ == Subject::memory; break;
+    default: wanted = true;  // A definition or a fact.
   }
   if (wanted) records_.emplace_back(record.begin(), record.end());
 }
@@ -79,14 +85,14 @@ const timeline::Timeline& Recording::result() {
     kernlap_capture_collect(false);
   }
   kernlap_capture_listen(nullptr, this);
+  kernlap_capture_definitions(receive, this);
 
+  if (lost_record_) throw Error("an instrument ran out of memory for its records. Measure a shorter stretch");
   timeline::ProcessBuilder builder;
-  const KernlapListener add = [](const std::byte* record, std::size_t size, void* target) noexcept {
-    trace::Decoder decoder({record, size});
-    static_cast<timeline::ProcessBuilder*>(target)->add(decoder);
-  };
-  kernlap_capture_definitions(add, &builder);
-  for (const auto& record : std::exchange(records_, {})) add(record.data(), record.size(), &builder);
+  for (const auto& record : std::exchange(records_, {})) {
+    trace::Decoder decoder(record);
+    builder.add(decoder);
+  }
   result_.processes.push_back(std::move(builder).finish());
   return result_;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <unordered_set>
 
@@ -31,6 +32,7 @@ class Recording {
 
   const Subject subject_;
   const Nanoseconds begin_ = host_now();
+  std::atomic<bool> lost_record_{false};
   std::mutex mutex_;
   bool open_ = true;
   std::vector<std::vector<std::byte>> records_;
