@@ -28,7 +28,7 @@ class Handle {
     std::swap(raw_, other.raw_);
     return *this;
   }
-  ~Handle() {
+  ~Handle() {  // NOLINT(bugprone-exception-escape): only adding a reference throws.
     if (raw_ != nullptr) detail::count_reference(raw_, false);
   }
 

@@ -27,8 +27,10 @@ extern "C" [[gnu::visibility("default")]] const char* __tsan_default_suppression
 namespace kernlap {
 namespace {
 
-const bool kOnlyTheFakeDriver = unsetenv("OCL_ICD_FILENAMES") == 0 && setenv("OCL_ICD_VENDORS", KERNLAP_FAKE_DRIVER,
-                                                                             1) == 0;  // NOLINT(concurrency-mt-unsafe)
+// NOLINTBEGIN(concurrency-mt-unsafe): before main.
+const bool kOnlyTheFakeDriver =
+    unsetenv("OCL_ICD_FILENAMES") == 0 && setenv("OCL_ICD_VENDORS", KERNLAP_FAKE_DRIVER, 1) == 0;
+// NOLINTEND(concurrency-mt-unsafe)
 
 Device fake_device(const char* script) {
   setenv("KERNLAP_FAKE", script, 1);  // NOLINT(concurrency-mt-unsafe)

@@ -11,6 +11,7 @@ namespace {
 void threads(Session& session) {
   cl_kernel shared = session.make_kernel("shared");
   std::vector<std::jthread> workers;
+  workers.reserve(session.number(0));
   for (long t = 0; t < session.number(0); ++t) {
     workers.emplace_back([&, t] {
       cl_command_queue own = session.make_queue(t % 2 == 0 ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);

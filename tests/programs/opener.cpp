@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
     const std::string step = argv[i];
     if (step == "probe") {
       for (void* handle : {static_cast<void*>(RTLD_DEFAULT), dlopen(nullptr, RTLD_NOW)}) {
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread.
         std::cout << (dlsym(handle, "clGetPlatformIDs") != nullptr) << (dlerror() != nullptr);
       }
       // From here, the next definition is the one that the program itself would call.
