@@ -17,13 +17,6 @@ extern "C" [[gnu::visibility("default")]] int clock_gettime(clockid_t clock, tim
   return 0;
 }
 
-// The prebuilt oneTBB hides its own synchronisation, so its handling of its own task objects looks like a race. Only
-// the innermost frame is matched: races in our code or in tasks are still reported.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" [[gnu::visibility("default")]] const char* __tsan_default_suppressions() {
-  return "race_top:include/oneapi/tbb/\n";
-}
-
 namespace kernlap {
 namespace {
 
