@@ -18,7 +18,8 @@ if(KERNLAP_BUILD_TESTS)
   include(GoogleTest)
 endif()
 
-foreach(module base trace capture attach timeline analysis export cli cl scope sync sched instrument library)
+foreach(module base trace capture attach timeline analysis export cli cl scope sync sched instrument graph network ops onnx
+               library model)
   add_subdirectory(src/${module})
 endforeach()
 

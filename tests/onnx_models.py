@@ -6,7 +6,6 @@ import shutil
 
 import numpy as np
 from harness import Workspace
-
 from onnx import helper, numpy_helper
 
 # Oclgrind's reports about a kernel all have a "Kernel:" line; the other two forms are about API calls and itself.

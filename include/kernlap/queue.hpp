@@ -14,7 +14,7 @@ struct LocalMemory {
 };
 
 /// A kernel's argument, kept by value, because the launch may have to wait.
-class Argument {
+class KERNLAP_API Argument {
  public:
   Argument(Buffer buffer) : buffer_(std::move(buffer)), size_(sizeof(cl_mem)) {}
   Argument(cl_mem buffer) : Argument(Buffer::retain(buffer)) {}
@@ -23,8 +23,10 @@ class Argument {
     requires std::is_trivially_copyable_v<Value>
   Argument(const Value& value) : bytes_(reinterpret_cast<const char*>(&value), sizeof value), size_(sizeof value) {}
 
+  /// As clSetKernelArg. Throws Error.
+  void set(cl_kernel kernel, std::uint32_t index) const;
+
  private:
-  friend class Queue;
   Buffer buffer_;
   std::string bytes_;
   std::size_t size_;

@@ -17,6 +17,16 @@ Nanoseconds smallest(std::vector<Nanoseconds>& values, std::size_t rank) {
 
 }  // namespace
 
+std::optional<double> number_in(const Cell& cell) {
+  if (const auto* whole = std::get_if<std::int64_t>(&cell)) return static_cast<double>(*whole);
+  const auto* real = std::get_if<double>(&cell);
+  return real != nullptr ? std::optional(*real) : std::nullopt;
+}
+
+Nanoseconds median(std::vector<Nanoseconds>& values) {
+  return std::midpoint(smallest(values, (values.size() - 1) / 2), smallest(values, values.size() / 2));
+}
+
 std::int64_t add_saturating(std::int64_t sum, std::uint64_t more) {
   return __builtin_add_overflow(sum, more, &sum) ? std::numeric_limits<std::int64_t>::max() : sum;
 }
@@ -52,7 +62,7 @@ void StatisticsTable::add(std::string name, Occurrences& occurrences, const std:
     const Nanoseconds total = std::accumulate(durations.begin(), durations.end(), Nanoseconds{0}, add_saturating);
     row[kTotal] = total;
     row[kMean] = total / timed + (2 * (total % timed) >= timed ? 1 : 0);
-    row[kMedian] = std::midpoint(smallest(durations, (size - 1) / 2), smallest(durations, size / 2));
+    row[kMedian] = median(durations);
     row[kP99] = smallest(durations, (99 * size + 99) / 100 - 1);  // By nearest rank.
     const auto [least, greatest] = std::ranges::minmax(durations);
     row[kMin] = least;

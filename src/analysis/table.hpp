@@ -16,6 +16,9 @@ enum class Unit : std::uint8_t { text, count, nanoseconds, bytes, bytes_per_seco
 /// std::monostate is a value that is not known, or that does not apply.
 using Cell = std::variant<std::monostate, std::int64_t, double, bool, std::string>;
 
+/// Empty unless it holds a number.
+std::optional<double> number_in(const Cell& cell);
+
 struct Column {
   std::string key;      ///< In JSON and CSV.
   std::string heading;  ///< In a terminal, which leaves the column out if this is empty.
@@ -31,6 +34,7 @@ struct Table {
   std::size_t column(std::string_view key) const;
 };
 
+/// A "/" in its key nests it in JSON.
 struct Figure {
   Column column;
   Cell value;
@@ -64,10 +68,15 @@ class StatisticsTable {
 
   /// Fills in each row's share of `whole`, or else of all rows' sum, and puts the largest totals first.
   Table finish(std::optional<Nanoseconds> whole = {}) &&;
+  /// With no shares, in the order of adding.
+  Table unsorted() && { return std::move(table_); }
 
  private:
   Table table_;
 };
+
+/// Reorders `values`, of which there must be some.
+Nanoseconds median(std::vector<Nanoseconds>& values);
 
 /// The sum, which stops at the largest value where a damaged trace would overflow it.
 std::int64_t add_saturating(std::int64_t sum, std::uint64_t more);

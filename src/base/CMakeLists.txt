@@ -1,4 +1,5 @@
-add_library(kernlap_base STATIC output_file.cpp text.cpp ticks.cpp)
+add_library(kernlap_base STATIC disk_cache.cpp mapped_file.cpp output_file.cpp text.cpp ticks.cpp)
 target_link_libraries(kernlap_base PUBLIC fmt::fmt)
+target_include_directories(kernlap_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 kernlap_test(base_test SOURCES text_test.cpp ticks_test.cpp LIBRARIES kernlap_base)

@@ -29,4 +29,27 @@ const std::string& Kernel::name() const { return shared_->name; }
 
 cl_kernel Kernel::get() const { return shared_->kernel.get(); }
 
+void Argument::set(cl_kernel kernel, std::uint32_t index) const {
+  cl_mem buffer = buffer_.get();
+  const void* bytes = bytes_.empty() ? nullptr : bytes_.data();
+  const cl_int status = clSetKernelArg(kernel, index, size_, buffer != nullptr ? &buffer : bytes);
+  if (status != CL_SUCCESS) check_status(status, "set argument " + std::to_string(index));
+}
+
+void check_range(const Range& range, std::string_view kernel) {
+  const std::size_t dimensions = range.global.size();
+  const auto fits = [&](const auto& sizes) { return sizes.empty() || sizes.size() == dimensions; };
+  if (dimensions >= 1 && dimensions <= 3 && fits(range.local) && fits(range.offset)) return;
+  throw Error("the range of " + std::string(kernel) +
+              " needs 1 to 3 global sizes, and as many local sizes and offsets or none");
+}
+
+std::int32_t enqueue_range(cl_command_queue queue, cl_kernel kernel, const Range& range,
+                           std::span<const cl_event> waits, cl_event* event) {
+  const auto data_or_null = [](const auto& list) { return list.empty() ? nullptr : list.data(); };
+  return clEnqueueNDRangeKernel(queue, kernel, static_cast<cl_uint>(range.global.size()), data_or_null(range.offset),
+                                range.global.data(), data_or_null(range.local), static_cast<cl_uint>(waits.size()),
+                                data_or_null(waits), event);
+}
+
 }  // namespace kernlap

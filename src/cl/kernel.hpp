@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "kernlap/device.hpp"
+#include "kernlap/queue.hpp"
 
 namespace kernlap {
 
@@ -11,5 +11,12 @@ struct Kernel::Shared {
   std::string name;
   std::mutex arguments_mutex;  ///< Held from setting the arguments until the launch is enqueued.
 };
+
+/// Throws Error, naming `kernel`, for a malformed range.
+void check_range(const Range& range, std::string_view kernel);
+
+/// As clEnqueueNDRangeKernel.
+std::int32_t enqueue_range(cl_command_queue queue, cl_kernel kernel, const Range& range,
+                           std::span<const cl_event> waits, cl_event* event);
 
 }  // namespace kernlap

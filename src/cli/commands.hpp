@@ -35,6 +35,25 @@ struct ExportOptions {
 };
 int export_trace(const ExportOptions& options);
 
+struct ModelOptions {
+  std::filesystem::path model;
+  std::string device;
+  std::vector<std::string> inputs;
+  std::vector<std::string> shapes;
+  unsigned runs = 0;  ///< 0 to choose.
+  std::filesystem::path outputs;
+  std::filesystem::path trace;
+  bool force = false;
+  Format format = Format::table;
+
+  // As in CompileOptions.
+  bool no_fuse = false;
+  unsigned queues = 0;
+  std::string kernels;
+  std::vector<std::string> on_host;
+};
+int model(const ModelOptions& options);
+
 int doctor();
 
 }  // namespace kernlap::cli

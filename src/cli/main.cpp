@@ -25,6 +25,11 @@ void add_choice(CLI::App& command, const std::string& name, Value& value,
       ->default_str(choices[0].first);
 }
 
+void add_format(CLI::App& command, Format& format) {
+  add_choice(command, "--format", format, {{"table", Format::table}, {"csv", Format::csv}, {"json", Format::json}},
+             "How to print the rows");
+}
+
 void add_time(CLI::App& command, const std::string& name, Nanoseconds& time, const std::string& help) {
   const CLI::AsNumberWithUnit units(std::map<std::string, double>{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}},
                                     CLI::AsNumberWithUnit::UNIT_REQUIRED);
@@ -58,8 +63,7 @@ CLI::App& add_report(CLI::App& app, ReportOptions& options) {
               {"build", Subject::build},
               {"memory", Subject::memory}},
              "What a row is");
-  add_choice(command, "--format", options.format,
-             {{"table", Format::table}, {"csv", Format::csv}, {"json", Format::json}}, "How to print the rows");
+  add_format(command, options.format);
   const auto split = [&options](const std::vector<std::string>& words) {
     const auto has = [&](const char* word) { return std::ranges::count(words, word) > 0; };
     options.split = {
@@ -78,6 +82,33 @@ CLI::App& add_export(CLI::App& app, ExportOptions& options) {
   command.add_option("-o,--output", options.output, "FILE.pftrace or FILE.json")->required();
   add_time(command, "--from", options.window.from, "Leave out what ends before this, such as 1.5s or 200ms");
   add_time(command, "--to", options.window.to, "Leave out what begins after this");
+  return command;
+}
+
+CLI::App& add_model(CLI::App& app, ModelOptions& options) {
+  CLI::App& command = *app.add_subcommand("model", "Run an ONNX network, and profile it layer by layer");
+  const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* value, const char* help) {
+    command.add_option(name, list, help)->allow_extra_args(false)->option_text(value);
+  };
+  command.add_option("MODEL", options.model, "An .onnx file")->required();
+  command.add_option("--device", options.device, "An index from `doctor`, or part of a name [the first GPU]");
+  add_list("--input", options.inputs, "NAME=FILE.npy", "An input's values [seeded random]");
+  add_list("--shape", options.shapes, "NAME=1x3x224x224", "An input's shape, where the model leaves it open");
+  command.add_option("--runs", options.runs, "How many inferences to time [5 to 100, as fit in 2 s]")
+      ->check(CLI::Range(1, 1'000'000))
+      ->option_text("N");
+  command.add_option("--save-outputs", options.outputs, "Write output_0.npy, output_1.npy, ... here")
+      ->option_text("DIR");
+  command.add_option("-o,--output", options.trace, "Keep the trace in this folder")->option_text("TRACE");
+  command.add_flag("--force", options.force, "Replace the trace that is there");
+  add_format(command, options.format);
+  command.add_flag("--no-fuse", options.no_fuse, "Give each layer its own kernel");
+  command.add_option("--queues", options.queues, "At most this many queues for branches [whichever is faster]")
+      ->check(CLI::Range(1, 16))
+      ->option_text("N");
+  command.add_option("--kernels", options.kernels, "The form of the kernels [the device's own]")
+      ->check(CLI::IsMember({"gpu", "cpu"}));
+  add_list("--on-host", options.on_host, "NODE", "Run this node on the host");
   return command;
 }
 
@@ -103,10 +134,12 @@ int dispatch(std::vector<std::string> arguments) {
   RunOptions run_options;
   ReportOptions report_options;
   ExportOptions export_options;
+  ModelOptions model_options;
   std::optional<std::size_t> device_to_check;
   const CLI::App& run_command = add_run(app, run_options);
   const CLI::App& report_command = add_report(app, report_options);
   const CLI::App& export_command = add_export(app, export_options);
+  const CLI::App& model_command = add_model(app, model_options);
   CLI::App& doctor_command = *app.add_subcommand("doctor", "Test whether each device's timestamps can be trusted");
   doctor_command
       .add_option_function<std::size_t>(kCheckDeviceOption, [&](std::size_t index) { device_to_check = index; })
@@ -124,6 +157,7 @@ int dispatch(std::vector<std::string> arguments) {
   if (run_command.parsed()) return run(run_options);
   if (report_command.parsed()) return report(report_options);
   if (export_command.parsed()) return export_trace(export_options);
+  if (model_command.parsed()) return model(model_options);
   if (doctor_command.parsed()) return device_to_check ? exercise_device(*device_to_check) : doctor();
   std::cerr << app.help();
   return kBadInput;

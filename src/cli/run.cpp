@@ -23,10 +23,8 @@ namespace fs = std::filesystem;
 
 fs::path claim_trace(const RunOptions& options, const std::optional<trace::Membership>& membership) {
   if (!options.trace.empty()) {
-    if (trace::claim_folder(options.trace, membership, options.force)) return options.trace;
-    throw Error(
-        fmt::format("{} already exists and holds a trace. Add --force to replace it, or choose another with -o.",
-                    shell_word(options.trace.string())));
+    trace::claim_folder_or_refuse(options.trace, membership, options.force);
+    return options.trace;
   }
   const std::string program = fs::path(options.command.front()).filename().string().substr(0, 200);
   for (unsigned number = 1;; ++number) {

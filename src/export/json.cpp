@@ -28,7 +28,8 @@ std::string text_of(const Json& json) { return json.dump(2, ' ', true, Json::err
 void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::Report& report) {
   Json document;
   document["rows"] = objects_of(report.table);
-  for (const auto& [column, value] : report.figures) document[column.key] = std::visit(Value(), value);
+  for (const auto& [column, value] : report.figures)
+    document[Json::json_pointer("/" + column.key)] = std::visit(Value(), value);
   document["span_ns"] = overview.processes.rows.empty() ? Json() : Json(overview.span);
   document["devices"] = objects_of(overview.devices);
   document["processes"] = objects_of(overview.processes);

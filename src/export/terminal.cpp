@@ -88,8 +88,10 @@ std::string format_cell(const Cell& cell, Unit unit) {
   if (const auto* text = std::get_if<std::string>(&cell)) return *text;
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "yes" : "no";
   if (const auto* real = std::get_if<double>(&cell)) {
-    if (unit == Unit::fraction) return *real >= 0.9995 ? "100%" : fmt::format("{:.1f}%", 100 * *real);
-    return unit == Unit::bytes_per_second ? format_bytes(*real) + "/s" : fmt::format("{:.3g}", *real);
+    if (unit == Unit::fraction) return fmt::format("{:.{}f}%", 100 * *real, *real >= 0.9995 ? 0 : 1);
+    return unit == Unit::bytes_per_second ? format_bytes(*real) + "/s"
+           : *real < 100                  ? fmt::format("{:.3g}", *real)
+                                          : fmt::format("{:.0f}", *real);
   }
   const auto* number = std::get_if<std::int64_t>(&cell);
   if (number == nullptr) return "unknown";
@@ -169,11 +171,20 @@ void Terminal::table(const Table& table, std::size_t max_rows) {
   const std::size_t name_width = std::min(room, display_width(std::ranges::max(names, {}, display_width)));
   const std::size_t gap = room - name_width >= columns.size() ? 2 : 1;
   for (std::size_t line = 0; line <= rows; ++line) {
+    // A row with no numbers has its note beside its name.
+    const std::size_t note = table.column("note");
+    const std::string remark =
+        line > 0 && note < table.columns.size() ? format_cell(table.rows[line - 1][note], Unit::text) : "";
+    if (std::ranges::all_of(columns, [&](const ShownColumn& column) { return column.texts[line].empty(); })) {
+      paragraph(remark, "  " + names[line] + ": ");
+      continue;
+    }
     const bool own_line = display_width(names[line]) > name_width;
     if (own_line) out_ << names[line] << '\n';
     out_ << fmt::format("{:{}}", own_line ? "" : names[line], name_width);
     for (const ShownColumn& column : columns) out_ << fmt::format("{:>{}}", column.texts[line], gap + column.width);
     out_ << '\n';
+    if (!remark.empty()) paragraph(remark, "  ");
     for (std::size_t index = 1; line > 0 && index < table.columns.size(); ++index) {
       const auto* text = std::get_if<std::string>(&table.rows[line - 1][index]);
       const std::string& heading = table.columns[index].heading;

@@ -5,7 +5,8 @@ set_target_properties(kernlap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${
 target_include_directories(kernlap PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(kernlap INTERFACE cxx_std_20)
 target_link_libraries(kernlap PRIVATE
-  kernlap_interposer kernlap_cl kernlap_scope kernlap_sync kernlap_sched kernlap_instrument ${CMAKE_DL_LIBS})
+  kernlap_interposer kernlap_cl kernlap_scope kernlap_sync kernlap_sched kernlap_instrument kernlap_graph kernlap_network
+  kernlap_ops kernlap_onnx ${CMAKE_DL_LIBS})
 # Its completion thread never ends, so it must never be unloaded.
 target_link_options(kernlap PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,nodelete,-z,defs)
 add_dependencies(kernlap kernlap_layer)

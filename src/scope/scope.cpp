@@ -28,6 +28,10 @@ Scope& Scope::set(std::string_view key, std::string_view value) {
 
 std::uint64_t ScopeStack::current() noexcept { return label_of(detail::innermost_scope); }
 
+Scope ScopeStack::untimed(std::string_view name) {
+  return resume(kernlap_capture_label(current(), name.data(), name.size()));
+}
+
 std::uint64_t ScopeStack::label_of(Scope* scope) noexcept {
   if (scope == nullptr) return 0;
   if (scope->state_ < Scope::kLabelled) {

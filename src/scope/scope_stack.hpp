@@ -13,6 +13,9 @@ class ScopeStack {
   /// While the result lives, the thread is in the scope with this label, whatever it was in before.
   static Scope resume(std::uint64_t label) { return Scope(label); }
 
+  /// A scope inside the current one that leaves no span, for noting facts.
+  static Scope untimed(std::string_view name);
+
   static std::uint64_t label_of(Scope* scope) noexcept;
 };
 

@@ -178,10 +178,6 @@ Handle<cl_command_queue> create_queue(const Device& device) {
   return queue;
 }
 
-const std::size_t* data_or_null(const std::vector<std::size_t>& sizes) {
-  return sizes.empty() ? nullptr : sizes.data();
-}
-
 }  // namespace
 
 Queue::Queue(Handle<cl_command_queue> queue) {
@@ -196,25 +192,12 @@ Queue Queue::retain(cl_command_queue queue) { return Queue(Handle<cl_command_que
 cl_command_queue Queue::get() const { return shared_->get(); }
 
 Event Queue::launch(const Kernel& kernel, Range range, std::vector<Argument> arguments, const Events& after) const {
-  const std::size_t dimensions = range.global.size();
-  const auto fits = [&](const auto& sizes) { return sizes.empty() || sizes.size() == dimensions; };
-  if (dimensions < 1 || dimensions > 3 || !fits(range.local) || !fits(range.offset)) {
-    throw Error(fmt::format("the range of {} needs 1 to 3 global sizes, and as many local sizes and offsets or none",
-                            kernel.name()));
-  }
-  auto command = [kernel, sizes = std::move(range), values = std::move(arguments)](cl_command_queue queue,
-                                                                                   auto... events) {
+  check_range(range, kernel.name());
+  auto command = [kernel, sizes = std::move(range), values = std::move(arguments)](
+                     cl_command_queue queue, std::uint32_t count, const cl_event* waits, cl_event* event) {
     const std::lock_guard lock(kernel.shared_->arguments_mutex);
-    for (cl_uint index = 0; index < values.size(); ++index) {
-      const Argument& argument = values[index];
-      cl_mem buffer = argument.buffer_.get();
-      const void* bytes = argument.bytes_.empty() ? nullptr : argument.bytes_.data();
-      const cl_int status = clSetKernelArg(kernel.get(), index, argument.size_, buffer != nullptr ? &buffer : bytes);
-      if (status != CL_SUCCESS) check_status(status, fmt::format("set argument {}", index));
-    }
-    return clEnqueueNDRangeKernel(queue, kernel.get(), static_cast<cl_uint>(sizes.global.size()),
-                                  data_or_null(sizes.offset), sizes.global.data(), data_or_null(sizes.local),
-                                  events...);
+    for (cl_uint index = 0; index < values.size(); ++index) values[index].set(kernel.get(), index);
+    return enqueue_range(queue, kernel.get(), sizes, {waits, count}, event);
   };
   return enqueue(kernel.name(), std::move(command), after);
 }

@@ -95,6 +95,12 @@ bool claim_folder(const fs::path& folder, const std::optional<Membership>& membe
   return true;
 }
 
+void claim_folder_or_refuse(const fs::path& folder, const std::optional<Membership>& membership, bool replace) {
+  if (claim_folder(folder, membership, replace)) return;
+  throw Error(fmt::format("{} already exists and holds a trace. Add --force to replace it, or choose another with -o.",
+                          shell_word(folder.string())));
+}
+
 std::vector<fs::path> process_files(const fs::path& path) {
   const std::string name = shell_word(path.string());
   try {

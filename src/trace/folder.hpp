@@ -18,6 +18,9 @@ struct Membership {
 /// begun there, or, with `replace`, empties the trace that it holds. Nothing but a trace's own files is ever removed.
 /// Returns false, having changed nothing, if a trace is in the way. Throws Error if anything else is.
 bool claim_folder(const std::filesystem::path& folder, const std::optional<Membership>& membership, bool replace);
+/// The same, but a trace in the way throws Error too.
+void claim_folder_or_refuse(const std::filesystem::path& folder, const std::optional<Membership>& membership,
+                            bool replace);
 
 /// The process files of a trace, by name. `path` may also be one such file. Throws Error if it is no trace.
 std::vector<std::filesystem::path> process_files(const std::filesystem::path& path);

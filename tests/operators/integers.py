@@ -1,7 +1,6 @@
 """Arithmetic on int64, and the operators that make shapes and constants."""
 
 import numpy as np
-
 from onnx import TensorProto
 
 from .cases import Fixed, stored

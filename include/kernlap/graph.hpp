@@ -1,0 +1,62 @@
+// A network as its author wrote it: plain values, which nothing checks until they are compiled.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <variant>
+
+#include "kernlap/tensor.hpp"
+
+namespace kernlap {
+
+using Attribute =
+    std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<float>, Tensor>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+/// Tensors are known by name. An empty name stands for an optional input or output that is left out.
+struct Node {
+  std::string name;  ///< If it is empty or taken, compiling makes one up.
+  std::string type;  ///< An ONNX operator, "PriorBox", or one of your own.
+  std::vector<std::string> inputs = {};
+  std::vector<std::string> outputs = {};
+  Attributes attributes = {};
+};
+
+/// A size, or one that is chosen when the graph is compiled. Those with the same symbol must agree.
+struct Dimension {
+  Dimension() = default;
+  template <std::integral Integer>
+  Dimension(Integer fixed) : size(static_cast<std::int64_t>(fixed)) {}
+  Dimension(std::string name) : symbol(std::move(name)) {}
+  Dimension(const char* name) : symbol(name) {}
+
+  std::optional<std::int64_t> size;
+  std::string symbol;
+};
+
+struct KERNLAP_API Graph {
+  struct Input {
+    std::string name;
+    DataType data = DataType::float32;
+    std::optional<std::vector<Dimension>> dimensions;  ///< Empty if even their number is open.
+  };
+
+  // Each of these returns `name`, which is also that of the tensor that it adds.
+  std::string input(std::string name, std::vector<Dimension> dimensions, DataType data = DataType::float32);
+  /// Throws Error if there is a constant of that name.
+  std::string data(std::string name, Tensor value);
+  std::string add(std::string type, std::string name, std::vector<std::string> operands, Attributes attributes = {});
+
+  std::vector<Input> inputs;
+  std::map<std::string, Tensor> constants;
+  std::vector<Node> nodes;  ///< In any order.
+  std::vector<std::string> outputs;
+  int opset = 27;  ///< The version of ONNX that says what the nodes mean.
+};
+
+/// Reads a model, and any external weights from inside its folder. Narrower integers and booleans become int64.
+/// Throws Error, naming the file.
+KERNLAP_API Graph load_onnx(const std::filesystem::path& file);
+
+}  // namespace kernlap

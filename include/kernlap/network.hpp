@@ -1,0 +1,112 @@
+// A graph compiled for a device.
+#pragma once
+
+#include <set>
+
+#include "kernlap/registry.hpp"
+
+namespace kernlap {
+
+struct CompileOptions {
+  /// For inputs with open dimensions. An open first dimension is otherwise 1, with a warning.
+  std::map<std::string, Shape> shapes = {};
+  /// Inputs' contents, which give their shapes too. Those that decide a shape are needed, and are compiled in. The
+  /// others are bound.
+  std::map<std::string, Tensor> values = {};
+
+  /// Whether to fold batch normalisations into weights, and fuse elementwise layers into their producers.
+  bool fuse = true;
+  /// At most how many queues independent branches go to. With 0, a GPU's plans are timed, and the fastest is kept.
+  unsigned queues = 0;
+  /// By default, the device's own.
+  std::optional<KernelForm> form = {};
+  /// Nodes to run on the host, by name. Others go there only if no OpenCL implementation takes them.
+  std::set<std::string> on_host = {};
+  /// Runs host implementations. By default, oneTBB.
+  std::shared_ptr<Scheduler> scheduler = {};
+
+  /// Told how many of how many things of a stage, such as "Building kernels", are done. Never called twice at once.
+  std::function<void(std::string_view stage, std::size_t done, std::size_t count)> progress = {};
+};
+
+/// What became of a node.
+struct LayerInfo {
+  enum class Status : std::uint8_t { executed, fused, optimised_out };
+
+  std::string name;
+  std::string type;
+  Status status = Status::optimised_out;
+  std::string fused_into = {};
+  std::vector<TensorType> inputs = {};
+  std::vector<TensorType> outputs = {};
+
+  // For an executed one.
+  Engine engine = Engine::opencl;
+  std::vector<std::string> kernels = {};
+  std::optional<double> operations = {};  ///< Floating-point, of the node itself.
+  std::size_t bytes = 0;                  ///< If it read each input and wrote each output once.
+};
+
+/// One inference. Copies share it. Dropping it cancels nothing.
+class KERNLAP_API Run {
+ public:
+  struct Output {
+    std::string name;
+    TensorType type;
+    Buffer buffer;  ///< Only for reading. A later run may reuse it once every copy of this Run is gone.
+    Event ready;
+  };
+
+  /// In the graph's order.
+  const std::vector<Output>& outputs() const { return outputs_; }
+  /// Throws Error if there is none of that name.
+  const Output& output(std::string_view name) const;
+  /// For all of its work.
+  const Event& done() const { return done_; }
+
+  /// Waits for an output, and copies it to the host. Throws Error if the run failed.
+  Tensor read(std::string_view name) const;
+
+ private:
+  friend class Network;
+  struct Shared;
+  Run() = default;
+
+  std::vector<Output> outputs_;
+  Event done_;
+  std::shared_ptr<Shared> shared_;
+};
+
+/// Copies share it. Thread-safe. Runs that have begun go on after the last copy is dropped.
+class KERNLAP_API Network {
+ public:
+  /// Blocks while kernels are built. Throws Error, naming the node or tensor.
+  Network(const Graph& graph, const Device& device, const CompileOptions& options = {},
+          const Registry& registry = Registry::built_in());
+
+  /// An input that decides a shape has its contents.
+  const std::vector<Value>& inputs() const;
+  const std::vector<Value>& outputs() const;
+  /// One for each node, each after those that it depends on.
+  const std::vector<LayerInfo>& layers() const;
+  const std::vector<std::string>& warnings() const;
+  unsigned queue_count() const;
+  /// Weights, intermediate results and one run's outputs.
+  std::size_t device_bytes() const;
+
+  /// Gives later runs an input, by copying it to the device. Throws Error for a wrong name or type.
+  void bind(std::string_view name, const Tensor& value);
+  /// The same without a copy. Runs read `buffer` once their gate opens, and never write to it.
+  void bind(std::string_view name, Buffer buffer, const TensorType& type);
+
+  /// Starts a run on the inputs that are bound now, once `after` have completed, and does not wait for any of it. Runs
+  /// execute one after another, in the order in which their gates open. If a gate or a layer fails, so do the run's
+  /// events, and other runs go on. Each layer is a Scope inside the caller's. Throws Error if an input is not bound.
+  Run run(const std::vector<Event>& after = {});
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace kernlap

@@ -1,0 +1,106 @@
+// The operators that a network may use, and their implementations.
+#pragma once
+
+#include "kernlap/operator.hpp"
+#include "kernlap/queue.hpp"
+#include "kernlap/scheduler.hpp"
+
+namespace kernlap {
+
+enum class Engine : std::uint8_t { opencl, host };
+
+/// How an implementation wants its first input and first output. channels_last applies to those of four dimensions:
+/// it sees them as NxHxWxC, and the network transposes around it.
+enum class Layout : std::uint8_t { row_major, channels_last };
+
+/// Kernels for a GPU have many small work-items that share local memory. Those for a CPU have few, which use vectors.
+enum class KernelForm : std::uint8_t { gpu, cpu };
+
+/// What an OpenCL implementation does for one layer, in order. It is written once, when the network is compiled.
+class KERNLAP_API Step {
+ public:
+  /// Stands for a buffer that the network provides.
+  struct Memory {
+    std::size_t id;
+  };
+  using Arguments = std::vector<std::variant<Memory, Argument>>;
+  /// Starts work on `queue` behind `after`, without blocking, and gives an event for all of it.
+  using Action =
+      std::function<Event(const Queue& queue, const std::vector<Buffer>& buffers, const Queue::Events& after)>;
+
+  virtual const Layer& layer() const = 0;
+  virtual const Device& device() const = 0;
+  virtual KernelForm form() const = 0;
+
+  /// Any input of the layer or of one fused into it. A constant is uploaded once.
+  virtual Memory read(const Value& value) = 0;
+  /// Any output of the layer, or its result().
+  virtual Memory write(const Value& value) = 0;
+  /// Holds anything when the step begins.
+  virtual Memory scratch(std::size_t bytes) = 0;
+
+  Memory input(std::size_t index) { return read(layer().input(index)); }
+  Memory result() { return write(layer().result()); }
+  Memory constant(Tensor tensor) { return read({"", tensor.type(), tensor}); }
+
+  /// Launches a kernel in each run. Its program is built once, and cached on disk.
+  virtual void launch(std::string source, std::string kernel, Range range, Arguments arguments) = 0;
+  /// Calls `action` in each run, with the buffers of `memory`: for another library's kernels.
+  virtual void execute(std::vector<Memory> memory, Action action) = 0;
+
+ protected:
+  ~Step() = default;
+};
+
+struct Implementation {
+  /// Optional. Why it cannot run a layer, or nothing if it can.
+  std::function<std::string(const Layer&)> validate = {};
+
+  /// For Engine::opencl.
+  std::function<void(Step&)> prepare = {};
+  /// For Engine::host: gives the outputs. It runs as a task of `scheduler`, with every input's contents known.
+  std::function<std::vector<Tensor>(const Layer&, Scheduler& scheduler)> compute = {};
+
+  /// Optional, for an elementwise layer: an OpenCL C expression in the floats x0, x1, ..., one for each input, which
+  /// broadcast as in NumPy. The layer can then be fused into its producer.
+  std::function<std::string(const Layer&)> formula = {};
+  /// Whether it applies Layer::fused.
+  bool takes_fused = false;
+};
+
+/// An OpenCL implementation from a formula alone, such as "x0 * x0".
+KERNLAP_API Implementation elementwise(std::string formula);
+
+/// A value: copy one, and add to it. A network keeps what it needs.
+class KERNLAP_API Registry {
+ public:
+  struct KERNLAP_API Key {
+    std::string type;
+    Engine engine = Engine::opencl;
+    DataType data = DataType::float32;  ///< Of the first output.
+    Layout layout = Layout::row_major;
+
+    /// "Conv (opencl, float32, row_major)".
+    std::string text() const;
+    friend bool operator==(const Key&, const Key&) = default;
+  };
+
+  /// Holds everything that kernlap has.
+  static Registry built_in();
+
+  /// Each throws Error, naming the type or key, if it is there already.
+  Registry& add(const std::string& type, Operator meaning);
+  Registry& add(const Key& key, Implementation implementation);
+  /// Adds one that is tried before those with its key, which still get the layers that it declines.
+  Registry& prefer(const Key& key, Implementation implementation);
+
+  const std::map<std::string, Operator>& operators() const { return operators_; }
+  /// In the order in which they are tried within an engine: the latest first.
+  const std::vector<std::pair<Key, Implementation>>& implementations() const { return implementations_; }
+
+ private:
+  std::map<std::string, Operator> operators_;
+  std::vector<std::pair<Key, Implementation>> implementations_;
+};
+
+}  // namespace kernlap

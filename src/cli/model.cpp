@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "base/temporary_folder.hpp"
+#include "cli/child_process.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "export/csv.hpp"
+#include "export/json.hpp"
+#include "export/model_text.hpp"
+#include "trace/environment.hpp"
+#include "trace/folder.hpp"
+
+namespace kernlap::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// For src/model/main.cpp.
+std::vector<std::string> runner_command(const ModelOptions& options, const fs::path& facts) {
+  std::vector<std::string> words{(library_folder() / "kernlap_model_runner").string(),
+                                 "model=" + options.model.string(),
+                                 "facts=" + facts.string(),
+                                 "device=" + options.device,
+                                 fmt::format("runs={}", options.runs),
+                                 fmt::format("queues={}", options.queues)};
+  for (const std::string& input : options.inputs) words.push_back("input=" + input);
+  for (const std::string& shape : options.shapes) words.push_back("shape=" + shape);
+  for (const std::string& node : options.on_host) words.push_back("on-host=" + node);
+  if (!options.outputs.empty()) words.push_back("save-outputs=" + options.outputs.string());
+  if (!options.kernels.empty()) words.push_back("kernels=" + options.kernels);
+  if (options.no_fuse) words.emplace_back("no-fuse=");
+  return words;
+}
+
+/// Gives the exit status. The runner has said what went wrong, unless a signal ended it.
+int run_pass(std::vector<std::string> command, const std::string& pass, const Environment& environment) {
+  command.push_back("pass=" + pass);
+  const Outcome outcome = run_child(command, environment);
+  if (outcome.signal == 0 || outcome.signal == SIGINT || outcome.signal == SIGTERM) return outcome.exit_status;
+  throw Error(
+      fmt::format("running the network ended with {}. Check the driver with `kernlap doctor`, and the free memory.",
+                  describe_signal(outcome.signal)));
+}
+
+void print_layers(const fs::path& folder, Format format) {
+  const timeline::Timeline timeline = load_with_progress({&folder, 1});
+  const std::optional<analysis::ModelReport> report = analysis::model_report(timeline);
+  if (!report)
+    throw Error(fmt::format("the trace in {} is incomplete. Check that its disk has room.", folder.string()));
+  analysis::Overview overview = analysis::overview(timeline);
+  overview.warnings.insert(overview.warnings.begin(), report->warnings.begin(), report->warnings.end());
+  if (secure_getenv(trace::kFolderVariable) != nullptr)
+    overview.warnings.emplace_back("The latency was measured under an outer `kernlap run`, and so with profiling on.");
+
+  if (format == Format::json) return exporter::write_json(std::cout, overview, *report);
+  exporter::Terminal out = format == Format::table ? standard_output() : standard_error();
+  format == Format::table ? exporter::print_model(out, *report) : exporter::write_csv(std::cout, report->table);
+  out.warnings(overview.warnings);
+}
+
+}  // namespace
+
+int model(const ModelOptions& options) {
+  const TemporaryFolder temporary;
+  const fs::path folder = options.trace.empty() ? temporary.path() / "trace" : options.trace;
+  std::error_code ignored;
+  if (!options.force && fs::exists(folder, ignored) && !fs::is_empty(folder, ignored))
+    trace::claim_folder_or_refuse(folder, {}, false);
+
+  const std::vector<std::string> command = runner_command(options, temporary.path() / "facts");
+  if (const int status = run_pass(command, "measure", {}); status != 0) return status;
+  trace::claim_folder_or_refuse(folder, {}, options.force);  // Only now, so that a bad model replaces no trace.
+  if (const int status = run_pass(command, "trace", capture_environment(folder, "model", command.front())); status != 0)
+    return status;
+  print_layers(folder, options.format);
+  return 0;
+}
+
+}  // namespace kernlap::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernlap/operator.hpp"
+
+namespace kernlap::graph {
+
+/// What the caller says about a graph's inputs: see CompileOptions.
+struct Given {
+  std::map<std::string, Shape> shapes;
+  std::map<std::string, Tensor> values;
+};
+
+/// The graph's inputs, with every dimension settled. Throws Error if `given` does not fit them.
+std::vector<Value> input_types(const Graph& graph, const Given& given, std::vector<std::string>& warnings);
+
+/// The position of an input. Throws Error, listing them, if there is none of that name.
+std::size_t find_input(const std::vector<Value>& inputs, std::string_view name);
+
+}  // namespace kernlap::graph

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "kernlap/network.hpp"
+
+namespace kernlap::model {
+
+/// KEY=VALUE words, of which a key may have several.
+class Arguments {
+ public:
+  explicit Arguments(const std::vector<std::string>& words);
+
+  bool has(const std::string& key) const { return values_.contains(key); }
+  const std::string& one(const std::string& key) const { return values_.at(key).back(); }
+  std::vector<std::string> all(const std::string& key) const {
+    return has(key) ? values_.at(key) : std::vector<std::string>();
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> values_;
+};
+
+/// Reads the inputs' files. Throws Error for a malformed --input or --shape.
+CompileOptions compile_options(const Arguments& arguments, const Graph& graph);
+
+}  // namespace kernlap::model

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernlap/network.hpp"
+#include "network/recipe.hpp"
+
+namespace kernlap::network {
+
+struct Compiled {
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+  std::vector<LayerInfo> layers;
+  std::vector<std::string> warnings;
+  graph::MemoryLimits limits;
+  Recipe recipe;  ///< With its programs built.
+};
+
+Compiled compile(const Graph& graph, const Device& device, const CompileOptions& options, const Registry& registry);
+
+/// Unlike DeviceInfo::is_gpu, false for a simulator that claims to be every type.
+bool is_real_gpu(const Device& device);
+
+}  // namespace kernlap::network

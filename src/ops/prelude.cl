@@ -1,0 +1,20 @@
+// What every kernel may use. Before it come the definitions that KernelCall writes.
+
+// As ONNX's Max and Min, and unlike fmax and fmin, these pass NaN on.
+float larger(float a, float b) { return a > b || isnan(a) ? a : b; }
+float smaller(float a, float b) { return a < b || isnan(a) ? a : b; }
+
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME
+#define INPUT global const float* restrict
+#define OUTPUT global float* restrict
+
+// Runs the statement after it for this work-item's share of ROWS x COLUMNS: see KernelCall::launch_for_each.
+#if GPU_FORM
+#define FOR_EACH(row, column)                                                                          \
+  for (int item = get_global_id(0), row = item / COLUMNS, column = item % COLUMNS; item < ROWS * COLUMNS; \
+       item = INT_MAX)
+#else
+#define FOR_EACH(row, column)                                                                                   \
+  for (int row = get_global_id(1), column = get_global_id(0) * STRETCH, stop = min(column + STRETCH, COLUMNS); \
+       column < stop; ++column)
+#endif

@@ -1,0 +1,39 @@
+// Copying in which each axis of the result decides, by itself, a part of where an element comes from. That covers
+// slices, transposes, broadcasts, padding, gathers and nearest resizing, on the host and on a device.
+#pragma once
+
+#include "kernlap/registry.hpp"
+
+namespace kernlap::ops {
+
+struct Remap {
+  static constexpr std::int32_t kFill = -1;
+
+  struct Axis {
+    std::int64_t size = 1;
+    std::int64_t stride = 0;  ///< In the source.
+    /// For each position, the source's, or kFill. Empty if they are the same.
+    std::vector<std::int32_t> picks = {};
+  };
+
+  std::int64_t start = 0;
+  std::vector<Axis> axes;
+
+  Shape shape() const;
+};
+
+/// Takes every element, in order.
+Remap whole(const Shape& shape);
+/// Broadcasts.
+Remap expansion(const Shape& from, const Shape& to);
+/// The same elements with the fewest axes, and at least one.
+Remap simplified(Remap remap);
+
+/// For each element of the result, its position in the source, or kFill.
+std::vector<std::int32_t> positions(const Remap& remap);
+
+Tensor apply(const Remap& remap, const Tensor& source, const std::optional<Tensor>& fill = {});
+void launch_remap(Step& step, const Remap& remap, Step::Memory source, Step::Memory target,
+                  std::optional<Step::Memory> fill = {});
+
+}  // namespace kernlap::ops

@@ -1,0 +1,35 @@
+// The keys and values of those label facts that kernlap itself writes and reads: see docs/trace-format.md.
+#pragma once
+
+namespace kernlap::trace::fact {
+
+// Of a network's layer.
+inline constexpr const char* kType = "type";
+inline constexpr const char* kStatus = "status";
+inline constexpr const char* kFusedInto = "fused_into";
+inline constexpr const char* kEngine = "engine";
+inline constexpr const char* kInputs = "inputs";
+inline constexpr const char* kOutputs = "outputs";
+inline constexpr const char* kOperations = "operations";
+inline constexpr const char* kBytes = "bytes";
+
+// Values of kStatus.
+inline constexpr const char* kExecuted = "executed";
+inline constexpr const char* kFused = "fused";
+inline constexpr const char* kOptimisedOut = "optimised out";
+
+// The label that `kernlap model` adds, and its facts.
+inline constexpr const char* kModelLabel = "(model)";
+inline constexpr const char* kFile = "file";
+inline constexpr const char* kDevice = "device";
+inline constexpr const char* kInferences = "inferences";
+inline constexpr const char* kQueues = "queues";
+inline constexpr const char* kDeviceBytes = "device_bytes";
+inline constexpr const char* kLatencyMedian = "latency_median_ns";
+inline constexpr const char* kLatencyMin = "latency_min_ns";
+inline constexpr const char* kLatencyP99 = "latency_p99_ns";
+inline constexpr const char* kPeakOperations = "peak_operations_per_second";
+inline constexpr const char* kPeakBytes = "peak_bytes_per_second";
+inline constexpr const char* kWarnings = "warnings";  ///< One on each line.
+
+}  // namespace kernlap::trace::fact
