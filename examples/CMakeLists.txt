@@ -1,7 +1,13 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
-find_library(CLBLAST_LIBRARY clblast REQUIRED)
 
-foreach(source clblast_layers.cpp events.cpp from_c.c own_parts.cpp)
+add_executable(write_resnet write_resnet.cpp)
+target_include_directories(write_resnet SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+if(NOT KERNLAP_BUILD_TESTS)
+  return()
+endif()
+
+find_library(CLBLAST_LIBRARY clblast REQUIRED)
+foreach(source clblast_layers.cpp events.cpp from_c.c own_operator.cpp own_parts.cpp ssd.cpp)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})

@@ -5,7 +5,7 @@ build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-d
   libprotozero-dev libxxhash-dev libtbb-dev)
 demo_packages=(clpeak)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libclblast-dev pocl-opencl-icd clpeak python3-pytest
-  python3-pyopencl)
+  python3-pyopencl python3-onnx oclgrind)
 lint_packages=(clang-format-19 clang-tidy-19 python3-venv shellcheck)
 
 has_opencl_driver() {

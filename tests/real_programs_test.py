@@ -76,7 +76,9 @@ def test_the_guides_examples_work(pocl, example, expected):
 def test_the_guide_quotes_only_code_that_is_compiled():
     root = Path(__file__).parent.parent
     examples = flowing(" ".join(file.read_text() for file in root.glob("examples/*.c*")))
-    quotes = re.findall(r"```c(?:pp)?\n(.*?)```", (root / "docs/library.md").read_text(), re.DOTALL)
+    quotes = re.findall(
+        r"```c(?:pp)?\n(.*?)```", "".join(page.read_text() for page in root.glob("docs/*.md")), re.DOTALL
+    )
     assert quotes
     assert [quote for quote in quotes if flowing(quote) not in examples] == []
 

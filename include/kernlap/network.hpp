@@ -22,8 +22,8 @@ struct CompileOptions {
   std::optional<KernelForm> form = {};
   /// Nodes to run on the host, by name. Others go there only if no OpenCL implementation takes them.
   std::set<std::string> on_host = {};
-  /// Runs host implementations. By default, oneTBB.
-  std::shared_ptr<Scheduler> scheduler = {};
+  /// Runs host implementations, and must outlive every run. By default, the network has its own, on oneTBB.
+  Scheduler* scheduler = nullptr;
 
   /// Told how many of how many things of a stage, such as "Building kernels", are done. Never called twice at once.
   std::function<void(std::string_view stage, std::size_t done, std::size_t count)> progress = {};

@@ -62,7 +62,8 @@ void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const std::
     variables[layer.outputs.front().name] = last;
   }
   call.add_function(fmt::format(
-      "static inline float finish(float value, int row, int column PARAMETERS) {{\n{}  return {};\n}}\n", body, last));
+      "static inline float finish(float value, int row, int column HELPER_PARAMETERS) {{\n{}  return {};\n}}\n", body,
+      last));
   call.define("FINISH(value, row, column)", "finish(value, row, column ARGUMENTS)");
 }
 

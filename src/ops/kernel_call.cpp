@@ -42,7 +42,7 @@ std::string KernelCall::size(std::string name, std::int64_t value) {
 }
 
 void KernelCall::parameter(std::string_view element, const std::string& name, Step::Memory memory) {
-  parameters_ += fmt::format(", global const {}* restrict {}", element, name);
+  parameters_ += fmt::format(", global const {}* ONLY {}", element, name);
   passed_on_ += ", " + name;
   arguments_.emplace_back(memory);
 }
@@ -50,7 +50,7 @@ void KernelCall::parameter(std::string_view element, const std::string& name, St
 void KernelCall::add_function(std::string_view text) { functions_ += text; }
 
 void KernelCall::launch(std::string_view source, std::int64_t groups, std::int64_t group_size, std::int64_t rows) {
-  define("GROUP_SIZE", group_size).define("PARAMETERS", parameters_).define("ARGUMENTS", passed_on_);
+  define("GROUP_SIZE", group_size).define("PARAMETER_LIST(ONLY)", parameters_).define("ARGUMENTS", passed_on_);
   const auto width = static_cast<std::size_t>(group_size);
   Range range{{groups * width}, {width}};
   if (!is_for_gpu()) range = {{groups * width, static_cast<std::size_t>(rows)}, {width, 1}};

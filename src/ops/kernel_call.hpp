@@ -20,7 +20,7 @@ class KernelCall {
   std::string size(std::string name, std::int64_t value);
   /// A buffer to read, in PARAMETERS.
   void parameter(std::string_view element, const std::string& name, Step::Memory memory);
-  /// Goes before the kernel. ARGUMENTS passes on what PARAMETERS declares.
+  /// Goes before the kernel. It may take HELPER_PARAMETERS, which ARGUMENTS passes on.
   void add_function(std::string_view text);
 
   /// With `groups` work-groups of `group_size` work-items. For a CPU, a second dimension repeats them `rows` times.

@@ -5,6 +5,9 @@ float larger(float a, float b) { return a > b || isnan(a) ? a : b; }
 float smaller(float a, float b) { return a < b || isnan(a) ? a : b; }
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME
+// Oclgrind cannot run what inlining a function with `restrict` leaves behind.
+#define PARAMETERS PARAMETER_LIST(restrict)
+#define HELPER_PARAMETERS PARAMETER_LIST()
 #define INPUT global const float* restrict
 #define OUTPUT global float* restrict
 

@@ -33,7 +33,7 @@ typedef float Fetched;
 
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < count; ++i)
 
-static inline Fetched fetch(INPUT x, int start, int top, int left, uint first, uint offset) {
+static inline Fetched fetch(global const float* x, int start, int top, int left, uint first, uint offset) {
   // Where a tile of depth lies within one tap, the tap and its bounds are the same for all of a step's fetches.
   const uint tap = POINTWISE ? 0 : CHANNELS % TILE_DEPTH == 0 ? first / DIVISOR : (first + offset) / DIVISOR;
   const int channel = first - tap * CHANNELS + offset;
@@ -44,10 +44,10 @@ static inline Fetched fetch(INPUT x, int start, int top, int left, uint first, u
   return *(global const Fetched*)(x + (start + (h / SPREAD_H * IN_W + w / SPREAD_W) * PIXEL_STRIDE + channel * CHANNEL_STRIDE));
 }
 
-static inline float finished(float sum, int row, int column PARAMETERS) { return SPLITS > 1 ? sum : FINISH(sum, row, column); }
+static inline float finished(float sum, int row, int column HELPER_PARAMETERS) { return SPLITS > 1 ? sum : FINISH(sum, row, column); }
 
 // Four pixels of one filter.
-static inline void store(OUTPUT y, int group, int filter, uint first_pixel, float4 sums PARAMETERS) {
+static inline void store(global float* y, int group, int filter, uint first_pixel, float4 sums HELPER_PARAMETERS) {
   if (FILTERS % TILE_FILTERS != 0 && filter >= FILTERS) return;
 #if !FILTERS_LAST && PIXELS % 4 == 0
   if (first_pixel >= IMAGES * PIXELS) return;

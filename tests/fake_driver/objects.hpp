@@ -125,6 +125,7 @@ struct _cl_mem : kernlap::fake::Object {
   cl_mem_flags flags = 0;
   kernlap::fake::Reference<_cl_mem> parent;
   void* host = nullptr;
+  cl_context context = nullptr;
 };
 
 struct _cl_program : kernlap::fake::Object {};

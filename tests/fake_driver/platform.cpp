@@ -63,6 +63,10 @@ cl_int device_info(cl_device_id device, cl_device_info name, std::size_t size, v
     case CL_DEVICE_PLATFORM: return reply.of(&driver().platform);
     case CL_DEVICE_TYPE: return reply.of(cl_device_type{CL_DEVICE_TYPE_GPU});
     case CL_DEVICE_MAX_COMPUTE_UNITS: return reply.of(cl_uint{4});
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE: return reply.of(std::size_t{256});
+    case CL_DEVICE_LOCAL_MEM_SIZE: return reply.of(cl_ulong{32 << 10});
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return reply.of(cl_ulong{16 << 20});
+    case CL_DEVICE_GLOBAL_MEM_SIZE: return reply.of(cl_ulong{64 << 20});
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return reply.of(std::size_t{1});
     default: return CL_INVALID_VALUE;
   }

@@ -68,10 +68,11 @@ cl_int queue_info(cl_command_queue queue, cl_command_queue_info name, std::size_
   }
 }
 
-cl_mem create_memory(std::size_t size, cl_mem_flags flags, cl_mem parent, cl_int* error, void* host = nullptr) {
+cl_mem create_memory(std::size_t size, cl_mem_flags flags, cl_mem parent, cl_int* error, void* host = nullptr,
+                     cl_context context = nullptr) {
   const auto lock = enter();
   if (size == 0) return refused(CL_INVALID_BUFFER_SIZE, error);
-  return created(new _cl_mem{{}, size, flags, Reference(parent), host}, error);
+  return created(new _cl_mem{{}, size, flags, Reference(parent), host, context}, error);
 }
 
 cl_int memory_info(cl_mem memory, cl_mem_info name, std::size_t size, void* value, std::size_t* size_out) {
@@ -80,6 +81,7 @@ cl_int memory_info(cl_mem memory, cl_mem_info name, std::size_t size, void* valu
   switch (name) {
     case CL_MEM_SIZE: return reply.of(memory->size);
     case CL_MEM_HOST_PTR: return reply.of(memory->host);
+    case CL_MEM_CONTEXT: return reply.of(memory->context);
     case CL_MEM_FLAGS: return reply.of(memory->flags);
     case CL_MEM_REFERENCE_COUNT: return reply.of(memory->references);
     case CL_MEM_ASSOCIATED_MEMOBJECT: return reply.of(memory->parent.get());
@@ -89,8 +91,8 @@ cl_int memory_info(cl_mem memory, cl_mem_info name, std::size_t size, void* valu
 }
 
 void install_memory(cl_icd_dispatch& table) {
-  table.clCreateBuffer = [](cl_context, cl_mem_flags flags, std::size_t size, void* host, cl_int* error) {
-    return create_memory(size, flags, nullptr, error, host);
+  table.clCreateBuffer = [](cl_context context, cl_mem_flags flags, std::size_t size, void* host, cl_int* error) {
+    return create_memory(size, flags, nullptr, error, host, context);
   };
   table.clCreateSubBuffer = [](cl_mem parent, cl_mem_flags flags, cl_buffer_create_type, const void* region,
                                cl_int* error) {

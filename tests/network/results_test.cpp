@@ -1,0 +1,113 @@
+// Networks built through the C++ API give the right values, on PoCL.
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "kernlap/kernlap.hpp"
+
+namespace kernlap {
+namespace {
+
+using Floats = std::vector<float>;
+using testing::ElementsAre;
+
+Floats values_of(const Tensor& tensor) { return {tensor.floats().begin(), tensor.floats().end()}; }
+
+struct Results : testing::Test {
+  const Device device = Device::select("Portable");
+};
+
+TEST_F(Results, RunsBackToBackOrSideBySideKeepTheirOwnInputsAndOutputs) {
+  Graph graph;
+  graph.input("x", {2});
+  graph.outputs = {graph.add("Add", "y", {graph.add("Mul", "square", {"x", "x"}), "x"})};
+  for (const std::set<std::string>& on_host : {std::set<std::string>(), {"square"}}) {
+    Network network(graph, device, {.fuse = false, .on_host = on_host});
+    std::vector<UserEvent> gates(8);
+    std::vector<kernlap::Run> runs;
+    for (float value = 0; runs.size() < 16; ++value) {
+      network.bind("x", Tensor::of_floats({2}, {value, -value}));
+      runs.push_back(runs.size() % 2 == 0 ? network.run() : network.run({gates[runs.size() / 2].event()}));
+    }
+    for (auto gate = gates.rbegin(); gate != gates.rend(); ++gate) gate->set();
+    for (float value = 0; const kernlap::Run& run : runs) {
+      EXPECT_THAT(values_of(run.read("y")), ElementsAre(value * value + value, value * value - value));
+      ++value;
+    }
+  }
+}
+
+TEST_F(Results, AnAdoptedBufferIsReadAfterItsGateAndAnOutputCanBeTheNextInput) {
+  Graph graph;
+  graph.outputs = {graph.add("Add", "y", {graph.input("x", {2}), "x"})};
+  Network network(graph, device);
+  const Floats values{1, 2};
+  const Buffer buffer = device.allocate(8);
+  network.bind("x", buffer, network.inputs().front().type);
+  UserEvent gate;
+  std::optional run = network.run({Queue(device).write(buffer, std::as_bytes(std::span(values)), {gate.event()})});
+  for (int round = 0; round < 9; ++round) {
+    const kernlap::Run::Output previous = std::exchange(run, std::nullopt)->output("y");
+    network.bind("x", previous.buffer, previous.type);
+    run = network.run({previous.ready});
+  }
+  gate.set();
+  EXPECT_THAT(values_of(run->read("y")), ElementsAre(1024, 2048));
+}
+
+TEST_F(Results, AUsersKernelGoesFirstInItsLayoutAndWhatItDeclinesFallsBack) {
+  const auto prepare = [](Step& step) {
+    step.launch("kernel void number(global float* y) { y[get_global_id(0)] = get_global_id(0); }", "number",
+                {{step.layer().result().type.count()}}, {step.result()});
+  };
+  Registry registry = Registry::built_in();
+  registry.prefer(
+      {.type = "Neg", .layout = Layout::channels_last},
+      {.validate = [](const Layer& layer) { return layer.shape(0).back() == 2 ? "" : "it needs 2 channels"; },
+       .prepare = prepare});
+  Graph graph;
+  graph.outputs = {graph.add("Neg", "theirs", {graph.input("x", {1, 2, 1, 3})}),
+                   graph.add("Neg", "ours", {graph.input("z", {1, 1, 1, 2})})};
+  const CompileOptions options{
+      .values = {{"x", Tensor::of_floats({1, 2, 1, 3}, Floats(6))}, {"z", Tensor::of_floats({1, 1, 1, 2}, {1, 2})}}};
+  const kernlap::Run run = Network(graph, device, options, registry).run();
+  EXPECT_THAT(values_of(run.read("theirs")), ElementsAre(0, 2, 4, 1, 3, 5));
+  EXPECT_THAT(values_of(run.read("ours")), ElementsAre(-1, -2));
+}
+
+TEST_F(Results, RandomGraphsGiveTheSameValuesUnderEveryPlan) {
+  constexpr std::int64_t kSize = 1 << 14;
+  std::mt19937 random(7);
+  for (int round = 0; round < 12; ++round) {
+    Graph graph;
+    std::vector<std::string> names{graph.input("x", {kSize})};
+    std::vector<Floats> expected{Floats(kSize)};
+    for (float& value : expected.front()) value = static_cast<float>(random() % 7);
+    CompileOptions options{.values = {{"x", Tensor::of_floats({kSize}, expected.front())}}, .fuse = round == 0};
+    while (names.size() < 20) {
+      const std::size_t first = random() % names.size();
+      const std::size_t second = names.size() - 1 - random() % std::min<std::size_t>(names.size(), 3);
+      const bool adds = random() % 2 == 0;
+      Floats result(kSize);
+      std::ranges::transform(expected[first], expected[second], result.begin(),
+                             [&](float a, float b) { return adds ? a + b : a - b; });
+      expected.push_back(result);
+      names.push_back(graph.add(adds ? "Add" : "Sub", std::to_string(names.size()), {names[first], names[second]}));
+      if (random() % 5 == 0) names.back() = graph.add("Identity", "view " + names.back(), {names.back()});
+      if (random() % 5 == 0 || names.size() == 20) graph.outputs.push_back(names.back());
+      if (round % 3 == 2 && random() % 5 == 0) options.on_host.insert(std::to_string(names.size() - 1));
+    }
+    std::ranges::shuffle(graph.nodes, random);
+    for (options.queues = 1; options.queues <= 4; ++options.queues) {
+      Network network(graph, device, options);
+      for (const kernlap::Run& run : {network.run(), network.run(), network.run()}) {
+        for (const std::string& name : graph.outputs)
+          ASSERT_TRUE(values_of(run.read(name)) == expected[std::ranges::find(names, name) - names.begin()])
+              << round << ": " << name;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace kernlap
