@@ -245,6 +245,7 @@ def test_a_bad_model_replaces_no_trace_and_a_trace_needs_force(work):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("folded", [False, True])
 def test_every_operator_compiles_under_the_sanitizers_too(work, family, folded):
-    cases = make_cases(family, max(FAMILIES[family].CASES), 2, folded=folded)
+    # Integers that are not folded would be read back from this driver as zeros, and some are divisors.
+    cases = make_cases(family, max(FAMILIES[family].CASES), 2 + folded, folded=folded or family == "integers")
     outputs, _ = run_model(work, cases.model, "--queues", 3)
     assert [array.ndim for array in outputs] == [len(o.type.tensor_type.shape.dim) for o in cases.model.graph.output]

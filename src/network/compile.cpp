@@ -16,6 +16,12 @@
 namespace kernlap::network {
 namespace {
 
+/// Oclgrind claims to be every type of device. It runs commands inside clFlush, and is not thread-safe.
+bool is_simulator(const Device& device) {
+  return device.info().is_gpu &&
+         (query<cl_device_type>(clGetDeviceInfo, device.get(), CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+}
+
 KernelForm form_of(const Device& device) {
   constexpr std::size_t kSmallestGroup = 64;
   const bool has_groups =
@@ -108,7 +114,7 @@ class Compiler {
 
   void add_step(RecipeWriter& writer, const Layer& layer, const Entry& entry) {
     const bool is_host = entry.first.engine == Engine::host;
-    if (is_host && !scheduler_) scheduler_ = make_tbb_scheduler();
+    if (is_host && !scheduler_) scheduler_ = is_simulator(device_) ? make_inline_scheduler() : make_tbb_scheduler();
     const Recipe::Work& work = writer.add_step(layer, [&](Step& step) {
       is_host ? prepare_on_host(step, entry.second, scheduler_) : entry.second.prepare(step);
     });
@@ -126,7 +132,7 @@ class Compiler {
     }
   }
 
-  /// On several threads for a GPU. The CPU drivers build one program at a time anyway, and Oclgrind is not thread-safe.
+  /// On several threads for a GPU. The CPU drivers build one program at a time anyway.
   void build_programs() {
     std::vector<Recipe::Source>& programs = result_.recipe.programs;
     std::atomic<std::size_t> next{0};
@@ -162,10 +168,7 @@ class Compiler {
 
 }  // namespace
 
-bool is_real_gpu(const Device& device) {
-  return device.info().is_gpu &&
-         (query<cl_device_type>(clGetDeviceInfo, device.get(), CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) == 0;
-}
+bool is_real_gpu(const Device& device) { return device.info().is_gpu && !is_simulator(device); }
 
 Compiled compile(const Graph& graph, const Device& device, const CompileOptions& options, const Registry& registry) {
   return Compiler(device, options, registry).run(graph);

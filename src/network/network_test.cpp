@@ -93,6 +93,7 @@ TEST_F(NetworkTest, AFailedGateFailsItsRunAlone) {
 TEST_F(NetworkTest, WaitOnlyNodesEnqueueNothingAndForwardTheirProducersEvent) {
   Graph graph = chain_of({"Work", "Identity", "Flatten"});
   graph.nodes.front().attributes["ns"] = 700;
+  const ScriptedClock clock;
   graph.outputs = {"a", "c", graph.add("PriorBox", "boxes", {"c", "c"}, {{"min_size", std::vector{1.0F}}}),
                    graph.data("weights", Tensor::of_floats({1}, {1})), "x"};
   Network network = compile(graph);
@@ -101,8 +102,11 @@ TEST_F(NetworkTest, WaitOnlyNodesEnqueueNothingAndForwardTheirProducersEvent) {
   for (const kernlap::Run::Output& output : run.outputs())
     EXPECT_EQ(output.ready.state(), State::pending) << output.name;
   gate.set();
-  run.done().wait();
-  for (const char* name : {"a", "c", "boxes"}) EXPECT_EQ(run.output(name).ready.intervals().executing, 700ns) << name;
+  ScriptedClock::advance(699ns);
+  for (const char* name : {"weights", "x"}) EXPECT_EQ(run.output(name).ready.state(), State::complete) << name;
+  for (const char* name : {"a", "c", "boxes"}) EXPECT_EQ(run.output(name).ready.state(), State::pending) << name;
+  ScriptedClock::advance(1ns);
+  for (const char* name : {"a", "c", "boxes"}) EXPECT_EQ(run.output(name).ready.state(), State::complete) << name;
   EXPECT_EQ(run.output("c").buffer.get(), run.output("a").buffer.get());
   EXPECT_EQ(run.output("weights").buffer.get(), network.run({UserEvent().event()}).output("weights").buffer.get());
   EXPECT_THAT(launched(), ElementsAre("a"));
@@ -203,7 +207,7 @@ TEST_F(NetworkTest, LayersSayWhatBecameOfEachNodeAndInstrumentsSeeIt) {
   EXPECT_THAT(statuses, ElementsAre(executed, executed, fused, optimised_out, optimised_out));
   network.run().done().wait();
   timer->stop();
-  EXPECT_EQ(timer->header()["c"]["fused_into"], "b");
+  EXPECT_EQ(timer->header()["b"]["type"], "Relu");
 }
 
 TEST_F(NetworkTest, AKeyThatIsRegisteredTwiceOrMissingIsNamed) {
