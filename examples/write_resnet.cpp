@@ -26,8 +26,9 @@ class GraphWriter {
     for (const auto& [key, values] : attributes) {
       Message attribute(node, 5);
       attribute.add_string(1, key);
-      for (const std::int64_t value : values) attribute.add_int64(8, value);
-      attribute.add_int32(20, 7);
+      const bool is_list = values.size() > 1;
+      for (const std::int64_t value : values) attribute.add_int64(is_list ? 8 : 3, value);
+      attribute.add_int32(20, is_list ? 7 : 2);
     }
     return name + ".out";
   }
@@ -92,7 +93,8 @@ void write_resnet(GraphWriter graph) {
   }
   x = graph.node("Flatten", "flatten", {graph.node("GlobalAveragePool", "avgpool", {x})});
   x = graph.node("Gemm", "fc",
-                 {x, graph.weights("fc.weights", {512, 1000}, 0, 0.04F), graph.weights("fc.bias", {1000}, 0, 0.1F)});
+                 {x, graph.weights("fc.weights", {1000, 512}, 0, 0.04F), graph.weights("fc.bias", {1000}, 0, 0.1F)},
+                 {{"transB", {1}}});
   graph.declare(12, x, {1, 1000});
 }
 

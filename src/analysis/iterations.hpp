@@ -1,0 +1,25 @@
+// The repeating unit of a run.
+#pragma once
+
+#include "timeline/timeline.hpp"
+
+namespace kernlap::analysis {
+
+struct Iterations {
+  /// From its first enqueue, or its scope's beginning, until its last command has ended.
+  struct One {
+    Nanoseconds begin = 0;
+    Nanoseconds end = 0;
+  };
+
+  std::string scope;         ///< The path of the scope that repeats. Empty if they were found in the commands.
+  std::size_t commands = 0;  ///< In a typical one.
+  std::vector<One> steady;   ///< In order. Empty if nothing repeats.
+  /// From the first enqueue until the first steady iteration begins.
+  Nanoseconds warm_up = 0;
+  std::size_t warm_up_commands = 0;
+};
+
+Iterations find_iterations(const timeline::Process& process);
+
+}  // namespace kernlap::analysis
