@@ -21,7 +21,8 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
   command.scope = current_scope();
   command.id = next_event_id();
   command.queue = watch != nullptr ? watch->queue() : 0;
-  command.flags = (enqueued.blocking ? trace::Command::kBlocking : 0) | (watched ? 0 : trace::Command::kUnwatched);
+  command.flags = (enqueued.blocking ? trace::Command::kBlocking : 0) | (watched ? 0 : trace::Command::kUnwatched) |
+                  (enqueued.program_has_event ? trace::Command::kProgramHasEvent : 0);
   if (!enqueued.waits.empty()) record_waits(call, enqueued.waits);
   emit(call.begin, command);
   if (!watched) return;

@@ -14,6 +14,7 @@ struct RunOptions {
   std::filesystem::path trace;  ///< Empty to choose a name.
   bool force = false;
   bool quiet = false;
+  std::vector<std::string> annotations;
   std::vector<std::string> command;
 };
 int run(const RunOptions& options);

@@ -45,6 +45,10 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   command.add_option("-o,--output", options.trace, "The trace's folder [PROGRAM.kernlap]")->option_text("TRACE");
   command.add_flag("--force", options.force, "Replace the trace that is there");
   command.add_flag("-q,--quiet", options.quiet, "Print no summary");
+  command.add_option("--annotations", options.annotations, "Also take names from these, or from none [nvtx,itt]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"nvtx", "itt", "opencv", "openmp", "none"}));
   command.footer("The program and its arguments follow the options:\n  kernlap run [OPTIONS] [--] PROGRAM [ARG...]");
   return command;
 }
@@ -77,9 +81,9 @@ CLI::App& add_report(CLI::App& app, ReportOptions& options) {
 }
 
 CLI::App& add_export(CLI::App& app, ExportOptions& options) {
-  CLI::App& command = *app.add_subcommand("export", "Write a timeline for Perfetto or chrome://tracing");
+  CLI::App& command = *app.add_subcommand("export", "Write a timeline for Perfetto, a database, or a page to share");
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
-  command.add_option("-o,--output", options.output, "FILE.pftrace or FILE.json")->required();
+  command.add_option("-o,--output", options.output, "FILE.pftrace, .json, .sqlite or .html")->required();
   add_time(command, "--from", options.window.from, "Leave out what ends before this, such as 1.5s or 200ms");
   add_time(command, "--to", options.window.to, "Leave out what begins after this");
   return command;

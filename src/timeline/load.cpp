@@ -30,6 +30,7 @@ void shift_times(Process& process, Nanoseconds step) {
   for (Allocation& allocation : process.allocations) shift(allocation.created, allocation.released);
   for (Span& span : process.spans) shift(span.begin, span.end);
   for (Task& task : process.tasks) shift(task.begin, task.end);
+  for (Collection& collection : process.collections) shift(collection.begin, collection.end);
   for (Call& call : process.calls) shift(call.begin, call.end);
   for (Command& command : process.commands) {
     shift(command.over_by);

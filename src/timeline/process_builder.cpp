@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "timeline/stamps.hpp"
+#include "trace/layout.hpp"
 
 namespace kernlap::timeline {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 using trace::Kind;
 
 constexpr std::uint64_t kOutOfOrderProperty = 1;
+constexpr std::uint64_t kCpuType = 2;
+constexpr std::uint64_t kGpuType = 4;
 
 std::string shell_command(std::string_view arguments) {
   std::string line;
@@ -21,6 +24,11 @@ std::string shell_command(std::string_view arguments) {
     arguments.remove_prefix(std::min(argument.size() + 1, arguments.size()));
   }
   return line;
+}
+
+std::uint32_t route_of(const trace::Command& transfer) {
+  const std::array places{transfer.source, transfer.target, transfer.offset, transfer.host_address};
+  return static_cast<std::uint32_t>(trace::stable_hash({reinterpret_cast<const char*>(places.data()), sizeof places}));
 }
 
 }  // namespace
@@ -73,7 +81,7 @@ void ProcessBuilder::add_definition(trace::Decoder& record) {
       const auto device = record.read<trace::Device>();
       process_.devices[devices_.place(device.id, process_.devices)] = {
           std::string(device.name), std::string(device.platform), std::string(device.driver_version),
-          device.compute_units};
+          device.compute_units, (device.type & (kCpuType | kGpuType)) == kGpuType};
       break;
     }
     case Kind::queue: {
@@ -152,11 +160,12 @@ void ProcessBuilder::add_activity(trace::Decoder& record) {
       break;
     }
     case Kind::unseen: process_.unseen.emplace_back(record.read<trace::Unseen>().name); break;
-    case Kind::collection:
-      process_.collection_time =
-          std::min(trace::kMaxTime,
-                   process_.collection_time + static_cast<Nanoseconds>(record.read<trace::Collection>().duration));
+    case Kind::collection: {
+      const auto duration = static_cast<Nanoseconds>(record.read<trace::Collection>().duration);
+      process_.collections.push_back({time, time + duration, thread_});
+      process_.collection_time = std::min(trace::kMaxTime, process_.collection_time + duration);
       break;
+    }
     default: add_annotation(record);
   }
 }
@@ -224,9 +233,11 @@ void ProcessBuilder::add_command(Nanoseconds time, const trace::Command& record)
        .queue = queue(record.queue),
        .launch = record.work == Work::kernel ? launch_of(record) : kNone,
        .scope = scope(record.scope),
+       .route = is_transfer(record.work) ? route_of(record) : 0,
        .work = record.work,
        .timing = (record.flags & trace::Command::kUnwatched) != 0 ? Timing::no_event : Timing::unfinished,
-       .blocking = (record.flags & trace::Command::kBlocking) != 0});
+       .blocking = (record.flags & trace::Command::kBlocking) != 0,
+       .program_has_event = (record.flags & trace::Command::kProgramHasEvent) != 0});
 }
 
 Index ProcessBuilder::launch_of(const trace::Command& record) {

@@ -46,6 +46,7 @@ struct Device {
   std::string platform;
   std::string driver_version;
   std::uint64_t compute_units = 0;
+  bool is_gpu = false;
   Clock clock;
 };
 
@@ -114,10 +115,12 @@ struct Command {
   Index call = 0;
   Index queue = 0;
   Index launch = kNone;
-  Index scope = kNone;  ///< A label.
+  Index scope = kNone;      ///< A label.
+  std::uint32_t route = 0;  ///< The same for transfers between the same places.
   Work work{};
   Timing timing = Timing::unfinished;
   bool blocking = false;
+  bool program_has_event = false;
 
   bool timed() const { return timing == Timing::timed; }
 };
@@ -170,6 +173,13 @@ struct Task {
   bool is_piece = false;
 };
 
+/// A stretch in which a thread read stamps for kernlap.
+struct Collection {
+  Nanoseconds begin = 0;
+  Nanoseconds end = 0;
+  Index thread = 0;
+};
+
 struct Loader {
   std::string path;
   trace::WayIn way{};
@@ -201,6 +211,7 @@ struct Process {
   // Deques, because these run to millions, and a growing vector needs up to three times its size.
   std::deque<Span> spans;
   std::deque<Task> tasks;
+  std::deque<Collection> collections;
   std::deque<Call> calls;
   std::deque<Command> commands;  ///< In the order of their calls.
   std::deque<Wait> waits;        ///< Likewise.

@@ -156,6 +156,7 @@ struct Command {
   static constexpr Kind kKind = Kind::command;
   static constexpr Unsigned kBlocking = 1;
   static constexpr Unsigned kUnwatched = 2;  ///< It has no event, so no Completion will follow.
+  static constexpr Unsigned kProgramHasEvent = 4;
   Id function = 0;
   Unsigned duration = 0;
   Id id = 0;
