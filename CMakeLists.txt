@@ -18,7 +18,7 @@ if(KERNLAP_BUILD_TESTS)
   include(GoogleTest)
 endif()
 
-foreach(module base trace capture attach timeline analysis export cli cl scope sync sched instrument graph network ops onnx
+foreach(module base trace capture attach annotate timeline analysis export cli cl scope sync sched instrument graph network ops onnx
                library model)
   add_subdirectory(src/${module})
 endforeach()

@@ -2,11 +2,11 @@
 # shellcheck shell=bash disable=SC2034
 
 build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-  libprotozero-dev libxxhash-dev libtbb-dev)
+  libprotozero-dev libxxhash-dev libtbb-dev libsqlite3-dev)
 demo_packages=(clpeak)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libclblast-dev pocl-opencl-icd clpeak python3-pytest
-  python3-pyopencl python3-onnx oclgrind)
-lint_packages=(clang-format-19 clang-tidy-19 python3-venv shellcheck)
+  python3-pyopencl python3-onnx oclgrind chromium libomp5 libopencv-dnn-dev openmpi-bin python3-venv)
+lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
 has_opencl_driver() {
   [[ -n ${OCL_ICD_VENDORS:-}${OCL_ICD_FILENAMES:-} ]] || compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null
@@ -40,6 +40,15 @@ install_packages() {
   fi
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Makes build/venv, for the tests that need Python's nvtx package, which Debian lacks.
+install_test_venv() {
+  if ! build/venv/bin/python -c 'import nvtx' 2>/dev/null; then
+    echo "Installing with pip, into build/venv: nvtx"
+    /usr/bin/python3 -m venv --system-site-packages build/venv
+    build/venv/bin/pip install --quiet nvtx==0.2.17
+  fi
 }
 
 # Configures and builds a CMake preset.

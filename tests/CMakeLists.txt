@@ -3,6 +3,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_subdirectory(fake_driver)
 add_subdirectory(library)
 add_subdirectory(programs)
+add_subdirectory(annotations)
 
 # The distribution's interpreter, which has its pytest and pyopencl packages.
 find_program(KERNLAP_PYTHON python3 HINTS /usr/bin REQUIRED)

@@ -24,12 +24,15 @@ struct Labels {
 // It goes on counting after a fork, so that a scope which was open then cannot take on another's name.
 constinit std::atomic<trace::Id> last_label{0};
 constinit std::atomic<trace::Id (*)() noexcept> scope_source{nullptr};
+constinit std::atomic<KernlapRange (*)() noexcept> annotation_source{nullptr};
+// Far above those of the library's schedulers, which count from 1.
+constinit std::atomic<trace::Id> last_task{trace::Id{1} << 40};
 
 }  // namespace
 
 trace::Id current_scope() {
   const auto source = scope_source.load();
-  return source != nullptr ? source() : 0;
+  return source != nullptr ? source() : kernlap_capture_younger({});
 }
 
 }  // namespace kernlap::capture
@@ -38,8 +41,24 @@ using namespace kernlap;
 using namespace kernlap::capture;
 
 void kernlap_capture_start(std::uint64_t (*source)() noexcept) noexcept {
-  scope_source = source;
+  if (source != nullptr) scope_source = source;
   guarded(start_recorder);
+}
+
+void kernlap_capture_annotate(KernlapRange (*innermost)() noexcept) noexcept { annotation_source = innermost; }
+
+std::uint64_t kernlap_capture_younger(KernlapRange scope) noexcept {
+  const auto source = annotation_source.load();
+  const KernlapRange annotation = source != nullptr ? source() : KernlapRange{};
+  return annotation.begin > scope.begin ? annotation.label : scope.label;
+}
+
+std::uint64_t kernlap_capture_scope() noexcept { return current_scope(); }
+
+std::uint64_t kernlap_capture_task_id() noexcept { return ++last_task; }
+
+void kernlap_capture_warn(const char* text, std::size_t size) noexcept {
+  emit(host_now(), trace::Warning{{text, size}});
 }
 
 std::uint64_t kernlap_capture_label(std::uint64_t parent, const char* name, std::size_t size) noexcept {

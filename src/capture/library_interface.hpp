@@ -1,4 +1,5 @@
-// What libkernlap_capture.so offers to libkernlap.so. Only C types cross it. It is private to one build of kernlap.
+// What libkernlap_capture.so offers to libkernlap.so and libkernlap_annotate.so. Only C types cross it. It is private
+// to one build of kernlap.
 #pragma once
 
 #include <atomic>
@@ -15,6 +16,12 @@ struct KernlapTask {
   std::int64_t end;
 };
 
+/// A scope that a thread is in, and since when.
+struct KernlapRange {
+  std::uint64_t label;
+  std::int64_t begin;
+};
+
 /// Gets one encoded record, whose time counts from 0. It runs under a lock, and must not call OpenCL or the recorder.
 using KernlapListener = void (*)(const std::byte* record, std::size_t size, void* data) noexcept;
 
@@ -24,7 +31,7 @@ extern "C" {
 /// How many want commands, scopes and tasks recorded: the trace file, and instruments that have started. Atomic.
 extern int kernlap_capture_demand;
 
-/// `current_scope` gives the label of the calling thread's scope.
+/// `current_scope` gives the label of the calling thread's scope. Null leaves it as it was.
 void kernlap_capture_start(std::uint64_t (*current_scope)() noexcept) noexcept;
 
 /// Whether any OpenCL call has come through our hooks.
@@ -36,6 +43,18 @@ void kernlap_capture_label_fact(std::uint64_t label, const char* key, std::size_
                                 std::size_t value_size) noexcept;
 void kernlap_capture_span(std::uint64_t label, std::int64_t begin, std::int64_t end) noexcept;
 void kernlap_capture_task(const KernlapTask* task) noexcept;
+/// An id for an annotation's task.
+std::uint64_t kernlap_capture_task_id() noexcept;
+/// Stores a warning in the trace.
+void kernlap_capture_warn(const char* text, std::size_t size) noexcept;
+
+/// `innermost` gives the calling thread's innermost annotation, or zeros.
+void kernlap_capture_annotate(KernlapRange (*innermost)() noexcept) noexcept;
+/// Annotations and kernlap::Scope keep a stack each, and of their innermost the younger counts. Given the library's,
+/// this is the label of that one.
+std::uint64_t kernlap_capture_younger(KernlapRange scope) noexcept;
+/// The label of the calling thread's scope, of either kind; 0 outside any.
+std::uint64_t kernlap_capture_scope() noexcept;
 
 /// While set, this thread's questions about events, queues and devices are not recorded. Returns the old setting.
 bool kernlap_capture_mute(bool muted) noexcept;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <deque>
@@ -19,6 +20,7 @@ namespace {
 struct Settings {
   std::string folder;
   std::string prefix;
+  std::string warnings;
   std::uint64_t rank_plus_1 = 0;
   pthread_key_t thread_end{};
 };
@@ -80,8 +82,10 @@ const Settings* read_settings() {
   if (folder == nullptr) return nullptr;
   const char* prefix = secure_getenv(trace::kPrefixVariable);
   const char* rank = secure_getenv(trace::kRankVariable);
+  const char* warnings = secure_getenv(trace::kWarningsVariable);
   auto* result = new Settings{.folder = folder,
                               .prefix = prefix != nullptr ? prefix : "process",
+                              .warnings = warnings != nullptr ? warnings : "",
                               .rank_plus_1 = rank != nullptr ? std::strtoull(rank, nullptr, 10) + 1 : 0};
   pthread_key_create(&result->thread_end, on_thread_end);
   ++std::atomic_ref(kernlap_capture_demand);
@@ -114,6 +118,11 @@ trace::Writer* acquire_writer() noexcept {
     const Nanoseconds now = host_now();
     for (trace::Id id = 1; id < kFunctionNames.size(); ++id)
       writer->write(now, trace::Function{id, kFunctionNames[id]});
+    for (std::string_view rest = settings.load()->warnings; !rest.empty();) {
+      const std::string_view line = rest.substr(0, rest.find('\n'));
+      writer->write(now, trace::Warning{line});
+      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    }
   });
   return this_thread.writer;
 }

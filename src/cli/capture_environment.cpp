@@ -21,7 +21,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kPreload = "libkernlap_preload.so";
 constexpr std::string_view kUnversionedPreload = "libkernlap_preload_unversioned.so";
 constexpr std::string_view kLayer = "libkernlap_layer.so";
-constexpr std::array<std::string_view, 4> kLibraries{"libkernlap_capture.so", kLayer, kPreload, kUnversionedPreload};
+constexpr std::array<std::string_view, 6> kLibraries{"libkernlap_capture.so", kLayer,           kPreload,
+                                                     kUnversionedPreload,     kAnnotateLibrary, kOpencvLibrary};
 
 /// The entries of a list in our environment, less any that an outer `kernlap run` put there.
 std::vector<std::string> users_entries(const char* variable, std::string_view separators) {

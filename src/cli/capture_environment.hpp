@@ -6,6 +6,9 @@
 
 namespace kernlap::cli {
 
+inline constexpr std::string_view kAnnotateLibrary = "libkernlap_annotate.so";
+inline constexpr std::string_view kOpencvLibrary = "libkernlap_opencv.so";
+
 /// Variables to set for a child, on top of our own.
 using Environment = std::map<std::string, std::string>;
 

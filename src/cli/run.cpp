@@ -10,11 +10,13 @@
 
 #include "base/descriptor.hpp"
 #include "base/text.hpp"
+#include "cli/annotations.hpp"
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/parallel_launch.hpp"
 #include "trace/environment.hpp"
+#include "trace/reader.hpp"
 
 namespace kernlap::cli {
 namespace {
@@ -128,18 +130,38 @@ void share_with_outer_run(const std::vector<fs::path>& files) {
   }
 }
 
-void conclude(const RunOptions& options, const fs::path& folder, const std::string& prefix,
-              const std::string& no_calls) {
+/// Annotations alone make a file too. This reads no further than the first call.
+bool holds_calls(const fs::path& file) {
+  struct Found : std::exception {};
+  try {
+    // What was lost or damaged may have been calls.
+    return !trace::Reader(file)
+                .read([](trace::Decoder& chunk, std::size_t) {
+                  while (chunk.next()) {
+                    const trace::Kind kind = chunk.kind();
+                    if (kind == trace::Kind::entered || kind == trace::Kind::call || kind == trace::Kind::command)
+                      throw Found();
+                  }
+                })
+                .empty();
+  } catch (const Found&) {
+    return true;
+  }
+}
+
+void conclude(const RunOptions& options, const fs::path& folder, const std::string& prefix, const std::string& no_calls,
+              const std::vector<std::string>& warnings) {
   std::vector<fs::path> files = trace::process_files(folder);
   std::erase_if(files, [&](const fs::path& file) { return !file.filename().string().starts_with(prefix); });
   share_with_outer_run(files);
-  if (files.empty()) {
-    print_error(no_calls);
-  } else if (!options.quiet) {
+  if (files.empty() || options.quiet) {
+    std::ranges::for_each(warnings, print_error);
+  } else {
     std::ostringstream text;  // Written in one piece, because other ranks share the terminal.
     summarise(load_with_progress(files), folder, text);
     std::cerr << text.str();
   }
+  if (std::ranges::none_of(files, holds_calls)) print_error(no_calls);
 }
 
 int record(const RunOptions& options) {
@@ -151,6 +173,7 @@ int record(const RunOptions& options) {
   const std::string prefix = new_prefix();
 
   Environment environment = capture_environment(folder, prefix, program);
+  const std::vector<std::string> warnings = add_annotations(environment, options.annotations);
   if (membership) environment[trace::kRankVariable] = std::to_string(membership->rank);
   const Witness witness(folder / ("." + prefix));
   environment[trace::kWitnessVariable] = witness.setting();
@@ -161,7 +184,7 @@ int record(const RunOptions& options) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     if (outcome.signal != 0) print_error("the program was ended by " + describe_signal(outcome.signal) + ".");
-    conclude(options, folder, prefix, explain_no_calls(witness.signature(), outcome));
+    conclude(options, folder, prefix, explain_no_calls(witness.signature(), outcome), warnings);
   } catch (const std::exception& error) {
     print_error(error.what());
   }

@@ -9,12 +9,16 @@ namespace kernlap {
 [[gnu::tls_model("initial-exec")]] constinit thread_local Scope* detail::innermost_scope = nullptr;
 const int* const detail::recorder_count = &kernlap_capture_demand;
 
-Scope::Scope(std::uint64_t label) : parent_(detail::innermost_scope), state_(kLabelled), label_(label) {
+Scope::Scope(std::uint64_t label)
+    : parent_(detail::innermost_scope),
+      state_(kLabelled),
+      label_(label),
+      begin_(capture::is_recording() ? host_now() : 0) {
   detail::innermost_scope = this;
 }
 
 void Scope::begin(std::string_view name) {
-  label_ = kernlap_capture_label(ScopeStack::label_of(parent_), name.data(), name.size());
+  label_ = kernlap_capture_label(ScopeStack::current(), name.data(), name.size());
   state_ = capture::is_recording() ? kTimed : kLabelled;
   begin_ = host_now();
 }
@@ -26,7 +30,11 @@ Scope& Scope::set(std::string_view key, std::string_view value) {
   return *this;
 }
 
-std::uint64_t ScopeStack::current() noexcept { return label_of(detail::innermost_scope); }
+std::uint64_t ScopeStack::current() noexcept {
+  Scope* scope = detail::innermost_scope;
+  const std::uint64_t label = label_of(scope);
+  return kernlap_capture_younger({label, scope != nullptr ? scope->begin_ : 0});
+}
 
 Scope ScopeStack::untimed(std::string_view name) {
   return resume(kernlap_capture_label(current(), name.data(), name.size()));
@@ -37,6 +45,7 @@ std::uint64_t ScopeStack::label_of(Scope* scope) noexcept {
   if (scope->state_ < Scope::kLabelled) {
     scope->label_ = kernlap_capture_label(label_of(scope->parent_), scope->name_, scope->state_);
     scope->state_ = Scope::kLabelled;
+    scope->begin_ = 0;
   }
   return scope->label_;
 }

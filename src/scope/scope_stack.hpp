@@ -7,7 +7,7 @@ namespace kernlap {
 /// The calling thread's scopes, for the parts of the library that carry them to other threads.
 class ScopeStack {
  public:
-  /// The recorder's label for the innermost scope's path; 0 outside any.
+  /// The recorder's label for the innermost scope's path, be it an annotation's; 0 outside any.
   static std::uint64_t current() noexcept;
 
   /// While the result lives, the thread is in the scope with this label, whatever it was in before.

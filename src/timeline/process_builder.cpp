@@ -203,6 +203,7 @@ void ProcessBuilder::add_annotation(trace::Decoder& record) {
           {time, end_after(task.duration), task.id, thread_, scope(task.scope), label(task.name), task.piece != 0});
       break;
     }
+    case Kind::warning: process_.warnings.emplace_back(record.read<trace::Warning>().text); break;
     default: break;  // A kind from a later release.
   }
 }

@@ -199,6 +199,7 @@ struct Process {
   std::vector<std::string> functions;
   std::vector<Loader> loaders;
   std::vector<std::string> unseen;
+  std::vector<std::string> warnings;  ///< Those stored in its file. Timeline::warnings has them too.
   std::vector<Thread> threads;
   std::vector<Device> devices;
   std::vector<Queue> queues;

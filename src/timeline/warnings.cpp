@@ -130,6 +130,15 @@ void warn_of_processes(Timeline& timeline) {
   }
 }
 
+void repeat_stored_warnings(Timeline& timeline) {
+  std::set<std::string_view> said;
+  for (const Process& process : timeline.processes) {
+    for (const std::string& warning : process.warnings) {
+      if (said.insert(warning).second) timeline.warnings.push_back(warning);
+    }
+  }
+}
+
 }  // namespace
 
 void add_warnings(Timeline& timeline) {
@@ -139,6 +148,7 @@ void add_warnings(Timeline& timeline) {
   warn_of_processes(timeline);
   warn_of_commands(timeline);
   warn_of_clocks(timeline);
+  repeat_stored_warnings(timeline);
 }
 
 }  // namespace kernlap::timeline

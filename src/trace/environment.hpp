@@ -10,5 +10,9 @@ inline constexpr const char* kPrefixVariable = "KERNLAP_PREFIX";
 inline constexpr const char* kRankVariable = "KERNLAP_RANK";
 /// "PID:PATH". The child of PID, and each program that it becomes through exec, writes its name into the file at PATH.
 inline constexpr const char* kWitnessVariable = "KERNLAP_WITNESS";
+/// The kinds of annotation to record, as `--annotations` names them, with commas between.
+inline constexpr const char* kAnnotationsVariable = "KERNLAP_ANNOTATIONS";
+/// Warnings for each process to store in its file, one on each line.
+inline constexpr const char* kWarningsVariable = "KERNLAP_WARNINGS";
 
 }  // namespace kernlap::trace

@@ -42,6 +42,7 @@ enum class Kind : std::uint8_t {
   label_fact = 21,
   span = 22,
   task = 23,
+  warning = 24,
 };
 
 struct Process {
@@ -300,6 +301,13 @@ struct Task {
   Id name = 0;
   Unsigned piece = 0;  ///< From 1; 0 for the whole.
   auto fields() { return std::tie(id, duration, scope, name, piece); }
+};
+
+/// Something that only the recording could know, and that every report should say.
+struct Warning {
+  static constexpr Kind kKind = Kind::warning;
+  Text text;
+  auto fields() { return std::tie(text); }
 };
 
 }  // namespace kernlap::trace

@@ -1,0 +1,145 @@
+// annotated STEP...: finds collectors as NVTX's headers and ITT's static part do, and then takes the steps.
+//
+//   push=NAME  wide  pop      NVTX's stack             dpush=NAME  dpop   in a domain, with a registered string
+//   start=NAME  end=NAME      NVTX's overlapping ranges
+//   task=NAME  name=NAME  done   ITT                   opencv=FUNCTION  layer=NAME  return   ITT, as OpenCV uses it
+//   scope=NAME  close         kernlap::Scope           launch   a kernel of 1,000 ns
+//   thread:STEP               on a new thread          fork     a child takes the remaining steps too
+//   count=N                   N ranges "step I", each around "conv1", on each of two threads
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <deque>
+#include <iostream>
+#include <optional>
+#include <thread>
+
+#include "kernlap/scope.hpp"
+#include "session.hpp"
+
+namespace {
+
+using Function = void (*)();
+
+template <class Result = void, class... Arguments>
+Result call(Function function, Arguments... arguments) {
+  return function != nullptr ? reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...) : Result();
+}
+
+Function entry_of_collector(const char* variable, const char* name) {
+  const char* path = secure_getenv(variable);
+  void* library = path != nullptr ? dlopen(path, RTLD_LAZY) : nullptr;
+  return library != nullptr ? reinterpret_cast<Function>(dlsym(library, name)) : nullptr;
+}
+
+std::array<std::array<Function, 16>, 6> nvtx;
+
+int get_module(int module, Function*** table, unsigned* count) {
+  static std::array<std::array<Function*, 16>, 6> slots;
+  for (std::size_t slot = 1; slot < 16; ++slot) slots[module][slot] = &nvtx[module][slot];
+  *table = slots[module].data();
+  *count = 15;
+  return 1;
+}
+
+const void* get_export_table(std::uint32_t /*id*/) {
+  static const std::pair table{std::size_t{16}, &get_module};
+  return &table;
+}
+
+struct Attributes {
+  std::uint16_t version = 3;
+  std::uint16_t size = 48;
+  std::array<std::uint32_t, 7> unused{};
+  std::int32_t registered = 3;
+  const void* message = nullptr;
+};
+
+struct IttEntry {
+  const char* name;
+  Function* pointer;
+  std::array<void*, 3> unused{};
+};
+
+using IttId = std::array<std::uint64_t, 3>;
+
+struct Program {
+  Program() {
+    call<int>(entry_of_collector("NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2"), &get_export_table);
+    std::array<IttEntry, 6> entries{{{"__itt_domain_create", &make_domain},
+                                     {"__itt_string_handle_create", &make_string},
+                                     {"__itt_task_begin", &task_begin},
+                                     {"__itt_task_end", &task_end},
+                                     {"__itt_metadata_str_add", &add_text}}};
+    std::array<void*, 24> global{};
+    global[10 + sizeof(pthread_mutex_t) / sizeof(void*)] = entries.data();
+    for (int copy = 0; copy < 2; ++copy)
+      call(entry_of_collector("INTEL_LIBITTNOTIFY64", "__itt_api_init"), global.data(), -1);
+  }
+
+  void take(const std::string& step) {
+    if (step.starts_with("thread:")) return std::thread([&] { take(step.substr(7)); }).join();
+    const std::string verb = step.substr(0, step.find('='));
+    const std::string text = step.substr(step.find('=') + 1);
+    const char* name = text.c_str();
+    const bool is_opencv = verb == "opencv" || verb == "layer" || verb == "return";
+    void* domain = call<void*>(nvtx[5][12], "library");
+    void* itt_domain = call<void*>(make_domain, is_opencv ? "OpenCVTrace" : "engine");
+    if (verb == "push") call<int>(nvtx[1][9], name);
+    if (verb == "wide") call<int>(nvtx[1][10], L"w\u00e9\u4e16\U0001f600");
+    if (verb == "pop") call<int>(nvtx[1][11]);
+    if (verb == "dpush") {
+      const Attributes attributes{.message = call<void*>(nvtx[5][10], domain, name)};
+      call<int>(nvtx[5][4], domain, &attributes);
+    }
+    if (verb == "dpop") call<int>(nvtx[5][5], domain);
+    if (verb == "start") ids[text] = call<std::uint64_t>(nvtx[1][5], name);
+    if (verb == "end") call(nvtx[1][7], ids[text]);
+    if (verb == "task" || verb == "opencv")
+      call(task_begin, itt_domain, IttId{}, IttId{}, call<void*>(make_string, name));
+    if (verb == "name" || verb == "layer")
+      call(add_text, itt_domain, IttId{}, call<void*>(make_string, "name"), name, text.size());
+    if (verb == "done" || verb == "return") call(task_end, itt_domain);
+    if (verb == "scope") scopes.emplace_back(text);
+    if (verb == "close") scopes.pop_back();
+    if (verb == "launch") launch();
+    if (verb == "fork" && fork() > 0) wait(nullptr);
+    if (verb == "count") {
+      const std::jthread other(count, std::stoi(text));
+      count(std::stoi(text));
+    }
+  }
+
+  static void count(int steps) {
+    for (int step = 0; step < steps; ++step) {
+      call<int>(nvtx[1][9], ("step " + std::to_string(step)).c_str());
+      call<int>(nvtx[1][9], "conv1");
+      call<int>(nvtx[1][11]);
+      call<int>(nvtx[1][11]);
+    }
+  }
+
+  void launch() {
+    if (!session) kernel = session.emplace(std::vector<std::string>()).make_kernel("work");
+    kernlap::scenario::launch(session->queue, kernel);
+    clFinish(session->queue);
+  }
+
+  Function make_domain = nullptr, make_string = nullptr, task_begin = nullptr, task_end = nullptr, add_text = nullptr;
+  std::map<std::string, std::uint64_t> ids;
+  std::deque<kernlap::Scope> scopes;
+  std::optional<kernlap::scenario::Session> session;
+  cl_kernel kernel = nullptr;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  Program program;
+  for (int i = 1; i < argc; ++i) program.take(argv[i]);
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 2;
+}

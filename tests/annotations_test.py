@@ -1,0 +1,103 @@
+"""Ranges of every form, well used and badly, from a program that takes its steps from its arguments."""
+
+import pytest
+from harness import KERNLAP, PROGRAMS, flowing
+
+ANNOTATED = PROGRAMS / "annotated"
+
+
+def record(work, steps, *options, **keywords):
+    command = [ANNOTATED, *steps.split()]
+    return work.kernlap("run", "--force", "-o", work.trace, *options, "--", *command, **keywords)
+
+
+def own_launches(work):
+    return {path: time // 1000 for path, time in work.column("self_ns", "layer").items() if time}
+
+
+@pytest.mark.parametrize(
+    ("steps", "launches"),
+    [
+        ("push=a launch push=b launch launch pop pop launch", {"a": 1, "a/b": 2, "(no scope)": 1}),
+        ("wide launch pop", {"wé世😀": 1}),
+        ("push= launch pop", {"(unnamed)": 1}),
+        ("dpush=a push=b launch dpop launch pop", {"a/b": 1, "b": 1}),
+        ("start=a start=b end=a start=c end=b launch end=c", {"c": 1}),
+        ("push=a thread:launch pop", {"(no scope)": 1}),
+        ("task=a task=forward name=conv launch done launch done", {"a/conv": 1, "a": 1}),
+        (
+            "opencv=cv::dnn::dnn4_v1::Net::forward(int) opencv=f opencv=g layer=onnx_node!a/b opencv=h layer=again "
+            "launch return return launch return return",
+            {"cv::dnn::Net::forward/a/b": 1, "cv::dnn::Net::forward": 1},
+        ),
+        (
+            "scope=a push=b scope=c task=d launch done launch close launch pop launch close",
+            {"a/b/c/d": 1, "a/b/c": 1, "a/b": 1, "a": 1},
+        ),
+        ("push=a fork push=b launch pop pop", {"a/b": 2}),
+    ],
+    ids=["stack", "wide", "empty", "domains", "overlap", "threads", "ITT", "OpenCV's ITT", "with Scope", "fork"],
+)
+def test_a_command_belongs_to_the_ranges_that_it_was_enqueued_in(work, steps, launches):
+    record(work, steps)
+    assert own_launches(work) == launches
+    assert work.warnings() == ""
+
+
+@pytest.mark.parametrize(
+    ("steps", "launches", "warning"),
+    [
+        ("pop push=a launch pop pop", {"a": 1}, "ended that was not open"),
+        ("start=a launch end=a end=a", {"a": 1}, "ended that was not open"),
+        ("push=a launch", {"a": 1}, "never ended on the thread that began it, so its host time is unknown"),
+        ("thread:task=a launch", {"(no scope)": 1}, "never ended"),
+        ("push=a thread:pop launch", {"a": 1}, "popped on another"),
+        ("start=a launch thread:end=a launch", {"a": 1, "(no scope)": 1}, "ended on another thread"),
+        ("thread:start=a launch end=a", {"(no scope)": 1}, "ended on another thread"),
+        ("push=a " * 300 + "pop " * 299 + "launch pop", {"a": 1}, "256 ranges open"),
+    ],
+    ids=["extra pop", "two ends", "open", "open thread", "foreign pop", "foreign end", "late end", "deep"],
+)
+def test_a_misused_range_gives_a_warning_and_spoils_no_other(work, steps, launches, warning):
+    record(work, steps)
+    assert own_launches(work) == launches
+    assert work.warnings().count(warning) == 1
+
+
+def test_a_counter_in_a_name_makes_a_bounded_number_of_scopes(work):
+    record(work, "count=5000", "--quiet")
+    calls = work.column("calls", "layer")
+    assert len(calls) == 2002
+    assert calls["step 999/conv1"] == 2
+    assert calls["step #/conv1"] == 8000
+    assert "differ only in a number" in work.warnings()
+
+
+@pytest.mark.parametrize(("listed", "path"), [("openmp", "a/b"), ("none", "(no scope)"), ("none,itt", "b")])
+def test_the_list_adds_to_the_defaults_and_none_clears_them(work, listed, path):
+    record(work, "push=a task=b launch done pop", "--annotations", listed)
+    assert own_launches(work) == {path: 1}
+
+
+@pytest.mark.parametrize("variable", ["NVTX_INJECTION64_PATH", "INTEL_LIBITTNOTIFY64", "OMP_TOOL_LIBRARIES"])
+def test_the_users_own_collector_is_left_alone_with_a_warning(work, variable):
+    mine = {variable: "libmine.so"}
+    record(work, "launch", "--annotations", "openmp", env=mine)
+    assert f"{variable} was already set" in work.warnings()
+    result = work.run("printenv", variable, env=mine)
+    assert result.stdout == "libmine.so\n"
+    assert (variable in result.stderr) == (variable != "OMP_TOOL_LIBRARIES")
+
+
+@pytest.mark.parametrize(("listed", "path"), [("nvtx", "a"), ("none", "(no scope)")])
+def test_an_outer_runs_collector_is_not_the_users(work, listed, path):
+    work.run(KERNLAP, "run", "-o", "inner", "--annotations", listed, ANNOTATED, "push=a", "launch", "pop")
+    assert own_launches(work) == {path: 1}
+    assert work.warnings() == ""
+
+
+@pytest.mark.parametrize("options", [[], ["--quiet"]])
+def test_ranges_alone_do_not_hide_that_there_was_no_opencl(work, options):
+    assert "made no OpenCL calls" in flowing(record(work, "push=a pop", *options).stderr)
+    assert work.column("calls", "layer") == {"a": 1}
+    assert "made no OpenCL calls" not in flowing(record(work, "push=a launch pop", *options).stderr)
