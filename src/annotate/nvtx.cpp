@@ -1,6 +1,7 @@
 // NVTX's injection interface. Each copy of NVTX's headers in the process calls InitializeInjectionNvtx2, and we fill in
 // its tables. What we leave out does nothing.
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <string>
 
@@ -36,7 +37,7 @@ constinit std::atomic<std::uint64_t> last_range_id{0};
 std::string utf8_of(const wchar_t* text) {
   std::string result;
   for (; text != nullptr && *text != 0; ++text) {
-    auto code = static_cast<std::uint32_t>(*text);
+    auto code = std::bit_cast<std::uint32_t>(*text);
     if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) code = 0xfffd;
     const unsigned following = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
     constexpr std::array kLeads{0x00U, 0xc0U, 0xe0U, 0xf0U};

@@ -1,5 +1,7 @@
 #include "annotate/opencv.hpp"
 
+#include <utility>
+
 #include "annotate/guest.hpp"
 #include "annotate/names.hpp"
 #include "annotate/ranges.hpp"
@@ -9,6 +11,7 @@ namespace {
 
 struct OpencvThread {
   unsigned depth = 0;
+  bool in_function = false;  ///< Whether the outermost function is a scope.
   unsigned layer_depth = 0;  ///< Of the function that named the open layer; 0 if there is none.
 };
 constinit thread_local OpencvThread opencv_thread;
@@ -28,6 +31,12 @@ std::string short_name(std::string_view function) {
   return name;
 }
 
+/// These are outermost only because their callers are not traced, and would crowd a report.
+bool is_housekeeping(std::string_view name) {
+  return name.starts_with("cv::utils::") || name.starts_with("cv::Algorithm::") ||
+         name.find("::detail::") != std::string_view::npos || name.find("::Impl::") != std::string_view::npos;
+}
+
 }  // namespace
 }  // namespace kernlap::annotate
 
@@ -36,8 +45,12 @@ using namespace kernlap::annotate;
 bool kernlap_annotate_wants_opencv() noexcept { return start_if_wanted("opencv"); }
 
 void kernlap_annotate_opencv_enter(const char* function) noexcept {
-  if (++opencv_thread.depth == 1)
-    quietly([&] { begin_range(kOpencvKey, short_name(view_of(function)), Owner::runtime); });
+  if (++opencv_thread.depth > 1) return;
+  quietly([&] {
+    const std::string name = short_name(view_of(function));
+    opencv_thread.in_function = !is_housekeeping(name);
+    if (opencv_thread.in_function) begin_range(kOpencvKey, name, Owner::runtime);
+  });
 }
 
 void kernlap_annotate_opencv_layer(const char* name, std::size_t size) noexcept {
@@ -57,5 +70,5 @@ void kernlap_annotate_opencv_leave() noexcept {
     thread.layer_depth = 0;
     end_range(kOpencvKey);
   }
-  if (--thread.depth == 0) end_range(kOpencvKey);
+  if (--thread.depth == 0 && std::exchange(thread.in_function, false)) end_range(kOpencvKey);
 }
