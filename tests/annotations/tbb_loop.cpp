@@ -1,25 +1,15 @@
-// A oneTBB loop of two parts, which must run on two threads at once, and each of which lasts at least 20 ms.
+// A oneTBB loop of eight parts of at least 5 ms each. They do not wait for each other, because there may be one core.
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
 
-#include <latch>
 #include <thread>
 
 #include "kernlap/scope.hpp"
 
 int main() {
   tbb::task_scheduler_handle workers{tbb::attach{}};
-  {
-    const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, 2);
-    const kernlap::Scope scope("sort");
-    std::latch both(2);
-    tbb::task_arena(2).execute([&] {
-      tbb::parallel_for(0, 2, [&](int) {
-        both.arrive_and_wait();
-        std::this_thread::sleep_for(std::chrono::milliseconds(20));
-      });
-    });
-  }
+  const kernlap::Scope scope("sort");
+  tbb::parallel_for(0, 8, [](int) { std::this_thread::sleep_for(std::chrono::milliseconds(5)); });
+  // A worker records its last task just after the loop has returned.
   return tbb::finalize(workers, std::nothrow) ? 0 : 1;
 }
