@@ -11,24 +11,30 @@
 
 namespace kernlap {
 
-void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write) {
+void fail_to_write(const std::filesystem::path& path, std::string_view cause) {
+  throw Error(fmt::format("cannot write {}: {}. Choose a file in a writable folder with free space.",
+                          shell_word(path.string()), cause));
+}
+
+void replace_file(const std::filesystem::path& path, const std::function<void(const std::filesystem::path&)>& write) {
   const std::filesystem::path draft = path.parent_path() / fmt::format(".kernlap-{:08x}", std::random_device{}());
-  const auto check = [&](bool good) {
-    if (good) return;
-    throw Error(fmt::format("cannot write {}: {}. Choose a file in a writable folder with free space.",
-                            shell_word(path.string()), describe_errno(errno)));
-  };
   try {
-    std::ofstream out(draft, std::ios::binary);
-    check(out.good());
-    write(out);
-    out.close();
-    check(out.good());
-    check(std::rename(draft.c_str(), path.c_str()) == 0);
+    if (!std::ofstream(draft)) fail_to_write(path, describe_errno(errno));
+    write(draft);
+    if (std::rename(draft.c_str(), path.c_str()) != 0) fail_to_write(path, describe_errno(errno));
   } catch (...) {
     std::remove(draft.c_str());
     throw;
   }
+}
+
+void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write) {
+  replace_file(path, [&](const std::filesystem::path& draft) {
+    std::ofstream out(draft, std::ios::binary);
+    write(out);
+    out.close();
+    if (!out.good()) fail_to_write(path, describe_errno(errno));
+  });
 }
 
 }  // namespace kernlap

@@ -7,37 +7,81 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "export/chrome.hpp"
+#include "export/html.hpp"
 #include "export/perfetto.hpp"
+#include "export/sqlite.hpp"
 #include "kernlap/error.hpp"
 
 namespace kernlap::cli {
 namespace {
 
-auto writer_for(const std::filesystem::path& output) {
-  if (output.extension() == ".pftrace" || output.extension() == ".perfetto-trace") return &exporter::write_perfetto;
-  if (output.extension() == ".json") return &exporter::write_chrome;
-  throw Error(fmt::format("cannot tell a format from the name {}. End it in .pftrace (Perfetto) or .json (Chrome).",
-                          shell_word(output.string())));
+void announce_export(const ExportOptions& options, const timeline::Timeline& timeline, std::string_view next_step) {
+  exporter::Terminal out = standard_error();
+  out.paragraph(fmt::format("Wrote {} ({}). {}", shell_word(options.output.string()),
+                            format_bytes(static_cast<double>(std::filesystem::file_size(options.output))), next_step));
+  out.warnings(timeline.warnings);
+}
+
+void export_tracks(const ExportOptions& options, decltype(exporter::write_chrome)& write) {
+  // Perfetto's UI runs out of memory at about 2 GB, and needs several times the size of the file.
+  constexpr std::uintmax_t kLargeFile = 500'000'000;
+  const timeline::Timeline timeline = load_with_progress(options.traces);
+  write_file(options.output, [&](std::ostream& out) { write(out, timeline, options.window); });
+  std::string next_step = "Open it at https://ui.perfetto.dev.";
+  if (std::filesystem::file_size(options.output) > kLargeFile)
+    next_step += " If it is too large for the browser, export a part with --from and --to.";
+  announce_export(options, timeline, next_step);
+}
+
+void export_database(const ExportOptions& options) {
+  if (options.window.from != exporter::Window().from || options.window.to != exporter::Window().to)
+    throw Error("a database holds the whole trace. Leave out --from and --to, and select by start_ns in your query.");
+  const timeline::Timeline timeline = load_with_progress(options.traces);
+  exporter::write_sqlite(options.output, timeline);
+  announce_export(options, timeline, "Start with the views kernel_times and named_commands.");
+}
+
+/// Without the folders above it, which are nothing to the page's reader.
+std::string short_trace_name(const std::filesystem::path& trace) {
+  const std::filesystem::path whole = std::filesystem::absolute(trace).lexically_normal();
+  return (whole.has_filename() ? whole : whole.parent_path()).filename().string();
+}
+
+void export_page(const ExportOptions& options) {
+  std::span<const std::filesystem::path> traces = options.traces;
+  exporter::PageOptions page{.window = options.window};
+  if (traces.size() == 2) {
+    page.baseline.emplace(short_trace_name(traces.front()), load_with_progress(traces.first(1)));
+    traces = traces.last(1);
+  }
+  page.name = short_trace_name(traces.front());
+  if (traces.size() > 1) page.name += fmt::format(" and {} more", traces.size() - 1);
+  const timeline::Timeline timeline = load_with_progress(traces);
+  write_file(options.output, [&](std::ostream& out) { exporter::write_html(out, timeline, page); });
+  announce_export(
+      options, timeline,
+      page.baseline ? "It compares the second trace with the first. Open it in a browser." : "Open it in a browser.");
 }
 
 }  // namespace
 
 int export_trace(const ExportOptions& options) {
-  // Perfetto's UI runs out of memory at about 2 GB, and needs several times the size of the file.
-  constexpr std::uintmax_t kLargeFile = 500'000'000;
-  const auto write = writer_for(options.output);
   if (options.window.from > options.window.to) throw Error("--from is later than --to. Swap them.");
-  const timeline::Timeline timeline = load_with_progress(options.traces);
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then gives an error, and the draft is removed.
-  write_file(options.output, [&](std::ostream& out) { write(out, timeline, options.window); });
-
-  const std::uintmax_t size = std::filesystem::file_size(options.output);
-  exporter::Terminal out = standard_error();
-  out.paragraph(
-      fmt::format("Wrote {} ({}). Open it at https://ui.perfetto.dev.{}", shell_word(options.output.string()),
-                  format_bytes(static_cast<double>(size)),
-                  size > kLargeFile ? " If it is too large for the browser, export a part with --from and --to." : ""));
-  out.warnings(timeline.warnings);
+  const std::filesystem::path extension = options.output.extension();
+  if (extension == ".pftrace" || extension == ".perfetto-trace") {
+    export_tracks(options, exporter::write_perfetto);
+  } else if (extension == ".json") {
+    export_tracks(options, exporter::write_chrome);
+  } else if (extension == ".sqlite" || extension == ".sqlite3" || extension == ".db") {
+    export_database(options);
+  } else if (extension == ".html") {
+    export_page(options);
+  } else {
+    throw Error(fmt::format(
+        "cannot tell a format from the name {}. End it in .pftrace (Perfetto), .json (Chrome), .sqlite or .html.",
+        shell_word(options.output.string())));
+  }
   return 0;
 }
 

@@ -1,5 +1,9 @@
-add_library(kernlap_export STATIC chrome.cpp csv.cpp json.cpp model_text.cpp perfetto.cpp terminal.cpp tracks.cpp)
+add_library(kernlap_export STATIC
+  chrome.cpp csv.cpp explain_text.cpp html.cpp json.cpp model_text.cpp page_histograms.cpp page_json.cpp
+  page_timeline.cpp perfetto.cpp sqlite.cpp terminal.cpp tracks.cpp)
 target_include_directories(kernlap_export SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_link_libraries(kernlap_export PUBLIC kernlap_analysis PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(kernlap_export PUBLIC kernlap_analysis PRIVATE nlohmann_json::nlohmann_json SQLite::SQLite3)
+kernlap_embed(kernlap_export schema.sql)
+add_subdirectory(page)
 
 kernlap_test(export_test SOURCES terminal_test.cpp LIBRARIES kernlap_export)

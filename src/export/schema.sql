@@ -1,0 +1,180 @@
+-- Times are nanoseconds since the trace began, on one clock. NULL is unknown, or does not apply.
+PRAGMA user_version = 1;
+
+CREATE TABLE processes (
+  id INTEGER PRIMARY KEY,
+  pid INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  host TEXT NOT NULL,
+  rank INTEGER,
+  command_line TEXT NOT NULL,
+  exited INTEGER NOT NULL,
+  start_ns INTEGER NOT NULL,
+  end_ns INTEGER NOT NULL,
+  collection_ns INTEGER NOT NULL
+);
+
+CREATE TABLE threads (
+  id INTEGER PRIMARY KEY,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  tid INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  unreturned_function TEXT
+);
+
+CREATE TABLE devices (
+  id INTEGER PRIMARY KEY,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  name TEXT NOT NULL,
+  platform TEXT NOT NULL,
+  driver_version TEXT NOT NULL,
+  is_gpu INTEGER NOT NULL,
+  compute_units INTEGER,
+  clock_error_ns INTEGER
+);
+
+CREATE TABLE queues (
+  id INTEGER PRIMARY KEY,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  device_id INTEGER NOT NULL REFERENCES devices,
+  number INTEGER NOT NULL,
+  out_of_order INTEGER NOT NULL
+);
+
+CREATE TABLE builds (
+  id INTEGER PRIMARY KEY,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  function TEXT,
+  source_hash TEXT,
+  options TEXT,
+  status INTEGER,
+  start_ns INTEGER,
+  duration_ns INTEGER
+);
+
+CREATE TABLE kernels (
+  id INTEGER PRIMARY KEY,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  build_id INTEGER REFERENCES builds,
+  name TEXT NOT NULL
+);
+
+CREATE TABLE scopes (
+  id INTEGER PRIMARY KEY,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  parent_id INTEGER REFERENCES scopes,
+  name TEXT NOT NULL,
+  path TEXT NOT NULL
+);
+
+CREATE TABLE scope_facts (
+  scope_id INTEGER NOT NULL REFERENCES scopes,
+  key TEXT NOT NULL,
+  value TEXT NOT NULL
+);
+
+CREATE TABLE spans (
+  scope_id INTEGER NOT NULL REFERENCES scopes,
+  thread_id INTEGER NOT NULL REFERENCES threads,
+  start_ns INTEGER NOT NULL,
+  end_ns INTEGER NOT NULL,
+  duration_ns INTEGER NOT NULL
+);
+
+CREATE TABLE tasks (
+  thread_id INTEGER NOT NULL REFERENCES threads,
+  scope_id INTEGER REFERENCES scopes,
+  name TEXT NOT NULL,
+  number INTEGER NOT NULL,
+  is_piece INTEGER NOT NULL,
+  start_ns INTEGER NOT NULL,
+  end_ns INTEGER NOT NULL,
+  duration_ns INTEGER NOT NULL
+);
+
+CREATE TABLE calls (
+  id INTEGER PRIMARY KEY,
+  thread_id INTEGER NOT NULL REFERENCES threads,
+  queue_id INTEGER REFERENCES queues,
+  function TEXT NOT NULL,
+  status INTEGER NOT NULL,
+  start_ns INTEGER NOT NULL,
+  end_ns INTEGER NOT NULL,
+  duration_ns INTEGER NOT NULL
+);
+
+CREATE TABLE commands (
+  id INTEGER PRIMARY KEY,
+  call_id INTEGER NOT NULL REFERENCES calls,
+  queue_id INTEGER NOT NULL REFERENCES queues,
+  kernel_id INTEGER REFERENCES kernels,
+  scope_id INTEGER REFERENCES scopes,
+  kind TEXT NOT NULL,
+  blocking INTEGER NOT NULL,
+  bytes INTEGER,
+  global_size TEXT,
+  local_size TEXT,
+  global_offset TEXT,
+  queued_ns INTEGER,
+  submitted_ns INTEGER,
+  start_ns INTEGER,
+  end_ns INTEGER,
+  completed_ns INTEGER,
+  duration_ns INTEGER,
+  untimed_because TEXT
+);
+
+CREATE TABLE user_events (
+  id INTEGER PRIMARY KEY,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  created_ns INTEGER NOT NULL,
+  set_ns INTEGER,
+  set_by_thread_id INTEGER REFERENCES threads,
+  status INTEGER
+);
+
+CREATE TABLE waits (
+  call_id INTEGER NOT NULL REFERENCES calls,
+  command_id INTEGER REFERENCES commands,
+  user_event_id INTEGER REFERENCES user_events
+);
+
+CREATE TABLE allocations (
+  id INTEGER PRIMARY KEY,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  parent_id INTEGER REFERENCES allocations,
+  kind TEXT,
+  bytes INTEGER,
+  created_ns INTEGER,
+  duration_ns INTEGER,
+  released_ns INTEGER
+);
+
+CREATE TABLE warnings (
+  text TEXT NOT NULL
+);
+
+CREATE VIEW named_commands AS
+SELECT commands.*,
+       coalesce(kernels.name, replace(calls.function, 'clEnqueue', '')) AS name,
+       scopes.path AS layer,
+       devices.name AS device,
+       queues.process_id AS process_id
+FROM commands
+JOIN calls ON calls.id = commands.call_id
+JOIN queues ON queues.id = commands.queue_id
+JOIN devices ON devices.id = queues.device_id
+LEFT JOIN kernels ON kernels.id = commands.kernel_id
+LEFT JOIN scopes ON scopes.id = commands.scope_id;
+
+CREATE VIEW kernel_times AS
+SELECT name,
+       count(*) AS count,
+       count(duration_ns) AS timed,
+       sum(duration_ns) AS total_ns,
+       avg(duration_ns) AS mean_ns,
+       min(duration_ns) AS min_ns,
+       max(duration_ns) AS max_ns
+FROM named_commands
+WHERE kind IN ('kernel', 'command buffer')
+GROUP BY name;
