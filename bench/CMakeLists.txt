@@ -8,3 +8,7 @@ kernlap_embed(launch_loop spin.cl)
 add_executable(library_cost library_cost.cpp)
 target_link_libraries(library_cost PRIVATE kernlap OpenCL::OpenCL TBB::tbb benchmark::benchmark)
 kernlap_embed(library_cost spin.cl)
+
+add_executable(planted planted.cpp)
+target_link_libraries(planted PRIVATE kernlap OpenCL::OpenCL)
+kernlap_embed(planted planted.cl)

@@ -45,6 +45,26 @@ def test_external_weights_give_the_same_result_and_missing_inputs_are_seeded(poc
     assert 0.5 < np.std(inline - VALUES) < 2
 
 
+def test_a_gather_counts_only_the_bytes_that_it_moves_and_a_bad_index_is_not_silent(pocl):
+    model = Model(17)
+    table = model.initializer(np.ones((100, 8), np.float32))
+    model.output(model.node("Gather", table, model.input(np.int64([3, 100])), outputs=["rows"]))
+    [rows], report = run_model(pocl, model)
+    assert np.isnan(rows).sum(axis=1).tolist() == [0, 8]
+    assert report["rows"][0]["bytes"] == 2 * rows.nbytes
+    assert "The output 'rows' holds NaN" in report["warnings"][0]
+
+
+def test_scales_and_powers_that_rounding_could_spoil_are_exact(pocl):
+    model = Model(17)
+    data, scales = model.initializer(np.arange(20, dtype=np.float32)), model.initializer(np.float32([0.2]))
+    model.output(
+        model.node("Resize", data, None, scales, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+    )
+    model.output(model.node("Pow", model.input(np.int64([4097, 2**53 + 1])), model.input(np.float32([2, 1]))))
+    assert [array.tolist() for array in run_model(pocl, model)[0]] == [[0, 5, 10, 15], [4097**2, 2**53 + 1]]
+
+
 def test_programs_and_peaks_are_cached_and_a_damaged_cache_is_rebuilt(pocl):
     cache = pocl.environment["KERNLAP_CACHE"] = pocl.folder / "cache"
     _, first = run_model(pocl, adding(2), "-o", pocl.trace)

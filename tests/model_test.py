@@ -147,9 +147,12 @@ def test_all_that_is_unsupported_is_listed_at_once(work):
     model = Model(17)
     value = model.node("Tile", model.node("Tile", model.input(floats(2)), name="first"))
     value = model.node("Add", value, model.initializer(np.ones(2, np.float16), "half"))
+    value = model.node("MaxPool", value, name="cube", kernel_shape=[2, 2, 2])
+    value = model.node("Cast", model.node("Resize", value, name="up", mode="cubic"), name="wide", to=11)
     model.output(model.node("Gelu", value, name="theirs", domain="com.microsoft"))
     assert (
-        "3 unsupported operators: Tile (node 'first' and 1 more), com.microsoft.Gelu (node 'theirs'), "
+        "6 unsupported operators: Cast to float64 (node 'wide'), MaxPool in 3-D (node 'cube'), "
+        "Resize in the mode 'cubic' (node 'up'), Tile (node 'first' and 1 more), com.microsoft.Gelu (node 'theirs'), "
         "data of float16 (node 'half')"
     ) in refusal(work, model)
 
@@ -168,6 +171,12 @@ def test_a_faulty_graph_names_its_node(work):
     assert "'y' is defined twice" in graph(("Relu", "x", "y"), ("Neg", "x", "y"))
     assert "node 'makes y' (MatMul): 2x3 and 2x3 cannot be multiplied" in graph(("MatMul", "x", "x", "y"))
     assert "node 'makes y' (Conv): input 1 is missing" in graph(("Conv", "x", "y"))
+
+
+def test_a_view_has_no_second_output(work):
+    model = Model(17)
+    model.output(model.node("Identity", model.input(floats(2)), outputs=["y", "z"], name="same")[1])
+    assert "node 'same' (Identity): it has no further output to give as 'z'" in refusal(work, model)
 
 
 def test_an_input_that_decides_a_shape_must_be_given(work):

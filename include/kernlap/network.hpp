@@ -64,7 +64,7 @@ class KERNLAP_API Run {
   /// For all of its work.
   const Event& done() const { return done_; }
 
-  /// Waits for an output, and copies it to the host. Throws Error if the run failed.
+  /// Waits for an output, and copies it to the host. Throws Error if that output's event failed.
   Tensor read(std::string_view name) const;
 
  private:
@@ -80,6 +80,8 @@ class KERNLAP_API Run {
 /// Copies share it. Thread-safe. Runs that have begun go on after the last copy is dropped.
 class KERNLAP_API Network {
  public:
+  using Inputs = std::map<std::string, std::variant<Tensor, Buffer>>;
+
   /// Blocks while kernels are built. Throws Error, naming the node or tensor.
   Network(const Graph& graph, const Device& device, const CompileOptions& options = {},
           const Registry& registry = Registry::built_in());
@@ -102,7 +104,9 @@ class KERNLAP_API Network {
   /// Starts a run on the inputs that are bound now, once `after` have completed, and does not wait for any of it. Runs
   /// execute one after another, in the order in which their gates open. If a gate or a layer fails, so do the run's
   /// events, and other runs go on. Each layer is a Scope inside the caller's. Throws Error if an input is not bound.
-  Run run(const std::vector<Event>& after = {});
+  ///
+  /// `inputs` take the place of bound ones for this run alone, which is how threads that share a network give theirs.
+  Run run(const std::vector<Event>& after = {}, const Inputs& inputs = {});
 
  private:
   struct Shared;

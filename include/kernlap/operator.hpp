@@ -54,9 +54,15 @@ struct Operator {
   std::function<void(Layer&)> infer;
   /// Optional. The outputs of a layer whose inputs are all known.
   std::function<std::vector<Tensor>(const Layer&)> fold = {};
+  /// Optional. From the attributes alone, what is not supported about a node, such as "in 3-D"; or nothing. It lets
+  /// compiling list all such nodes at once.
+  std::function<std::string(const Layer&)> unsupported = {};
   /// Optional. Floating-point operations; a multiply-add is two.
   std::function<double(const Layer&)> operations = {};
-  /// The first output is the first input under another shape, so there is nothing to run.
+  /// Optional, for one that does not read all of its inputs. The bytes that it must read and write.
+  std::function<std::size_t(const Layer&)> bytes = {};
+  /// The first output is the first input under another shape, so there is nothing to run, and no
+  /// implementation is used.
   bool is_view = false;
 };
 

@@ -91,7 +91,8 @@ class KERNLAP_API Registry {
   /// Each throws Error, naming the type or key, if it is there already.
   Registry& add(const std::string& type, Operator meaning);
   Registry& add(const Key& key, Implementation implementation);
-  /// Adds one that is tried before those with its key, which still get the layers that it declines.
+  /// Adds one that is tried before those with its key, which still get the layers that it declines. Nodes that
+  /// are folded into constants or weights reach none.
   Registry& prefer(const Key& key, Implementation implementation);
 
   const std::map<std::string, Operator>& operators() const { return operators_; }

@@ -18,6 +18,7 @@ struct RunSummary {
   };
 
   std::map<std::string, Row> rows;
+  std::map<std::string, Row> iteration;  ///< One row, if there are any: the time from one's beginning to the next's.
   std::set<std::string> devices;
   std::set<std::string> drivers;
   std::optional<Nanoseconds> pause;  ///< Between iterations.
@@ -28,6 +29,7 @@ RunSummary summarise_run(const timeline::Timeline& timeline, Subject subject, co
 
 /// Its rows have name, verdict, ratio, ratio_low, ratio_high, before_ns, after_ns, before_count, after_count and note.
 struct Comparison : Report {
+  Table iteration;  ///< With the same columns: one row, if both sides have iterations.
   std::vector<std::string> warnings;
 };
 

@@ -1,6 +1,7 @@
 // The repeating unit of a run.
 #pragma once
 
+#include "analysis/table.hpp"
 #include "timeline/timeline.hpp"
 
 namespace kernlap::analysis {
@@ -18,8 +19,16 @@ struct Iterations {
   /// From the first enqueue until the first steady iteration begins.
   Nanoseconds warm_up = 0;
   std::size_t warm_up_commands = 0;
+
+  /// The median time from one's end to the next one's beginning.
+  std::optional<Nanoseconds> pause() const;
+  /// Whether something that began at `time` belongs to the warm-up.
+  bool is_warm_up(Nanoseconds time) const { return !steady.empty() && time < steady.front().begin; }
 };
 
 Iterations find_iterations(const timeline::Process& process);
+
+/// A row for each process that has any, with the latency of the steady ones.
+Table iteration_table(const timeline::Timeline& timeline, std::span<const Iterations> iterations);
 
 }  // namespace kernlap::analysis

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/names.hpp"
+
 namespace kernlap::analysis {
 namespace {
 
@@ -10,17 +12,6 @@ using timeline::Allocation;
 using timeline::kNone;
 
 constexpr Nanoseconds kNever = std::numeric_limits<Nanoseconds>::max();
-
-std::string name_of(trace::Storage storage) {
-  switch (storage) {
-    case trace::Storage::buffer: return "buffer";
-    case trace::Storage::sub_buffer: return "sub-buffer";
-    case trace::Storage::image: return "image";
-    case trace::Storage::pipe: return "pipe";
-    case trace::Storage::svm: return "svm";
-    default: return "other";
-  }
-}
 
 /// When each allocation's bytes were freed: a view keeps its parent alive.
 std::vector<Nanoseconds> times_freed(const std::vector<Allocation>& allocations) {
@@ -62,7 +53,7 @@ Report memory_report(const timeline::Timeline& timeline, bool split_processes) {
       const Allocation& allocation = process.allocations[index];
       if (!allocation.created) continue;
       const std::int64_t own_bytes = allocation.parent == kNone ? add_saturating(0, allocation.bytes) : 0;
-      Usage& kind = kinds[name_of(allocation.storage) + (split_processes ? " [" + process.label() + "]" : "")];
+      Usage& kind = kinds[qualified(name_of(allocation.storage), {}, process, {.process = split_processes})];
       kind.add(allocation.duration);
       for (Usage* usage : {&kind, &all}) {
         usage->bytes = add_saturating(usage->bytes, own_bytes);

@@ -98,7 +98,8 @@ Table layer_table(const timeline::Process& process, const Label& model, std::int
     const Label& label = process.labels[index];
     if (!label.facts.contains(fact::kStatus)) continue;
     ModelLayer& layer = layers[index];
-    const Cell time = layer.device_time(inferences);
+    const bool is_lost = layer.count == 0 && text_fact(label, fact::kEngine) != Cell();
+    const Cell time = is_lost ? Cell() : layer.device_time(inferences);
     const Cell kernel_time = text_fact(label, fact::kEngine) == Cell("opencl") ? time : Cell();
     const Cell operations = number_fact(label, fact::kOperations);
     const Cell bytes = number_fact(label, fact::kBytes);

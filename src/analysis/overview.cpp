@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/iterations.hpp"
 #include "base/interval_union.hpp"
 
 namespace kernlap::analysis {
@@ -69,7 +70,9 @@ Overview overview(const timeline::Timeline& timeline) {
                                  {"collection_ns", "", Unit::nanoseconds}}},
                   .devices = device_table(timeline),
                   .warnings = timeline.warnings};
+  std::vector<Iterations> iterations;
   for (const Process& process : timeline.processes) {
+    iterations.push_back(find_iterations(process));
     result.span = std::max(result.span, process.end);
     result.calls += std::ssize(process.calls);
     result.commands += std::ssize(process.commands);
@@ -83,6 +86,7 @@ Overview overview(const timeline::Timeline& timeline) {
                                      process.rank ? Cell(static_cast<std::int64_t>(*process.rank)) : Cell(),
                                      process.command_line, process.exited, loader, way, process.collection_time});
   }
+  result.iterations = iteration_table(timeline, iterations);
   return result;
 }
 

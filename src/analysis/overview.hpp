@@ -12,6 +12,7 @@ struct Overview {
   std::int64_t commands = 0;
   Table processes;
   Table devices;  ///< Those that were given commands. Devices of one name and driver share a row.
+  Table iterations;
   std::vector<std::string> warnings;
 };
 

@@ -5,11 +5,15 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
+#include "analysis/dependencies.hpp"
+#include "analysis/iterations.hpp"
 #include "analysis/memory_report.hpp"
 #include "analysis/rows.hpp"
 #include "analysis/scope_reports.hpp"
+#include "base/interval_union.hpp"
 
 namespace kernlap::analysis {
 namespace {
@@ -21,47 +25,19 @@ using timeline::Process;
 using timeline::Timeline;
 using timeline::Work;
 
-std::string program_name(const timeline::Build& build) {
-  return fmt::format("program {:08x}{}{}", build.source_hash >> 32, build.options.empty() ? "" : " ", build.options);
-}
-
-/// Numbered where a process has several devices of one name.
-std::string device_name(const Process& process, Index device) {
-  const std::string& name = process.devices[device].name;
-  const auto alike = [&](const timeline::Device& other) { return other.name == name; };
-  if (std::ranges::count_if(process.devices, alike) == 1) return name;
-  return fmt::format("{} #{}", name,
-                     std::count_if(process.devices.begin(), process.devices.begin() + device + 1, alike));
-}
-
-std::string command_name(const Process& process, const Command& command, const Split& split) {
-  std::vector<std::string> details;
-  if (command.launch != kNone) {
-    const timeline::Launch& launch = process.launches[command.launch];
-    if (split.size) {
-      details.push_back(fmt::format("{} / {}", timeline::format_sizes(launch.global_size),
-                                    launch.local_size.empty() ? "auto" : timeline::format_sizes(launch.local_size)));
-    }
-    const Index build = launch.kernel != kNone ? process.kernels[launch.kernel].build : kNone;
-    if (split.options && build != kNone) details.push_back(program_name(process.builds[build]));
-  } else if (split.size && command.bytes != 0) {
-    details.push_back(fmt::format("{} B", command.bytes));
-  }
-  if (split.device) details.push_back(device_name(process, process.queues[command.queue].device));
-  return qualified(process.name_of(command), details, process, split);
-}
-
 /// Calls `count(row, command)` for each command that is `wanted`.
 template <class Row, class Wanted, class Count>
 Rows<Row> rows_of_commands(const Timeline& timeline, const Split& split, Wanted wanted, Count count) {
   Rows<Row> rows;
   for (const Process& process : timeline.processes) {
     rows.begin_process();
+    const Iterations iterations = split.phase ? find_iterations(process) : Iterations();
     for (const Command& command : process.commands) {
       if (!wanted(command.work)) continue;
-      count(rows.find(
-                {command.launch, process.calls[command.call].function, command.queue, split.size ? command.bytes : 0},
-                [&] { return command_name(process, command, split); }),
+      const timeline::Call& call = process.calls[command.call];
+      const bool is_warm_up = iterations.is_warm_up(call.begin);
+      count(rows.find({command.launch, call.function, command.queue, split.size ? command.bytes : 0, is_warm_up},
+                      [&] { return command_name(process, command, split, is_warm_up); }),
             command);
     }
   }
@@ -190,6 +166,35 @@ Table by_build(const Timeline& timeline, const Split& split) {
       });
 }
 
+Report by_process(const Timeline& timeline) {
+  StatisticsTable table({{"rank", "", Unit::count},
+                         {"host"},
+                         {"busy_ns", "busy", Unit::nanoseconds},
+                         {"span_ns", "span", Unit::nanoseconds}});
+  std::vector<double> busy_times;
+  for (const Process& process : timeline.processes) {
+    Occurrences commands;
+    std::vector<std::pair<Nanoseconds, Nanoseconds>> intervals;
+    for (const Command& command : process.commands) {
+      if (is_work(command)) add(commands, command);
+      if (is_timed_work(command)) intervals.emplace_back(command.start, command.start + command.duration);
+    }
+    const Cell busy = commands.count > 0 && intervals.empty() ? Cell() : Cell(union_length(intervals));
+    if (!intervals.empty()) busy_times.push_back(number_in(busy).value_or(0));
+    table.add(process.label(), commands,
+              {process.rank ? Cell(static_cast<std::int64_t>(*process.rank)) : Cell(), process.host, busy,
+               process.end - process.begin});
+  }
+  const double mean = std::reduce(busy_times.begin(), busy_times.end()) / static_cast<double>(busy_times.size());
+  Report report{"Processes, device time of their commands",
+                std::move(table).finish(),
+                {{{"imbalance", "the busiest is above the mean by", Unit::fraction},
+                  mean > 0 ? Cell(std::ranges::max(busy_times) / mean - 1) : Cell()}}};
+  for (const char* key : {"mean_ns", "median_ns", "p99_ns", "min_ns", "max_ns"})
+    report.table.columns[report.table.column(key)].heading.clear();
+  return report;
+}
+
 }  // namespace
 
 Report report(const Timeline& timeline, Subject subject, const Split& split) {
@@ -201,6 +206,7 @@ Report report(const Timeline& timeline, Subject subject, const Split& split) {
     case Subject::api: return {"API calls, host time", by_api(timeline, split)};
     case Subject::queue: return {"Queues, device time of their commands", by_queue(timeline)};
     case Subject::build: return {"Builds, host time", by_build(timeline, split)};
+    case Subject::process: return by_process(timeline);
     case Subject::memory: break;
   }
   return memory_report(timeline, split.process);

@@ -7,7 +7,7 @@
 #include <array>
 #include <map>
 
-#include "analysis/report.hpp"
+#include "analysis/names.hpp"
 
 namespace kernlap::analysis {
 
@@ -15,7 +15,7 @@ namespace kernlap::analysis {
 template <class Row>
 class Rows {
  public:
-  using Key = std::array<std::uint64_t, 4>;
+  using Key = std::array<std::uint64_t, 5>;
 
   void begin_process() { by_key_.clear(); }
 
@@ -40,13 +40,6 @@ class Rows {
 
 inline void add(Occurrences& occurrences, const timeline::Command& command) {
   command.timed() ? occurrences.add(command.duration) : occurrences.add_untimed();
-}
-
-/// "name [detail; detail]".
-inline std::string qualified(std::string_view name, std::vector<std::string> details, const timeline::Process& process,
-                             const Split& split) {
-  if (split.process) details.push_back(process.label());
-  return details.empty() ? std::string(name) : fmt::format("{} [{}]", name, fmt::join(details, "; "));
 }
 
 }  // namespace kernlap::analysis

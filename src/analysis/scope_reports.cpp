@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/iterations.hpp"
 #include "analysis/rows.hpp"
 
 namespace kernlap::analysis {
@@ -34,13 +35,16 @@ Table by_layer(const timeline::Timeline& timeline, const Split& split) {
   Nanoseconds device_time = 0;
   for (const Process& process : timeline.processes) {
     rows.begin_process();
-    const auto layer_of = [&](Index label) -> Layer& {
-      return rows.find({label}, [&] {
-        return qualified(label != kNone ? process.path_of(label) : "(no scope)", {}, process, split);
+    const Iterations iterations = split.phase ? find_iterations(process) : Iterations();
+    const auto layer_of = [&](Index label, Nanoseconds time) -> Layer& {
+      const bool is_warm_up = iterations.is_warm_up(time);
+      return rows.find({label, is_warm_up}, [&] {
+        return qualified(label != kNone ? process.path_of(label) : kNoScope,
+                         std::vector<std::string>(is_warm_up ? 1 : 0, "warm-up"), process, split);
       });
     };
     for (const timeline::Span& span : process.spans) {
-      Layer& layer = layer_of(span.label);
+      Layer& layer = layer_of(span.label, span.end - 1);
       ++layer.calls;
       layer.host_time = add_saturating(layer.host_time, span.end - span.begin);
     }
@@ -48,14 +52,15 @@ Table by_layer(const timeline::Timeline& timeline, const Split& split) {
       if (command.work == trace::Work::marker || command.work == trace::Work::barrier) continue;
       const Nanoseconds duration = command.timed() ? command.duration : 0;
       device_time = add_saturating(device_time, duration);
-      Layer& own = layer_of(command.scope);
+      const Nanoseconds time = process.calls[command.call].begin;
+      Layer& own = layer_of(command.scope, time);
       own.own_time = add_saturating(own.own_time, duration);
       add(own, command);
       for (Index label = command.scope; label != kNone && (label = process.labels[label].parent) != kNone;)
-        add(layer_of(label), command);
+        add(layer_of(label, time), command);
     }
     for (Index label = 0; label < process.labels.size(); ++label) {
-      for (const auto& [key, value] : process.labels[label].facts) layer_of(label).facts[key] = value;
+      for (const auto& [key, value] : process.labels[label].facts) layer_of(label, process.end).facts[key] = value;
     }
   }
   Table table = rows.table({{"self_ns", "self", Unit::nanoseconds},

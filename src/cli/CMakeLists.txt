@@ -1,6 +1,6 @@
 add_executable(kernlap_cli
-  capture_environment.cpp child_process.cpp console.cpp device_check.cpp doctor.cpp elf.cpp export.cpp main.cpp
-  model.cpp  parallel_launch.cpp report.cpp run.cpp)
+  annotations.cpp capture_environment.cpp child_process.cpp console.cpp device_check.cpp diff.cpp doctor.cpp
+  elf.cpp explain.cpp export.cpp main.cpp model.cpp  parallel_launch.cpp report.cpp run.cpp)
 set_target_properties(kernlap_cli PROPERTIES OUTPUT_NAME kernlap)
 target_link_libraries(kernlap_cli PRIVATE kernlap_export CLI11::CLI11 OpenCL::OpenCL ${CMAKE_DL_LIBS})
 add_dependencies(kernlap_cli kernlap_layer kernlap_preload kernlap_preload_unversioned)

@@ -29,6 +29,22 @@ struct ReportOptions {
 };
 int report(const ReportOptions& options);
 
+struct ExplainOptions {
+  std::vector<std::filesystem::path> traces;
+  Format format = Format::table;
+};
+int explain(const ExplainOptions& options);
+
+struct DiffOptions {
+  std::string before;  ///< A trace, or a comma list of repeated runs.
+  std::string after;
+  analysis::Subject subject = analysis::Subject::kernel;
+  analysis::Split split;
+  Format format = Format::table;
+  std::optional<double> fail_above;  ///< In percent.
+};
+int diff(const DiffOptions& options);
+
 struct ExportOptions {
   std::vector<std::filesystem::path> traces;
   std::filesystem::path output;

@@ -53,11 +53,10 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   return command;
 }
 
-CLI::App& add_report(CLI::App& app, ReportOptions& options) {
+void add_rows(CLI::App& command, analysis::Subject& subject, analysis::Split& split,
+              const std::vector<std::string>& splits) {
   using analysis::Subject;
-  CLI::App& command = *app.add_subcommand("report", "Show where the time went");
-  command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
-  add_choice(command, "--by", options.subject,
+  add_choice(command, "--by", subject,
              {{"kernel", Subject::kernel},
               {"layer", Subject::layer},
               {"transfer", Subject::transfer},
@@ -65,18 +64,47 @@ CLI::App& add_report(CLI::App& app, ReportOptions& options) {
               {"task", Subject::task},
               {"queue", Subject::queue},
               {"build", Subject::build},
-              {"memory", Subject::memory}},
+              {"memory", Subject::memory},
+              {"process", Subject::process}},
              "What a row is");
-  add_format(command, options.format);
-  const auto split = [&options](const std::vector<std::string>& words) {
+  const auto choose = [&split](const std::vector<std::string>& words) {
     const auto has = [&](const char* word) { return std::ranges::count(words, word) > 0; };
-    options.split = {
-        .process = has("process"), .device = has("device"), .size = has("size"), .options = has("options")};
+    split = {has("process"), has("device"), has("size"), has("options"), has("phase")};
   };
-  command.add_option_function<std::vector<std::string>>("--split", split, "Show rows apart by these (a comma list)")
+  command.add_option_function<std::vector<std::string>>("--split", choose, "Show rows apart by these (a comma list)")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember({"size", "options", "device", "process"}));
+      ->check(CLI::IsMember(splits));
+}
+
+CLI::App& add_report(CLI::App& app, ReportOptions& options) {
+  CLI::App& command = *app.add_subcommand("report", "Show where the time went");
+  command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
+  add_rows(command, options.subject, options.split, {"size", "options", "device", "process", "phase"});
+  add_format(command, options.format);
+  return command;
+}
+
+CLI::App& add_explain(CLI::App& app, ExplainOptions& options) {
+  CLI::App& command = *app.add_subcommand("explain", "Say why the device was idle, and what to change first");
+  command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
+  add_choice(command, "--format", options.format, {{"text", Format::table}, {"json", Format::json}}, "How to print it");
+  return command;
+}
+
+CLI::App& add_diff(CLI::App& app, DiffOptions& options) {
+  CLI::App& command = *app.add_subcommand("diff", "Say what got slower or faster");
+  command.add_option("BEFORE", options.before, "A trace, or a comma list of repeated runs")->required();
+  command.add_option("AFTER", options.after, "The same, after the change")->required();
+  add_rows(command, options.subject, options.split, {"size", "options", "device"});
+  add_format(command, options.format);
+  const auto set_gate = [&options](double percent) {
+    if (!(percent >= 0)) throw CLI::ValidationError("--fail-above needs a percentage of 0 or more");
+    options.fail_above = percent;
+  };
+  command.add_option_function<double>("--fail-above", set_gate, "Exit with 1 if a row is surely slower, by over this")
+      ->transform([](const std::string& text) { return text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)); })
+      ->option_text("PERCENT");
   return command;
 }
 
@@ -137,11 +165,15 @@ int dispatch(std::vector<std::string> arguments) {
 
   RunOptions run_options;
   ReportOptions report_options;
+  ExplainOptions explain_options;
+  DiffOptions diff_options;
   ExportOptions export_options;
   ModelOptions model_options;
   std::optional<std::size_t> device_to_check;
   const CLI::App& run_command = add_run(app, run_options);
   const CLI::App& report_command = add_report(app, report_options);
+  const CLI::App& explain_command = add_explain(app, explain_options);
+  const CLI::App& diff_command = add_diff(app, diff_options);
   const CLI::App& export_command = add_export(app, export_options);
   const CLI::App& model_command = add_model(app, model_options);
   CLI::App& doctor_command = *app.add_subcommand("doctor", "Test whether each device's timestamps can be trusted");
@@ -160,6 +192,8 @@ int dispatch(std::vector<std::string> arguments) {
   }
   if (run_command.parsed()) return run(run_options);
   if (report_command.parsed()) return report(report_options);
+  if (explain_command.parsed()) return explain(explain_options);
+  if (diff_command.parsed()) return diff(diff_options);
   if (export_command.parsed()) return export_trace(export_options);
   if (model_command.parsed()) return model(model_options);
   if (doctor_command.parsed()) return device_to_check ? exercise_device(*device_to_check) : doctor();

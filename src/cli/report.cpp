@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "cli/commands.hpp"
@@ -15,6 +16,10 @@ int report(const ReportOptions& options) {
       exporter::Terminal out = standard_output();
       out.overview(analysis::overview(timeline));
       out.report(result);
+      const auto ranks =
+          std::ranges::count_if(timeline.processes, [](const auto& process) { return process.rank.has_value(); });
+      if (ranks > 1 && options.subject != analysis::Subject::process)
+        out.report(analysis::report(timeline, analysis::Subject::process));
       out.warnings(timeline.warnings);
       break;
     }

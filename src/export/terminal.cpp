@@ -138,6 +138,23 @@ void Terminal::overview(const analysis::Overview& overview) {
                                             format_duration(*busy), format_cell(share, Unit::fraction),
                                             format_cell(row[devices.column("clock_error_ns")], Unit::nanoseconds)));
   }
+  iterations(overview.iterations);
+  if (!overview.iterations.rows.empty()) paragraph("Totals are for the whole run, warm-up included.");
+}
+
+void Terminal::iterations(const Table& table) {
+  constexpr std::size_t kMostProcesses = 4;
+  for (const auto& row : std::span(table.rows).first(std::min(table.rows.size(), kMostProcesses))) {
+    const auto cell = [&](const char* key) {
+      return format_cell(row[table.column(key)], table.columns[table.column(key)].unit);
+    };
+    const auto number = [&](const char* key) { return std::get<std::int64_t>(row[table.column(key)]); };
+    paragraph(fmt::format("{}{} of {}: median {}, from {} to {}{}", table.rows.size() > 1 ? cell("process") + ": " : "",
+                          counted(number("count"), "iteration"),
+                          row[table.column("scope")] != Cell() ? cell("scope") : counted(number("commands"), "command"),
+                          cell("median_ns"), cell("min_ns"), cell("max_ns"),
+                          number("warm_up_commands") > 0 ? ", after a warm-up of " + cell("warm_up_ns") : ""));
+  }
 }
 
 void Terminal::report(const analysis::Report& report, std::size_t max_rows) {
@@ -188,7 +205,8 @@ void Terminal::table(const Table& table, std::size_t max_rows) {
     for (std::size_t index = 1; line > 0 && index < table.columns.size(); ++index) {
       const auto* text = std::get_if<std::string>(&table.rows[line - 1][index]);
       const std::string& heading = table.columns[index].heading;
-      if (text != nullptr && !text->empty() && !heading.empty()) paragraph(*text, "  " + heading + ": ");
+      if (text != nullptr && !text->empty() && !heading.empty() && table.columns[index].unit == Unit::text)
+        paragraph(*text, "  " + heading + ": ");
     }
   }
   if (rows < table.rows.size()) out_ << "... and " << table.rows.size() - rows << " more\n";

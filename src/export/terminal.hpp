@@ -15,6 +15,8 @@ class Terminal {
   /// Wraps `text` at spaces. `label` begins the first line, and the others are indented.
   void paragraph(std::string_view text, std::string_view label = {});
   void overview(const analysis::Overview& overview);
+  /// From analysis::iteration_table.
+  void iterations(const analysis::Table& table);
   void report(const analysis::Report& report, std::size_t max_rows = std::numeric_limits<std::size_t>::max());
   void figures(const std::vector<analysis::Figure>& figures, std::string_view label = {});
   void warnings(const std::vector<std::string>& warnings);

@@ -54,13 +54,18 @@ class ProcessLayout {
       const timeline::Thread& thread = process_.threads[stays.back().thread];
       // A main thread's tid is its pid.
       sink_.track({pid_, tid == process_.pid ? pid_ : static_cast<std::uint32_t>(tid), true, thread.name});
-      for (const Stay& stay : stays) sink_.slice((this->*stay.slice)(stay.index));
-      if (thread.unreturned_function == kNone || thread.unreturned_since < stays.back().end) continue;
-      sink_.slice({.name = process_.functions[thread.unreturned_function],
-                   .category = "unreturned",
-                   .begin = thread.unreturned_since,
-                   .end = thread.unreturned_since,
-                   .instant = true});
+      std::vector<Stay> crossing = lay_out_nested(stays);
+      if (thread.unreturned_function != kNone && thread.unreturned_since >= stays.back().end) {
+        sink_.slice({.name = process_.functions[thread.unreturned_function],
+                     .category = "unreturned",
+                     .begin = thread.unreturned_since,
+                     .end = thread.unreturned_since,
+                     .instant = true});
+      }
+      for (int lane = 2; !crossing.empty(); ++lane) {
+        sink_.track({pid_, next_lane_id_++, false, fmt::format("{} {}, lane {}", thread.name, tid, lane)});
+        crossing = lay_out_nested(crossing);
+      }
     }
   }
 
@@ -91,6 +96,22 @@ class ProcessLayout {
     Index index;
     Slice (ProcessLayout::*slice)(Index) const;
   };
+
+  /// Gives back those that begin inside another and end after it, as NVTX's ranges may.
+  std::vector<Stay> lay_out_nested(std::span<const Stay> stays) {
+    std::vector<Stay> crossing;
+    std::vector<Nanoseconds> open_until;
+    for (const Stay& stay : stays) {
+      while (!open_until.empty() && open_until.back() <= stay.begin) open_until.pop_back();
+      if (!open_until.empty() && open_until.back() < stay.end) {
+        crossing.push_back(stay);
+      } else {
+        open_until.push_back(stay.end);
+        sink_.slice((this->*stay.slice)(stay.index));
+      }
+    }
+    return crossing;
+  }
 
   /// A command without times is shown as an instant, where its enqueue returned.
   std::pair<Nanoseconds, Nanoseconds> extent(const Command& command) const {

@@ -31,11 +31,26 @@ Names needed_tensors(const Graph& graph, const std::vector<Node>& nodes) {
   return needed;
 }
 
-void check_supported(const std::vector<Node>& nodes, const Names& needed, const Operators& operators) {
+/// "Tile", or "Conv in 3-D". Empty if it is supported.
+std::string unsupported_form(const Node& node, int opset, const Operators& operators) {
+  const auto meaning = operators.find(node.type);
+  if (meaning == operators.end()) return node.type.empty() ? "(no type)" : node.type;
+  if (!meaning->second.unsupported) return {};
+  const Layer layer{node.name, node.type, opset, node.attributes};
+  try {
+    const std::string form = meaning->second.unsupported(layer);
+    return form.empty() ? form : node.type + ' ' + form;
+  } catch (...) {
+    rethrow_for(layer);
+  }
+}
+
+void check_supported(const std::vector<Node>& nodes, const Names& needed, int opset, const Operators& operators) {
   std::map<std::string, std::vector<std::string_view>> missing;
   for (const Node& node : nodes) {
-    if (makes_any(node, needed) && !operators.contains(node.type)) missing[node.type].push_back(node.name);
+    if (makes_any(node, needed)) missing[unsupported_form(node, opset, operators)].push_back(node.name);
   }
+  missing.erase("");
   if (missing.empty()) return;
   std::vector<std::string> parts;
   parts.reserve(missing.size());
@@ -76,7 +91,7 @@ class Resolver {
  public:
   Resolver(const Graph& graph, const Operators& operators, const Given& given, MemoryLimits limits)
       : graph_(graph), operators_(operators), given_(given), limits_(limits) {
-    check_supported(nodes_, needed_, operators);
+    check_supported(nodes_, needed_, graph.opset, operators);
     result_.inputs = input_types(graph, given, result_.warnings);
   }
 

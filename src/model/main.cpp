@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <fstream>
+#include <iomanip>
 #include <iostream>
 #include <numeric>
 #include <random>
@@ -73,17 +75,28 @@ std::vector<Nanoseconds> time_runs(Network& network, std::size_t runs, std::stri
   return times;
 }
 
-void save_outputs(const Run& run, const std::filesystem::path& folder) {
-  std::error_code ignored;  // Writing says what is wrong.
-  std::filesystem::create_directories(folder, ignored);
-  for (std::size_t index = 0; index < run.outputs().size(); ++index)
-    save_npy(folder / fmt::format("output_{}.npy", index), run.read(run.outputs()[index].name));
+/// Gives a warning for each that holds NaN.
+std::string check_and_save_outputs(const Run& run, const Arguments& arguments) {
+  std::string warnings;
+  for (std::size_t index = 0; index < run.outputs().size(); ++index) {
+    const Tensor output = run.read(run.outputs()[index].name);
+    if (output.type().data == DataType::float32 &&
+        std::ranges::any_of(output.floats(), [](float value) { return std::isnan(value); })) {
+      warnings += fmt::format("The output '{}' holds NaN. An input may be out of range, such as an index for Gather.\n",
+                              printable(run.outputs()[index].name));
+    }
+    if (!arguments.has("save-outputs")) continue;
+    const std::filesystem::path folder = arguments.one("save-outputs");
+    std::error_code ignored;  // Writing says what is wrong.
+    std::filesystem::create_directories(folder, ignored);
+    save_npy(folder / fmt::format("output_{}.npy", index), output);
+  }
+  return warnings;
 }
 
 Facts measure(const Arguments& arguments, Network& network, const Device& device) {
   constexpr int kMostWarmUps = 50;
-  network.run().done().wait();
-  if (arguments.has("save-outputs")) save_outputs(network.run(), arguments.one("save-outputs"));
+  const std::string warnings = check_and_save_outputs(network.run(), arguments);
   const Peaks peaks = device_peaks(device);
   const Nanoseconds warm_by = host_now() + 200'000'000;
   for (int run = 0; run < kMostWarmUps && host_now() < warm_by; ++run) network.run().done().wait();
@@ -91,7 +104,8 @@ Facts measure(const Arguments& arguments, Network& network, const Device& device
   std::vector<Nanoseconds> times = time_runs(network, std::stoul(arguments.one("runs")), "Measuring the latency");
   std::ranges::sort(times);
   const std::size_t count = times.size();
-  return {{fact::kInferences, std::to_string(count)},
+  return {{fact::kWarnings, warnings},
+          {fact::kInferences, std::to_string(count)},
           {fact::kQueues, std::to_string(network.queue_count())},
           {fact::kLatencyMedian, std::to_string(std::midpoint(times[(count - 1) / 2], times[count / 2]))},
           {fact::kLatencyMin, std::to_string(times.front())},
@@ -114,7 +128,7 @@ void run_pass(const Arguments& arguments) {
   const bool is_traced = arguments.one("pass") == "trace";
   Facts facts;
   std::ifstream measured(arguments.one("facts"));
-  for (std::string key; is_traced && measured >> key;) measured >> facts[key];
+  for (std::string key; is_traced && measured >> key;) measured >> std::quoted(facts[key]);
 
   std::optional<Graph> graph = load_onnx(arguments.one("model"));
   CompileOptions options = compile_options(arguments, *graph);
@@ -129,7 +143,7 @@ void run_pass(const Arguments& arguments) {
   }
   facts = measure(arguments, network, device);
   write_file(arguments.one("facts"), [&](std::ostream& out) {
-    for (const auto& [key, value] : facts) out << key << ' ' << value << '\n';
+    for (const auto& [key, value] : facts) out << key << ' ' << std::quoted(value) << '\n';
   });
 }
 

@@ -123,8 +123,9 @@ class Compiler {
     about.type = layer.type;
     about.status = LayerInfo::Status::executed;
     about.engine = entry.first.engine;
-    about.bytes = bytes_moved(layer);
-    if (const auto& count = registry_.operators().at(layer.type).operations) about.operations = count(layer);
+    const Operator& meaning = registry_.operators().at(layer.type);
+    about.bytes = meaning.bytes ? meaning.bytes(layer) : bytes_moved(layer);
+    if (meaning.operations) about.operations = meaning.operations(layer);
     for (const auto& command : work.commands) {
       const auto* launch = std::get_if<Recipe::Launch>(&command);
       if (launch != nullptr && std::ranges::count(about.kernels, launch->kernel) == 0)

@@ -45,6 +45,26 @@ struct Network::Shared : std::enable_shared_from_this<Shared> {
     return index;
   }
 
+  /// None for an input that is compiled in.
+  Buffer buffer_for(std::size_t index, const Tensor& value) const {
+    const std::optional<Tensor>& fixed =
+        compiled.inputs[input_of_type(compiled.inputs[index].name, value.type())].constant;
+    if (fixed && std::ranges::equal(fixed->bytes(), value.bytes())) return {};
+    return buffer_for(index, device.allocate(value.bytes().size(), value.bytes().data()));
+  }
+
+  Buffer buffer_for(std::size_t index, const Buffer& buffer) const {
+    const auto& [name, type, fixed] = compiled.inputs[index];
+    if (type.count() == 0) return {};
+    if (fixed)
+      throw Error(fmt::format("the input '{}' decides a shape. To change it, compile the network again", name));
+    if (!buffer || query<cl_context>(clGetMemObjectInfo, buffer.get(), CL_MEM_CONTEXT) != device.context())
+      throw Error(fmt::format("the buffer for the input '{}' is not one of the network's context", name));
+    if (const auto bytes = query<std::size_t>(clGetMemObjectInfo, buffer.get(), CL_MEM_SIZE); bytes < type.bytes())
+      throw Error(fmt::format("the input '{}' needs {} bytes, but its buffer has {}", name, type.bytes(), bytes));
+    return buffer;
+  }
+
   /// Outputs' buffers that no run and no caller holds. Needs the lock.
   std::shared_ptr<const std::vector<Buffer>> free_outputs() {
     constexpr std::size_t kMostSpares = 4;
@@ -113,32 +133,32 @@ unsigned Network::queue_count() const { return static_cast<unsigned>(shared_->ex
 std::size_t Network::device_bytes() const { return shared_->executor->device_bytes(); }
 
 void Network::bind(std::string_view name, const Tensor& value) {
-  const std::optional<Tensor>& fixed = inputs()[shared_->input_of_type(name, value.type())].constant;
-  if (fixed && std::ranges::equal(fixed->bytes(), value.bytes())) return;
-  bind(name, shared_->device.allocate(value.bytes().size(), value.bytes().data()), value.type());
-}
-
-void Network::bind(std::string_view name, Buffer buffer, const TensorType& type) {
-  const std::size_t index = shared_->input_of_type(name, type);
-  if (type.count() == 0) return;
-  if (inputs()[index].constant)
-    throw Error(fmt::format("the input '{}' decides a shape. To change it, compile the network again", name));
-  if (!buffer || query<cl_context>(clGetMemObjectInfo, buffer.get(), CL_MEM_CONTEXT) != shared_->device.context())
-    throw Error(fmt::format("the buffer for the input '{}' is not one of the network's context", name));
-  if (const auto bytes = query<std::size_t>(clGetMemObjectInfo, buffer.get(), CL_MEM_SIZE); bytes < type.bytes())
-    throw Error(fmt::format("the input '{}' needs {} bytes, but its buffer has {}", name, type.bytes(), bytes));
+  const std::size_t index = shared_->input_of_type(name, value.type());
+  Buffer buffer = shared_->buffer_for(index, value);
   const std::lock_guard lock(shared_->mutex);
   std::swap(shared_->inputs[index], buffer);
 }
 
-Run Network::run(const std::vector<Event>& after) {
+void Network::bind(std::string_view name, Buffer buffer, const TensorType& type) {
+  const std::size_t index = shared_->input_of_type(name, type);
+  buffer = shared_->buffer_for(index, buffer);
+  const std::lock_guard lock(shared_->mutex);
+  std::swap(shared_->inputs[index], buffer);
+}
+
+Run Network::run(const std::vector<Event>& after, const Inputs& inputs) {
   std::unique_lock lock(shared_->mutex);
-  for (std::size_t index = 0; index < inputs().size(); ++index) {
-    if (!inputs()[index].constant && !shared_->inputs[index])
-      throw Error(fmt::format("the input '{}' is not bound. Call Network::bind first", inputs()[index].name));
-  }
-  const auto bindings = std::make_shared<const Bindings>(Bindings{shared_->inputs, shared_->free_outputs()});
+  const auto bindings = std::make_shared<Bindings>(Bindings{shared_->inputs, shared_->free_outputs()});
   lock.unlock();
+  const std::vector<Value>& wanted = shared_->compiled.inputs;
+  for (const auto& [name, given] : inputs) {
+    const std::size_t index = graph::find_input(wanted, name);
+    bindings->inputs[index] = std::visit([&](const auto& value) { return shared_->buffer_for(index, value); }, given);
+  }
+  for (std::size_t index = 0; index < wanted.size(); ++index) {
+    if (!wanted[index].constant && !bindings->inputs[index])
+      throw Error(fmt::format("the input '{}' is not bound. Call Network::bind first", wanted[index].name));
+  }
 
   const auto request = std::make_shared<Shared::Request>(
       Shared::Request{bindings, ScopeStack::current(), std::vector<DeferredEvent>(outputs().size() + 1)});

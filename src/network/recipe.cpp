@@ -23,7 +23,12 @@ RecipeWriter::RecipeWriter(Device device, KernelForm form, graph::MemoryLimits l
   for (std::size_t index = 0; index < inputs.size(); ++index) named_[inputs[index].name] = place(Kind::input, index);
 }
 
-void RecipeWriter::add_view(const Layer& layer) { named_[layer.outputs.front().name] = named_.at(layer.input(0).name); }
+void RecipeWriter::add_view(const Layer& layer) {
+  for (const Value& output : std::span(layer.outputs).subspan(1)) {
+    if (output && !output.constant) throw Error(fmt::format("it has no further output to give as '{}'", output.name));
+  }
+  named_[layer.outputs.front().name] = named_.at(layer.input(0).name);
+}
 
 const Recipe::Work& RecipeWriter::add_step(const Layer& layer, const std::function<void(Step&)>& prepare) {
   layer_ = &layer;

@@ -9,10 +9,10 @@
 namespace kernlap::ops {
 namespace {
 
-const graph::ElementType& cast_target(const Layer& layer) {
-  const graph::ElementType& target = graph::element_type(layer.integer("to"));
-  require(target.held_as.has_value(), "it casts to {}, and only float32 and integers are supported", target.name);
-  return target;
+const graph::ElementType& cast_target(const Layer& layer) { return graph::element_type(layer.integer("to")); }
+
+std::string unsupported_cast(const Layer& layer) {
+  return cast_target(layer).held_as ? "" : fmt::format("to {}", cast_target(layer).name);
 }
 
 std::vector<Tensor> fold_cast(const Layer& layer) {
@@ -46,7 +46,7 @@ void add_cast(Registry& registry) {
   const auto infer = [](Layer& layer) {
     layer.outputs.front().type = {cast_target(layer).held_as.value_or(DataType::float32), layer.shape(0)};
   };
-  add_operator(registry, "Cast", {infer, fold_cast}, elementwise("x0"));
+  add_operator(registry, "Cast", {infer, fold_cast, unsupported_cast}, elementwise("x0"));
 }
 
 }  // namespace kernlap::ops

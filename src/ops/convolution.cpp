@@ -101,7 +101,8 @@ void prepare_convolution(Step& step) {
 
 void add_convolutions(Registry& registry) {
   for (const char* type : {"Conv", "ConvTranspose"}) {
-    add_operator(registry, type, {.infer = infer_convolution, .operations = convolution_operations},
+    add_operator(registry, type,
+                 {.infer = infer_convolution, .unsupported = unsupported_window, .operations = convolution_operations},
                  {.prepare = prepare_convolution, .takes_fused = true});
   }
 }

@@ -149,6 +149,18 @@ std::vector<Tensor> known_inputs(const Layer& layer) {
   return inputs;
 }
 
+/// In long double, which holds every int64.
+Tensor power_of_integers(const Tensor& bases, const Tensor& exponents, const Shape& shape) {
+  const std::vector<std::int32_t> base_at = positions(expansion(bases.shape(), shape));
+  std::vector<std::int64_t> result;
+  for (const std::int32_t at : positions(expansion(exponents.shape(), shape))) {
+    const long double power =
+        std::pow(static_cast<long double>(bases.integers()[base_at[result.size()]]), exponents.floats()[at]);
+    result.push_back(std::fabs(power) < 0x1p63L ? static_cast<std::int64_t>(power) : INT64_MIN);
+  }
+  return tensor_of(shape, std::move(result));
+}
+
 Tensor fold_elementwise(const Layer& layer, const Rule& rule) {
   const auto& [data, shape] = layer.outputs.front().type;
   const auto apply_rule = [&, &shape = shape](const std::vector<Tensor>& operands) {
@@ -157,8 +169,10 @@ Tensor fold_elementwise(const Layer& layer, const Rule& rule) {
                : combine(operands, shape, rule.on_integers);
   };
   const std::vector<Tensor> inputs = known_inputs(layer);
-  if (inputs.front().type().data != inputs.back().type().data)
-    return cast(apply_rule({cast(inputs[0], DataType::float32), cast(inputs[1], DataType::float32)}), data);
+  if (inputs.front().type().data != inputs.back().type().data) {
+    return data == DataType::float32 ? apply_rule({inputs[0], cast(inputs[1], data)})
+                                     : power_of_integers(inputs[0], inputs[1], shape);
+  }
   if (rule.inputs != kAnyNumber) return apply_rule(inputs);
   Tensor result = inputs.front();
   for (const Tensor& next : std::span(inputs).subspan(1)) result = apply_rule({result, next});

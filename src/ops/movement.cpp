@@ -192,6 +192,7 @@ void add_remap(Registry& registry, const char* type, Describe describe, void (*i
         }
         return results;
       }};
+  meaning.bytes = remapped_bytes;
   if (infer == nullptr) {
     meaning.infer = [describe](Layer& layer) {
       for (std::size_t index = 0; index < layer.outputs.size(); ++index)

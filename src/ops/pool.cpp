@@ -43,7 +43,7 @@ void prepare_pool(Step& step) {
 
 void add_pools(Registry& registry) {
   for (const char* type : {"AveragePool", "MaxPool"})
-    add_operator(registry, type, {infer_pool}, {.prepare = prepare_pool});
+    add_operator(registry, type, {.infer = infer_pool, .unsupported = unsupported_window}, {.prepare = prepare_pool});
 }
 
 }  // namespace kernlap::ops

@@ -90,6 +90,8 @@ void infer_prior_box(Layer& layer) {
 
   const Shape cells{static_cast<std::int64_t>(grid.height), static_cast<std::int64_t>(grid.width)};
   const std::size_t count = TensorType{DataType::float32, {2, cells[0], cells[1], std::ssize(boxes), 4}}.count();
+  constexpr std::size_t kMostValues = 1 << 26;
+  require(count <= kMostValues, "it would make {} values, and the limit is {}", count, kMostValues);
   std::vector<float> values;
   values.reserve(count);
   const auto add = [&](double fraction) {

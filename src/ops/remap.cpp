@@ -67,6 +67,12 @@ std::vector<std::int32_t> positions(const Remap& remap) {
   return result;
 }
 
+std::size_t remapped_bytes(const Layer& layer) {
+  std::size_t written = 0;
+  for (const Value& output : layer.outputs) written += output ? output.type.bytes() : 0;
+  return std::min(layer.input(0).type.bytes(), written) + written;
+}
+
 Tensor apply(const Remap& remap, const Tensor& source, const std::optional<Tensor>& fill) {
   return with_elements(source, [&]<class Element>(std::span<const Element> elements) {
     const Element filler = fill ? *reinterpret_cast<const Element*>(fill->bytes().data()) : 0;

@@ -32,6 +32,9 @@ Remap simplified(Remap remap);
 /// For each element of the result, its position in the source, or kFill.
 std::vector<std::int32_t> positions(const Remap& remap);
 
+/// What a layer that remaps its first input must read and write.
+std::size_t remapped_bytes(const Layer& layer);
+
 Tensor apply(const Remap& remap, const Tensor& source, const std::optional<Tensor>& fill = {});
 void launch_remap(Step& step, const Remap& remap, Step::Memory source, Step::Memory target,
                   std::optional<Step::Memory> fill = {});

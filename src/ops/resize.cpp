@@ -110,9 +110,10 @@ std::int32_t inside(const Stretch& axis, double position) {
   return static_cast<std::int32_t>(std::clamp(position, 0.0, static_cast<double>(axis.length - 1)));
 }
 
-double rounded(const std::string& rule, double position) {
-  if (rule == "round_prefer_floor") return std::ceil(position - 0.5);
-  if (rule == "round_prefer_ceil") return std::floor(position + 0.5);
+/// In float32, as the scales are: 1 / 0.2 must be 5.
+float rounded(const std::string& rule, float position) {
+  if (rule == "round_prefer_floor") return std::ceil(position - 0.5F);
+  if (rule == "round_prefer_ceil") return std::floor(position + 0.5F);
   require(rule == "floor" || rule == "ceil", "the nearest mode '{}' is unknown", rule);
   return rule == "floor" ? std::floor(position) : std::ceil(position);
 }
@@ -128,7 +129,7 @@ Remap nearest_remap(const Layer& layer) {
     target->size = axis.new_length;
     for (std::int64_t index = 0; index < axis.new_length && !axis.changes_nothing(); ++index) {
       const auto position = source_position(mode, axis, index);
-      target->picks.push_back(position ? inside(axis, rounded(rule, *position)) : Remap::kFill);
+      target->picks.push_back(position ? inside(axis, rounded(rule, static_cast<float>(*position))) : Remap::kFill);
     }
     ++target;
   }
@@ -192,8 +193,6 @@ void prepare_linear(Step& step, const std::vector<Stretch>& axes) {
 }
 
 void infer_resize(Layer& layer) {
-  const std::string mode = layer.text("mode", "nearest");
-  require(mode == "nearest" || mode == "linear", "the mode '{}' is not supported: only nearest and linear are", mode);
   Shape shape;
   for (const Stretch& axis : stretches(layer)) shape.push_back(axis.new_length);
   set_result(layer, shape);
@@ -210,6 +209,17 @@ void prepare_resize(Step& step) {
 
 }  // namespace
 
-void add_resize(Registry& registry) { add_operator(registry, "Resize", {infer_resize}, {.prepare = prepare_resize}); }
+void add_resize(Registry& registry) {
+  const auto unsupported = [](const Layer& layer) {
+    const std::string mode = layer.text("mode", "nearest");
+    return mode == "nearest" || mode == "linear" ? "" : fmt::format("in the mode '{}'", mode);
+  };
+  const auto bytes = [](const Layer& layer) {
+    return layer.text("mode") == "linear" ? layer.input(0).type.bytes() + layer.result().type.bytes()
+                                          : remapped_bytes(layer);
+  };
+  add_operator(registry, "Resize", {.infer = infer_resize, .unsupported = unsupported, .bytes = bytes},
+               {.prepare = prepare_resize});
+}
 
 }  // namespace kernlap::ops

@@ -59,6 +59,11 @@ Shape Window::output_shape(std::int64_t images, std::int64_t channels, std::size
   return rank == 3 ? Shape{images, channels, width.output} : Shape{images, channels, height.output, width.output};
 }
 
+std::string unsupported_window(const Layer& layer) {
+  const std::size_t dimensions = layer.integers("kernel_shape").size();
+  return dimensions > 2 ? fmt::format("in {}-D", dimensions) : "";
+}
+
 Window sliding_window(const Layer& layer, const Shape& kernel) {
   return read_window(layer, kernel, [&](WindowAxis& axis, std::size_t, const std::string& padding) {
     if (padding.starts_with("SAME")) {

@@ -32,6 +32,9 @@ struct Window {
   Shape output_shape(std::int64_t images, std::int64_t channels, std::size_t rank) const;
 };
 
+/// For Operator::unsupported.
+std::string unsupported_window(const Layer& layer);
+
 /// From a layer's first input and attributes. Throws Error if they do not fit.
 Window sliding_window(const Layer& layer, const Shape& kernel);
 /// That of the convolution, with its kernel reversed, which equals a ConvTranspose.

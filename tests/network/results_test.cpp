@@ -26,8 +26,10 @@ TEST_F(Results, RunsBackToBackOrSideBySideKeepTheirOwnInputsAndOutputs) {
     std::vector<UserEvent> gates(8);
     std::vector<kernlap::Run> runs;
     for (float value = 0; runs.size() < 16; ++value) {
-      network.bind("x", Tensor::of_floats({2}, {value, -value}));
-      runs.push_back(runs.size() % 2 == 0 ? network.run() : network.run({gates[runs.size() / 2].event()}));
+      const Tensor input = Tensor::of_floats({2}, {value, -value});
+      if (runs.size() % 2 != 0) network.bind("x", input);
+      runs.push_back(runs.size() % 2 == 0 ? network.run({}, {{"x", input}})
+                                          : network.run({gates[runs.size() / 2].event()}));
     }
     for (auto gate = gates.rbegin(); gate != gates.rend(); ++gate) gate->set();
     for (float value = 0; const kernlap::Run& run : runs) {

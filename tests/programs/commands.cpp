@@ -177,12 +177,23 @@ void flush_and_finish(Session& session) {
   check(clWaitForEvents(1, &event));
 }
 
+/// steady-loop DURATION: twelve iterations of a kernel that long, and one of a millisecond.
+void steady_loop(Session& session) {
+  const std::array kernels{session.make_kernel("changed", session.number(0)), session.make_kernel("steady", 1'000'000)};
+  for (int iteration = 0; iteration < 12; ++iteration) {
+    for (cl_kernel kernel : kernels) launch(session.queue, kernel);
+    check(clFinish(session.queue));
+  }
+}
+
 }  // namespace
 
 Scenarios command_scenarios() {
-  return {
-      {"launches", launches}, {"storm", storm},   {"kernels", kernels},       {"every-command", every_command},
-      {"variants", variants}, {"memory", memory}, {"extensions", extensions}, {"flush-and-finish", flush_and_finish}};
+  return {{"launches", launches},      {"storm", storm},
+          {"kernels", kernels},        {"every-command", every_command},
+          {"variants", variants},      {"memory", memory},
+          {"extensions", extensions},  {"flush-and-finish", flush_and_finish},
+          {"steady-loop", steady_loop}};
 }
 
 }  // namespace kernlap::scenario

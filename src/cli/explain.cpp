@@ -1,0 +1,24 @@
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "export/explain_text.hpp"
+#include "export/json.hpp"
+
+namespace kernlap::cli {
+
+int explain(const ExplainOptions& options) {
+  const timeline::Timeline timeline = load_with_progress(options.traces);
+  analysis::Explanation explanation = analysis::explain(timeline);
+  if (options.format == Format::json) {
+    exporter::write_json(std::cout, timeline, explanation);
+    return 0;
+  }
+  exporter::Terminal out = standard_output();
+  exporter::print_explanation(out, explanation);
+  explanation.warnings.insert(explanation.warnings.end(), timeline.warnings.begin(), timeline.warnings.end());
+  out.warnings(explanation.warnings);
+  return 0;
+}
+
+}  // namespace kernlap::cli
