@@ -9,6 +9,10 @@ add_executable(library_cost library_cost.cpp)
 target_link_libraries(library_cost PRIVATE kernlap OpenCL::OpenCL TBB::tbb benchmark::benchmark)
 kernlap_embed(library_cost spin.cl)
 
+add_executable(executor_cost executor_cost.cpp)
+target_link_libraries(executor_cost PRIVATE kernlap OpenCL::OpenCL)
+kernlap_embed(executor_cost spin.cl)
+
 add_executable(planted planted.cpp)
 target_link_libraries(planted PRIVATE kernlap OpenCL::OpenCL)
 kernlap_embed(planted planted.cl)

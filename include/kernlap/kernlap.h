@@ -1,4 +1,4 @@
-/* Scopes and events for C11. They behave as in scope.hpp and event.hpp.
+/* Scopes, events and control of the trace for C11. They behave as in scope.hpp, event.hpp and tracing.hpp.
  *
  * A function that fails returns NULL or KERNLAP_ERROR, and kernlap_last_error() says why. */
 #ifndef KERNLAP_H
@@ -35,6 +35,11 @@ typedef void (*kernlap_handler)(kernlap_status outcome, void* data);
 
 /* This thread's last message. It lasts until the thread's next call. */
 KERNLAP_API const char* kernlap_last_error(void);
+
+KERNLAP_API void kernlap_start_tracing(void);
+KERNLAP_API void kernlap_stop_tracing(void);
+/* 1 or 0. */
+KERNLAP_API int kernlap_is_tracing(void);
 
 KERNLAP_API kernlap_status kernlap_scope_begin(const char* name);
 /* Both act on the innermost scope that kernlap_scope_begin opened on this thread. */

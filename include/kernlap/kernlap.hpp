@@ -6,3 +6,4 @@
 #include "kernlap/queue.hpp"
 #include "kernlap/scheduler.hpp"
 #include "kernlap/scope.hpp"
+#include "kernlap/tracing.hpp"

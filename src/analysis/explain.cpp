@@ -22,7 +22,7 @@ Table idle_table(const CauseTimes& times, std::optional<Nanoseconds> span) {
        {"user_event", "a user event was not yet set"},
        {"dependency", "another device's work had not ended"},
        {"launch", "a command was ready, and the driver was starting it"},
-       {"unknown", "untimed work may have run, or a ready command waited over 10ms"}}};
+       {"unknown", "untimed or unrecorded work may have run, or a ready command waited over 10ms"}}};
   Table table{{{"cause", "cause"},
                {"total_ns", "total", Unit::nanoseconds},
                {"share", "share", Unit::fraction},
@@ -104,8 +104,12 @@ class Explainer {
   }
 
   void add_process(const Process& process) {
-    const Dependencies dependencies(process);
     busy_.push_back(0);
+    if (timeline_.is_sampled()) {
+      result_.iterations_of.push_back(find_iterations(process));
+      return;
+    }
+    const Dependencies dependencies(process);
     std::optional<StakeGatherer> gatherer(std::in_place, process, dependencies,
                                           result_.iterations_of.emplace_back(find_iterations(process)), stakes_);
     Interval whole{Blocker::kNever, 0};
@@ -146,6 +150,10 @@ class Explainer {
         timeline_.processes, [](const Process& process) { return std::ranges::any_of(process.commands, is_work); });
     if (!has_work) {
       warnings.emplace_back("No work was enqueued, so there is no device time to explain.");
+    } else if (timeline_.is_sampled()) {
+      warnings.emplace_back(
+          "Busy time, idle time and the critical path need every command, and this trace is sampled. Record again "
+          "without --sample.");
     } else if (!result_.span) {
       warnings.emplace_back(
           "No command has usable timestamps, so busy time, idle time and their causes cannot be told. Counts and host "
@@ -155,7 +163,7 @@ class Explainer {
       warnings.push_back(
           fmt::format("{} of idle time has no known cause. Some drivers compile a kernel at its first launch; a queue "
                       "may not have been "
-                      "flushed; or another process had the device.",
+                      "flushed; another process had the device; or recording was paused.",
                       format_duration(idle_[kUnknown])));
     }
     if (timeline_.processes.size() > 1 && !result_.critical_path.empty()) {

@@ -23,8 +23,10 @@ class GapJudge {
       builds.push_back({build.begin, build.begin + build.duration.value_or(0)});
     builds_ = Cover(std::move(builds));
 
-    // Work without times may have kept the device busy at any moment at which it could have run.
+    // Work without times may have kept the device busy at any moment at which it could have run. So may
+    // the work of a pause.
     std::vector<Interval> untimed;
+    for (const timeline::Pause& pause : process.pauses) untimed.push_back({pause.begin, pause.end});
     Index index = 0;
     for (const Command& command : process.commands) {
       const Nanoseconds ready = dependencies.blocker_of(index++).until;

@@ -40,7 +40,7 @@ std::optional<Finding> find_leaks(const timeline::Timeline& timeline, std::span<
   double bytes = 0;
   for (std::size_t index = 0; index < iterations.size(); ++index) {
     const Process& process = timeline.processes[index];
-    if (!process.exited || iterations[index].steady.empty()) continue;
+    if (!process.exited || process.lost_records || iterations[index].steady.empty()) continue;
     const Nanoseconds from = iterations[index].steady.front().begin;
     for (const auto& [object, noun] : {std::pair("Event", "event"),
                                        {"Kernel", "kernel"},
@@ -48,7 +48,8 @@ std::optional<Finding> find_leaks(const timeline::Timeline& timeline, std::span<
                                        {"CommandQueue", "queue"},
                                        {"Context", "context"},
                                        {"Sampler", "sampler"}}) {
-      leaked[noun] += std::max<std::int64_t>(leaked_references(process, object, from), 0);
+      // Calls during a pause are not recorded, although allocations and their releases are.
+      if (process.pauses.empty()) leaked[noun] += std::max<std::int64_t>(leaked_references(process, object, from), 0);
     }
     for (const timeline::Allocation& allocation : process.allocations) {
       if (allocation.released || allocation.created < from) continue;

@@ -70,7 +70,7 @@ std::vector<ModelLayer> gather_layers(const timeline::Process& process) {
   for (const timeline::Command& command : process.commands) {
     if (command.scope == timeline::kNone || command.work == trace::Work::marker) continue;
     ModelLayer& layer = layers[command.scope];
-    add(layer, command);
+    add(layer, process, command);
     if (std::ranges::count(layer.kernels, process.name_of(command)) == 0)
       layer.kernels.push_back(process.name_of(command));
   }

@@ -15,11 +15,12 @@ struct DeviceUse {
   std::int64_t commands = 0;
   std::int64_t timed = 0;
   std::int64_t moved = 0;
+  bool is_sampled = false;
   std::optional<Nanoseconds> error_bound;
   std::deque<std::pair<Nanoseconds, Nanoseconds>> intervals;
 
   /// The time in which at least one command ran.
-  Cell busy() { return intervals.empty() ? Cell() : Cell(union_length(intervals)); }
+  Cell busy() { return is_sampled || intervals.empty() ? Cell() : Cell(union_length(intervals)); }
 };
 
 Table device_table(const timeline::Timeline& timeline) {
@@ -29,6 +30,7 @@ Table device_table(const timeline::Timeline& timeline) {
     for (const timeline::Device& device : process.devices) {
       DeviceUse& use = uses[{device.name, device.platform, device.driver_version}];
       use.error_bound = std::max(use.error_bound, device.clock.error_bound);
+      use.is_sampled |= process.is_sampled();
       use.moved += static_cast<std::int64_t>(device.clock.moved);
       use_of.push_back(&use);
     }
@@ -67,12 +69,14 @@ Overview overview(const timeline::Timeline& timeline) {
                                  {"exited"},
                                  {"loader"},
                                  {"attached_by"},
-                                 {"collection_ns", "", Unit::nanoseconds}}},
+                                 {"collection_ns", "", Unit::nanoseconds},
+                                 {"sample_one_in", "", Unit::count}}},
                   .devices = device_table(timeline),
                   .warnings = timeline.warnings};
   std::vector<Iterations> iterations;
   for (const Process& process : timeline.processes) {
     iterations.push_back(find_iterations(process));
+    result.is_sampled |= process.is_sampled();
     result.span = std::max(result.span, process.end);
     result.calls += std::ssize(process.calls);
     result.commands += std::ssize(process.commands);
@@ -84,7 +88,8 @@ Overview overview(const timeline::Timeline& timeline) {
     }
     result.processes.rows.push_back({process.name, static_cast<std::int64_t>(process.pid), process.host,
                                      process.rank ? Cell(static_cast<std::int64_t>(*process.rank)) : Cell(),
-                                     process.command_line, process.exited, loader, way, process.collection_time});
+                                     process.command_line, process.exited, loader, way, process.collection_time,
+                                     static_cast<std::int64_t>(process.sample_one_in)});
   }
   result.iterations = iteration_table(timeline, iterations);
   return result;

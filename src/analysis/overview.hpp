@@ -10,6 +10,7 @@ struct Overview {
   Nanoseconds span = 0;  ///< From the first record to the last.
   std::int64_t calls = 0;
   std::int64_t commands = 0;
+  bool is_sampled = false;
   Table processes;
   Table devices;  ///< Those that were given commands. Devices of one name and driver share a row.
   Table iterations;

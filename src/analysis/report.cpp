@@ -25,7 +25,7 @@ using timeline::Process;
 using timeline::Timeline;
 using timeline::Work;
 
-/// Calls `count(row, command)` for each command that is `wanted`.
+/// Calls `count(row, process, command)` for each command that is `wanted`.
 template <class Row, class Wanted, class Count>
 Rows<Row> rows_of_commands(const Timeline& timeline, const Split& split, Wanted wanted, Count count) {
   Rows<Row> rows;
@@ -38,7 +38,7 @@ Rows<Row> rows_of_commands(const Timeline& timeline, const Split& split, Wanted 
       const bool is_warm_up = iterations.is_warm_up(call.begin);
       count(rows.find({command.launch, call.function, command.queue, split.size ? command.bytes : 0, is_warm_up},
                       [&] { return command_name(process, command, split, is_warm_up); }),
-            command);
+            process, command);
     }
   }
   return rows;
@@ -58,13 +58,14 @@ Table by_transfer(const Timeline& timeline, const Split& split) {
     double timed_bytes = 0;
     double time = 0;
   };
-  auto rows = rows_of_commands<Row>(timeline, split, timeline::is_transfer, [](Row& row, const Command& command) {
-    add(row, command);
-    row.work = command.work;
-    row.bytes = add_saturating(row.bytes, command.bytes);
-    row.timed_bytes += command.timed() ? static_cast<double>(command.bytes) : 0;
-    row.time += command.timed() ? static_cast<double>(command.duration) : 0;
-  });
+  auto rows = rows_of_commands<Row>(timeline, split, timeline::is_transfer,
+                                    [](Row& row, const Process& process, const Command& command) {
+                                      add(row, process, command);
+                                      row.work = command.work;
+                                      row.bytes = add_saturating(row.bytes, command.bytes);
+                                      row.timed_bytes += command.timed() ? static_cast<double>(command.bytes) : 0;
+                                      row.time += command.timed() ? static_cast<double>(command.duration) : 0;
+                                    });
   return rows.table(
       {{"kind", ""}, {"bytes", "bytes", Unit::bytes}, {"bytes_per_second", "rate", Unit::bytes_per_second}},
       [](const Row& row) {
@@ -116,7 +117,7 @@ Table by_queue(const Timeline& timeline) {
     }
     for (const Command& command : process.commands) {
       Row& row = *row_of[command.queue];
-      add(row, command);
+      add(row, process, command);
       row.kernels += command.work == Work::kernel ? 1 : 0;
       row.transfers += timeline::is_transfer(command.work) ? 1 : 0;
     }
@@ -176,8 +177,9 @@ Report by_process(const Timeline& timeline) {
     Occurrences commands;
     std::vector<std::pair<Nanoseconds, Nanoseconds>> intervals;
     for (const Command& command : process.commands) {
-      if (is_work(command)) add(commands, command);
-      if (is_timed_work(command)) intervals.emplace_back(command.start, command.start + command.duration);
+      if (is_work(command)) add(commands, process, command);
+      if (is_timed_work(command) && !process.is_sampled())
+        intervals.emplace_back(command.start, command.start + command.duration);
     }
     const Cell busy = commands.count > 0 && intervals.empty() ? Cell() : Cell(union_length(intervals));
     if (!intervals.empty()) busy_times.push_back(number_in(busy).value_or(0));

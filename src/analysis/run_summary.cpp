@@ -23,6 +23,7 @@ using timeline::Process;
 struct Phase {
   /// In the order of time, for each kernel and size.
   std::map<std::string, std::vector<Nanoseconds>> durations;
+  std::map<std::string, std::size_t> unsampled;  ///< How many more of each there were.
   std::int64_t stays = 0;
 };
 
@@ -44,6 +45,7 @@ double location(std::span<const Nanoseconds> durations, bool on_gpu) {
 
 RunSummary::Row summarise_row(Sampled& sampled) {
   constexpr std::size_t kMostParts = 8;
+  constexpr double kMostMissing = 0.01;
   RunSummary::Row row{.count = sampled.count, .on_gpu = sampled.on_gpu, .sizes = std::move(sampled.sizes)};
   const Phase& phase = sampled.phases[sampled.phases[1].durations.empty() ? 0 : 1];
   std::size_t count = 0;
@@ -55,9 +57,13 @@ RunSummary::Row summarise_row(Sampled& sampled) {
   if (count == 0) return row;
 
   double total = 0;
+  double weights = 0;
   std::vector<double> part_totals(parts);
   for (const auto& [variant, durations] : phase.durations) {
-    const auto weight = static_cast<double>(durations.size());
+    const auto unsampled = phase.unsampled.find(variant);
+    const auto weight =
+        static_cast<double>(durations.size() + (unsampled != phase.unsampled.end() ? unsampled->second : 0));
+    weights += weight;
     const double overall = location(durations, sampled.on_gpu);
     total += weight * overall;
     for (std::size_t part = 0; part < parts; ++part) {
@@ -66,7 +72,12 @@ RunSummary::Row summarise_row(Sampled& sampled) {
       part_totals[part] += weight * (own.empty() ? overall : location(own, sampled.on_gpu));
     }
   }
-  row.typical = total / static_cast<double>(phase.stays > 0 ? phase.stays : count);
+  // A kernel and size that the lot never fell on leaves a hole. A small one is filled with the others' mean.
+  double missing = 0;
+  for (const auto& [variant, unsampled] : phase.unsampled)
+    missing += phase.durations.contains(variant) ? 0 : static_cast<double>(unsampled);
+  if (missing > kMostMissing * weights) return row;
+  row.typical = total / weights * (phase.stays > 0 ? (weights + missing) / static_cast<double>(phase.stays) : 1);
   if (parts < 3 || std::ranges::min(part_totals) <= 0) return row;
 
   // Neighbouring parts drift together, so only half of them count as independent. The spread is a median's, so that one
@@ -144,13 +155,15 @@ class Sampler {
 
   void add_commands() {
     const Process& process = *process_;
-    using Targets = std::vector<std::pair<Sampled*, std::vector<Nanoseconds>*>>;
+    using Targets = std::vector<std::tuple<Sampled*, std::vector<Nanoseconds>*, std::size_t*>>;
     std::map<std::array<std::uint64_t, 6>, Targets> targets;  // Names are slow to build for every command.
     for (const Index index : enqueue_order(process)) {
       const Command& command = process.commands[index];
       const timeline::Call& call = process.calls[command.call];
       if (!is_work(command)) continue;
-      const std::uint64_t state = (call.begin >= steady_from_ ? 2 : 0) + (command.timed() ? 1 : 0);
+      const bool is_unsampled = command.timing == timeline::Timing::unsampled;
+      const std::uint64_t state =
+          (is_unsampled ? 4 : 0) + (call.begin >= steady_from_ ? 2 : 0) + (command.timed() ? 1 : 0);
       const auto [entry, is_new] =
           targets.try_emplace({command.launch, call.function, command.queue, command.bytes, command.scope, state});
       for (const std::string& name : is_new ? rows_of(command) : std::vector<std::string>()) {
@@ -159,9 +172,12 @@ class Sampler {
         row.on_gpu &= process.device_of(command).is_gpu;
         row.sizes.insert(subject_ == Subject::kernel || subject_ == Subject::transfer ? size_text(process, command)
                                                                                       : variant);
-        entry->second.emplace_back(&row, command.timed() ? &phase_at(row, call.begin).durations[variant] : nullptr);
+        Phase& phase = phase_at(row, call.begin);
+        entry->second.emplace_back(&row, command.timed() ? &phase.durations[variant] : nullptr,
+                                   is_unsampled ? &phase.unsampled[variant] : nullptr);
       }
-      for (const auto& [row, durations] : entry->second) {
+      for (const auto& [row, durations, unsampled] : entry->second) {
+        if (unsampled != nullptr) ++*unsampled;
         ++row->count;
         if (durations != nullptr) durations->push_back(command.duration);
       }

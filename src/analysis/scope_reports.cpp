@@ -15,7 +15,7 @@ using timeline::Process;
 struct Layer : Occurrences {
   std::int64_t calls = 0;
   Nanoseconds host_time = 0;
-  Nanoseconds own_time = 0;
+  Occurrences own;  ///< Without its children's.
   std::map<std::string, std::string> facts;
 };
 
@@ -23,8 +23,10 @@ std::vector<Cell> further_cells(const Layer& layer) {
   std::vector<std::string> facts;
   facts.reserve(layer.facts.size());
   for (const auto& [key, value] : layer.facts) facts.push_back(fmt::format("{}={}", key, value));
-  const bool is_known = layer.count == 0 || !layer.durations.empty();
-  return {is_known ? Cell(layer.own_time) : Cell(), layer.calls, layer.calls > 0 ? Cell(layer.host_time) : Cell(),
+  const std::optional<Nanoseconds> own_time = layer.own.total();
+  const bool is_known =
+      layer.count == 0 || (!layer.durations.empty() && (own_time || layer.own.strata.unsampled() == 0));
+  return {is_known ? Cell(own_time.value_or(0)) : Cell(), layer.calls, layer.calls > 0 ? Cell(layer.host_time) : Cell(),
           fmt::format("{}", fmt::join(facts, ", "))};
 }
 
@@ -32,7 +34,7 @@ std::vector<Cell> further_cells(const Layer& layer) {
 
 Table by_layer(const timeline::Timeline& timeline, const Split& split) {
   Rows<Layer> rows;
-  Nanoseconds device_time = 0;
+  Occurrences all;
   for (const Process& process : timeline.processes) {
     rows.begin_process();
     const Iterations iterations = split.phase ? find_iterations(process) : Iterations();
@@ -50,14 +52,13 @@ Table by_layer(const timeline::Timeline& timeline, const Split& split) {
     }
     for (const timeline::Command& command : process.commands) {
       if (command.work == trace::Work::marker || command.work == trace::Work::barrier) continue;
-      const Nanoseconds duration = command.timed() ? command.duration : 0;
-      device_time = add_saturating(device_time, duration);
+      add(all, process, command);
       const Nanoseconds time = process.calls[command.call].begin;
       Layer& own = layer_of(command.scope, time);
-      own.own_time = add_saturating(own.own_time, duration);
-      add(own, command);
+      add(own.own, process, command);
+      add(own, process, command);
       for (Index label = command.scope; label != kNone && (label = process.labels[label].parent) != kNone;)
-        add(layer_of(label, time), command);
+        add(layer_of(label, time), process, command);
     }
     for (Index label = 0; label < process.labels.size(); ++label) {
       for (const auto& [key, value] : process.labels[label].facts) layer_of(label, process.end).facts[key] = value;
@@ -67,7 +68,7 @@ Table by_layer(const timeline::Timeline& timeline, const Split& split) {
                             {"calls", "", Unit::count},
                             {"host_ns", "host", Unit::nanoseconds},
                             {"data", "data"}},
-                           further_cells, device_time);
+                           further_cells, all.total().value_or(0));
   for (const char* key : {"median_ns", "p99_ns", "min_ns"}) table.columns[table.column(key)].heading.clear();
   // Each layer comes just before those inside it.
   std::ranges::sort(table.rows, {}, [](const auto& row) {

@@ -1,6 +1,7 @@
 #include "analysis/table.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <tuple>
@@ -14,6 +15,9 @@ Nanoseconds smallest(std::vector<Nanoseconds>& values, std::size_t rank) {
   std::ranges::nth_element(values, values.begin() + static_cast<std::ptrdiff_t>(rank));
   return values[rank];
 }
+
+/// A damaged trace may give any size.
+Nanoseconds rounded(double time) { return std::llround(std::min(time, 9e18)); }
 
 }  // namespace
 
@@ -33,6 +37,16 @@ std::int64_t add_saturating(std::int64_t sum, std::uint64_t more) {
 
 std::size_t Table::column(std::string_view key) const {
   return static_cast<std::size_t>(std::ranges::find(columns, key, &Column::key) - columns.begin());
+}
+
+std::optional<Nanoseconds> Occurrences::total() const {
+  if (count > 0 && durations.empty()) return {};
+  const Nanoseconds timed = std::accumulate(durations.begin(), durations.end(), Nanoseconds{0}, add_saturating);
+  if (strata.unsampled() == 0) return timed;
+  // Without a sample of their own, they are taken to be like the other processes'.
+  const Estimate fallback{static_cast<double>(timed) / static_cast<double>(durations.size()) *
+                          static_cast<double>(strata.unsampled())};
+  return add_saturating(timed, rounded(strata.estimate().value_or(fallback).untimed_total));
 }
 
 StatisticsTable::StatisticsTable(const std::vector<Column>& further) {
@@ -59,9 +73,10 @@ void StatisticsTable::add(std::string name, Occurrences& occurrences, const std:
   row[kTimed] = timed;
   if (occurrences.count == 0) row[kTotal] = 0;  // Nothing happened, which is known to take no time.
   if (timed > 0) {
-    const Nanoseconds total = std::accumulate(durations.begin(), durations.end(), Nanoseconds{0}, add_saturating);
+    const Nanoseconds total = occurrences.total().value_or(0);
+    const std::int64_t covered = timed + occurrences.strata.unsampled();
     row[kTotal] = total;
-    row[kMean] = total / timed + (2 * (total % timed) >= timed ? 1 : 0);
+    row[kMean] = total / covered + (2 * (total % covered) >= covered ? 1 : 0);
     row[kMedian] = median(durations);
     row[kP99] = smallest(durations, (99 * size + 99) / 100 - 1);  // By nearest rank.
     const auto [least, greatest] = std::ranges::minmax(durations);
@@ -69,9 +84,17 @@ void StatisticsTable::add(std::string name, Occurrences& occurrences, const std:
     row[kMax] = greatest;
   }
   row.insert(row.end(), further.begin(), further.end());
+  const bool is_estimate = occurrences.strata.unsampled() > 0;
+  const std::optional<double> error = is_estimate ? occurrences.strata.estimate().value_or(Estimate()).error : 0;
+  estimates_.push_back({is_estimate, error && row[kTotal] != Cell() ? Cell(rounded(*error)) : Cell()});
 }
 
 Table StatisticsTable::finish(std::optional<Nanoseconds> whole) && {
+  if (std::ranges::any_of(estimates_, [](const auto& cells) { return cells[0] == Cell(true); })) {
+    table_.columns.insert(table_.columns.end(), {{"estimated"}, {"total_error_ns", "+/-", Unit::nanoseconds}});
+    for (std::size_t i = 0; i < estimates_.size(); ++i)
+      table_.rows[i].insert(table_.rows[i].end(), estimates_[i].begin(), estimates_[i].end());
+  }
   double sum = 0;
   for (const auto& row : table_.rows) {
     if (const auto* total = std::get_if<std::int64_t>(&row[kTotal])) sum += static_cast<double>(*total);

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "analysis/estimate.hpp"
 #include "base/clock.hpp"
 
 namespace kernlap::analysis {
@@ -50,6 +51,10 @@ struct Report {
 struct Occurrences {
   std::int64_t count = 0;
   std::vector<Nanoseconds> durations;
+  Strata strata;  ///< Only for the commands of sampled processes.
+
+  /// With an estimate for what sampling passed over. Empty if there are occurrences, and none has a duration.
+  std::optional<Nanoseconds> total() const;
 
   void add_untimed() { ++count; }
   void add(Nanoseconds duration) {
@@ -58,7 +63,8 @@ struct Occurrences {
   }
 };
 
-/// A table whose rows have a name, statistics of their durations, and further cells.
+/// A table whose rows have a name, statistics of their durations, and further cells. If sampling passed over any
+/// occurrence, it ends with the columns `estimated` and `total_error_ns`.
 class StatisticsTable {
  public:
   explicit StatisticsTable(const std::vector<Column>& further);
@@ -73,6 +79,7 @@ class StatisticsTable {
 
  private:
   Table table_;
+  std::vector<std::array<Cell, 2>> estimates_;  ///< For each row.
 };
 
 /// Reorders `values`, of which there must be some.

@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kCommandsBetweenPolls = 4096;
 constexpr Nanoseconds kTimeBetweenPolls = 500'000'000;
 constexpr std::size_t kUnfinishedPerPoll = 16;
+// How many of a queue's first commands are asked for COMPLETE, to see whether it ever differs from END.
+constexpr unsigned kCompleteProbes = 64;
 
 struct ActiveWatches {
   std::mutex mutex;
@@ -29,16 +31,6 @@ struct ActiveWatches {
 };
 
 constinit std::atomic<bool> stopped{false};
-
-void read_stamps(const Dispatch& next, cl_event event, trace::Stamp last, trace::Completion& completion) {
-  constexpr cl_ulong kUnwritten = ~cl_ulong{0};
-  for (unsigned stamp = trace::kQueued; stamp <= last; ++stamp) {
-    cl_ulong value = kUnwritten;
-    const cl_int status =
-        next.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + stamp, sizeof value, &value, nullptr);
-    if (status == CL_SUCCESS && value != kUnwritten) completion.add(static_cast<trace::Stamp>(stamp), value);
-  }
-}
 
 /// Registered after each device's first enqueue: any earlier, and it would run after that driver has shut down. So only
 /// the registration that runs first is safe for every driver.
@@ -59,12 +51,14 @@ bool Watch::add(const Pending& pending, Nanoseconds now) {
   const std::lock_guard lock(mutex_);
   if (incoming_.empty()) oldest_incoming_ = now;
   incoming_.push_back(pending);
+  has_several_adders_ = active_ && (has_several_adders_ || adder_ != &this_thread);
+  adder_ = &this_thread;
   if (!active_) {
     auto& active = process_local<ActiveWatches>();
     const std::lock_guard list_lock(active.mutex);
     active.watches.push_back(shared_from_this());
     active_ = true;
-    if (active.devices_used.insert(traits_.device).second) std::atexit(collect_at_exit);
+    if (active.devices_used.insert(queue_.device).second) std::atexit(collect_at_exit);
   }
   return incoming_.size() >= kCommandsBetweenPolls || now - oldest_incoming_ >= kTimeBetweenPolls;
 }
@@ -79,8 +73,9 @@ std::size_t Watch::collect(const Evidence& evidence) {
     for (const Pending& pending : incoming_) watched_.insert(first_from(pending.id), pending);
     incoming_.clear();
     collecting_ = true;
+    const bool in_order_of_ids = !traits_.out_of_order && !has_several_adders_;
     lock.unlock();
-    guarded([&] { count += poll(evidence); });
+    guarded([&] { count += poll(evidence, in_order_of_ids); });
     lock.lock();
     collecting_ = false;
   }
@@ -93,12 +88,23 @@ std::size_t Watch::collect(const Evidence& evidence) {
   return count;
 }
 
-std::size_t Watch::poll(const Evidence& evidence) {
+/// On an in-order queue, one answer covers all earlier commands. The driver is asked even so, because some return
+/// early from clFinish, and some give stamps for unfinished commands.
+Watch::Progress Watch::ask_about_last(const Evidence& evidence) {
+  const trace::Id expected = std::max(evidence.queue == queue_.id ? evidence.through : 0,
+                                      evidence.events.empty() ? 0 : evidence.events.back());
+  const auto end = expected != 0 ? first_from(expected + 1) : watched_.end();
+  if (end - watched_.begin() < 3 || status_of(end[-1].event) != CL_COMPLETE) return {};
+  return {end[-1].id, host_now()};
+}
+
+std::size_t Watch::poll(const Evidence& evidence, bool in_order_of_ids) {
+  const Progress progress = in_order_of_ids ? ask_about_last(evidence) : Progress();
   std::size_t count = 0;
   for (; !watched_.empty(); watched_.pop_front()) {
     if (watched_.front().event == nullptr) {
       --collected_in_place_;
-    } else if (try_finish(watched_.front(), evidence)) {
+    } else if (try_finish(watched_.front(), evidence, progress)) {
       ++count;
     } else {
       if (evidence.flush)
@@ -113,7 +119,8 @@ std::size_t Watch::poll_out_of_order(const Evidence& evidence) {
   std::size_t count = 0;
   for (const trace::Id id : evidence.events) {
     const auto found = first_from(id);
-    if (found != watched_.end() && found->id == id && found->event != nullptr && try_finish(*found, evidence)) ++count;
+    if (found != watched_.end() && found->id == id && found->event != nullptr && try_finish(*found, evidence, {}))
+      ++count;
   }
   // Every command is asked about once, and earns one more question about an older one. So however many are stuck,
   // a poll's cost follows the new commands, and finished ones cannot pile up.
@@ -122,11 +129,11 @@ std::size_t Watch::poll_out_of_order(const Evidence& evidence) {
       evidence.thorough ? watched_.size() : kUnfinishedPerPoll + static_cast<std::size_t>(watched_.end() - unasked);
   first_unasked_ = watched_.back().id + 1;
   for (auto entry = unasked; entry != watched_.end(); ++entry) {
-    if (entry->event != nullptr && try_finish(*entry, evidence)) ++count;
+    if (entry->event != nullptr && try_finish(*entry, evidence, {})) ++count;
   }
   auto cursor = evidence.thorough ? watched_.begin() : first_from(resume_from_);
   for (std::size_t unfinished = 0; cursor < unasked && unfinished < budget; ++cursor) {
-    if (cursor->event != nullptr) ++(try_finish(*cursor, evidence) ? count : unfinished);
+    if (cursor->event != nullptr) ++(try_finish(*cursor, evidence, {}) ? count : unfinished);
   }
   resume_from_ = cursor < unasked ? cursor->id : 0;
 
@@ -138,21 +145,57 @@ std::size_t Watch::poll_out_of_order(const Evidence& evidence) {
   return count;
 }
 
-bool Watch::try_finish(Pending& pending, const Evidence& evidence) {
-  // Always ask: some drivers return early from clFinish, and some give stamps for unfinished commands.
+cl_int Watch::status_of(cl_event event) const {
   cl_int status = CL_COMPLETE;
-  const cl_int error =
-      next_.clGetEventInfo(pending.event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
-  if (error == CL_SUCCESS && status > CL_COMPLETE) return false;
+  const cl_int error = next_.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  return error != CL_SUCCESS ? error : status;
+}
 
-  const bool evident = (evidence.queue == queue_ && pending.id <= evidence.through) ||
-                       std::ranges::binary_search(evidence.events, pending.id);
-  const Nanoseconds over_by = evident ? evidence.time : host_now();
-  trace::Completion completion{.id = pending.id, .status = error != CL_SUCCESS ? error : status};
-  if (completion.status == CL_COMPLETE && traits_.profiled) {
-    read_stamps(next_, pending.event, traits_.has_complete_stamp ? trace::kComplete : trace::kEnd, completion);
+/// True if they look like those of a command that ran.
+bool Watch::read_stamps(cl_event event, trace::Completion& completion) {
+  if (!traits_.profiled) return false;
+  const auto read = [&](trace::Stamp stamp) {
+    constexpr cl_ulong kUnwritten = ~cl_ulong{0};
+    cl_ulong value = kUnwritten;
+    const cl_int status =
+        next_.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + stamp, sizeof value, &value, nullptr);
+    if (status != CL_SUCCESS || value == kUnwritten) return cl_ulong{0};
+    completion.add(stamp, value);
+    return value;
+  };
+  const cl_ulong queued = read(trace::kQueued);
+  read(trace::kSubmit);
+  const cl_ulong start = read(trace::kStart);
+  const cl_ulong end = read(trace::kEnd);
+  const bool is_probe = complete_probes_ < kCompleteProbes;
+  if (traits_.has_complete_stamp && (is_probe || complete_differs_ || traits_.has_device_queues)) {
+    complete_differs_ |= read(trace::kComplete) > end && end != 0;
+    complete_probes_ += is_probe ? 1 : 0;
   }
-  emit(over_by, completion);
+  return queued != 0 && queued <= start && start < end;
+}
+
+bool Watch::try_finish(Pending& pending, const Evidence& evidence, const Progress& progress) {
+  trace::Completion completion{.id = pending.id};
+  // A failed command has no stamps, so good ones save the question. Where failure may have been inherited, we do not
+  // rely on the driver for that.
+  const bool is_over = pending.id <= progress.through;
+  const bool reads_first = is_over && !pending.has_waits && !last_failed_;
+  if (!reads_first || !read_stamps(pending.event, completion)) {
+    const cl_int status = status_of(pending.event);
+    if (status > CL_COMPLETE) return false;
+    if (status != CL_COMPLETE) {
+      completion = {.id = pending.id, .status = status};
+    } else if (!reads_first) {
+      read_stamps(pending.event, completion);
+    }
+  }
+  last_failed_ = completion.status != CL_COMPLETE;
+
+  const bool evident = (evidence.queue == queue_.id && pending.id <= evidence.through) ||
+                       std::ranges::binary_search(evidence.events, pending.id);
+  const Nanoseconds over_by = evident ? evidence.time : is_over ? progress.time : host_now();
+  pending.in_trace ? emit(over_by, completion) : emit_to_listeners(over_by, completion);
   if (pending.shared) note_event_no_longer_held(pending.event, pending.id);
   next_.clReleaseEvent(std::exchange(pending.event, nullptr));
   return true;

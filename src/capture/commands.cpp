@@ -13,8 +13,8 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
   if (queue == nullptr && event != nullptr) {
     queue = query<cl_command_queue>(call.next.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE);
   }
-  const std::shared_ptr<Watch> watch = queue != nullptr ? watch_of(call.next, queue) : nullptr;
-  const bool watched = event != nullptr && watch != nullptr;
+  Watch* const watch = queue != nullptr ? &watch_of(call.next, queue) : nullptr;
+  const bool watched = enqueued.sampled && event != nullptr && watch != nullptr;
 
   command.function = call.function_id();
   command.duration = call.duration();
@@ -22,16 +22,19 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
   command.id = next_event_id();
   command.queue = watch != nullptr ? watch->queue() : 0;
   command.flags = (enqueued.blocking ? trace::Command::kBlocking : 0) | (watched ? 0 : trace::Command::kUnwatched) |
-                  (enqueued.program_has_event ? trace::Command::kProgramHasEvent : 0);
+                  (enqueued.program_has_event ? trace::Command::kProgramHasEvent : 0) |
+                  (enqueued.sampled ? 0 : trace::Command::kUnsampled);
   if (!enqueued.waits.empty()) record_waits(call, enqueued.waits);
   emit(call.begin, command);
-  if (!watched) return;
+  if (watch == nullptr) return;
 
-  if (enqueued.program_has_event) {
-    remember_event(event, {.id = command.id, .held = true});
-    call.next.clRetainEvent(event);
+  if (enqueued.program_has_event && event != nullptr) {
+    remember_event(event, {.id = command.id, .held = watched});
+    if (watched) call.next.clRetainEvent(event);
   }
-  const bool due = watch->add({event, command.id, enqueued.program_has_event}, call.end);
+  const bool due =
+      watched &&
+      watch->add({event, command.id, enqueued.program_has_event, !enqueued.waits.empty(), enqueued.in_trace}, call.end);
   if (enqueued.blocking) {
     collect_all({.time = call.end,
                  .queue = watch->out_of_order() ? 0 : watch->queue(),

@@ -12,6 +12,8 @@ struct Enqueued {
   cl_event event = nullptr;
   bool program_has_event = false;
   bool blocking = false;
+  bool sampled = true;           ///< It is to be timed.
+  bool in_trace = true;          ///< Otherwise only an instrument wants it.
   trace::Id last_id_before = 0;  ///< For a blocking call: last_event_id() before it began.
   std::span<const cl_event> waits;
 };

@@ -6,7 +6,6 @@
 
 #include "base/query.hpp"
 #include "capture/memory.hpp"
-#include "capture/programs.hpp"
 
 namespace kernlap::capture {
 
@@ -109,13 +108,12 @@ trace::Command describe_work(const Dispatch& next, const Arguments& a) {
       return values != nullptr ? trace::List(values, std::min(get<2>(a), 16U)) : trace::List();
     };
     return {.work = Work::kernel,
-            .kernel = kernel_id(next, get<1>(a)),
             .global_size = sizes(get<4>(a)),
             .local_size = sizes(get<5>(a)),
             .global_offset = sizes(get<3>(a))};
   } else if constexpr (F == clEnqueueTask) {
     static constexpr std::array<std::uint64_t, 1> kOne{1};
-    return {.work = Work::kernel, .kernel = kernel_id(next, get<1>(a)), .global_size = kOne, .local_size = kOne};
+    return {.work = Work::kernel, .global_size = kOne, .local_size = kOne};
   } else if constexpr (F == clEnqueueNativeKernel) {
     return {.work = Work::kernel};
   } else if constexpr (kIsOneOf<F, clEnqueueMarker, clEnqueueMarkerWithWaitList>) {

@@ -5,6 +5,7 @@
 #include "capture/commands.hpp"
 #include "capture/describe_work.hpp"
 #include "capture/events.hpp"
+#include "capture/programs.hpp"
 
 namespace kernlap::capture {
 
@@ -24,7 +25,17 @@ auto enqueue(Call<F> call, Arguments... values) {
   constexpr std::size_t kWaitList = position_of<const cl_event*, Arguments...>();
   constexpr std::size_t kBlocking = blocking_position<F>();
   const auto arguments = std::tie(values...);
-  Enqueued enqueued;
+  constexpr bool kLaunches = kIsOneOf<F, Function::clEnqueueNDRangeKernel, Function::clEnqueueTask>;
+  call.begin = host_now();
+  const bool in_trace = is_in_window(call.begin);
+  const bool for_instruments = has_instruments();
+  if (!in_trace && !for_instruments) {
+    rest_if_over(call.begin);
+    return call.real(values...);
+  }
+  // Only its event tells which queue a command buffer went to.
+  const bool is_optional = is_sampling() && !for_instruments && F != Function::clEnqueueCommandBufferKHR;
+  Enqueued enqueued{.sampled = !is_optional || draw_sample(), .in_trace = in_trace};
 
   // The driver writes to a variable of ours, so that we can tell whether it wrote, and so that a wait list which
   // shares the program's variable can still be read afterwards.
@@ -34,7 +45,8 @@ auto enqueue(Call<F> call, Arguments... values) {
   if constexpr (kEvent != 0) {
     program_event = std::get<kEvent>(arguments);
     // clEnqueueMarker must still refuse a null pointer.
-    if (F != Function::clEnqueueMarker || program_event != nullptr) std::get<kEvent>(arguments) = &event;
+    if (program_event != nullptr || (enqueued.sampled && F != Function::clEnqueueMarker))
+      std::get<kEvent>(arguments) = &event;
   }
   if constexpr (kBlocking != 0) enqueued.blocking = std::get<kBlocking>(arguments) != CL_FALSE;
   if (enqueued.blocking) {
@@ -42,8 +54,10 @@ auto enqueue(Call<F> call, Arguments... values) {
     call.announce();
   }
   // On a CPU device, a kernel can crash the process before its enqueue has returned.
-  if constexpr (kIsOneOf<F, Function::clEnqueueNDRangeKernel, Function::clEnqueueTask>) {
-    guarded([&] { call.announce(known_kernel_id(std::get<1>(arguments))); });
+  [[maybe_unused]] KernelFacts kernel;
+  if constexpr (kLaunches) {
+    guarded([&] { kernel = known_kernel(std::get<1>(arguments)); });
+    call.announce(kernel.id);
   }
 
   const auto result = call.invoke(values...);
@@ -58,6 +72,11 @@ auto enqueue(Call<F> call, Arguments... values) {
     }
     guarded([&] {
       trace::Command command = describe_work<F>(call.next, arguments);
+      if constexpr (kLaunches) {
+        if (kernel.id == 0) kernel = describe_kernel(call.next, std::get<1>(arguments));
+        command.kernel = kernel.id;
+        command.kernel_object = is_sampling() ? kernel.object : 0;
+      }
       record_command(call, enqueued, command);
       if constexpr (F == Function::clEnqueueSVMFree) {
         // A callback, if there is one, frees the blocks itself.

@@ -43,6 +43,14 @@ class HandleMap {
     if (found != shard.values.end() && decide(found->second)) shard.values.erase(found);
   }
 
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (Shard& shard : shards_) {
+      const std::lock_guard lock(shard.mutex);
+      for (const auto& [handle, value] : shard.values) visit(value);
+    }
+  }
+
  private:
   struct alignas(64) Shard {
     std::mutex mutex;

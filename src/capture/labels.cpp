@@ -35,6 +35,12 @@ trace::Id current_scope() {
   return source != nullptr ? source() : kernlap_capture_younger({});
 }
 
+void define_labels(Definitions& definitions) {
+  auto& labels = process_local<Labels>();
+  const std::lock_guard lock(labels.mutex);
+  for (const auto& [key, id] : labels.ids) definitions.push_back(encoded(0, trace::Label{id, key.first, key.second}));
+}
+
 }  // namespace kernlap::capture
 
 using namespace kernlap;

@@ -28,11 +28,15 @@ using KernlapListener = void (*)(const std::byte* record, std::size_t size, void
 #pragma GCC visibility push(default)
 extern "C" {
 
-/// How many want commands, scopes and tasks recorded: the trace file, and instruments that have started. Atomic.
+/// Above 0 while the trace file or an instrument wants commands, scopes and tasks. An instrument adds 1. Atomic.
 extern int kernlap_capture_demand;
 
 /// `current_scope` gives the label of the calling thread's scope. Null leaves it as it was.
 void kernlap_capture_start(std::uint64_t (*current_scope)() noexcept) noexcept;
+
+/// Starts or stops the recording of activity in the trace file, if there is one.
+void kernlap_capture_trace(bool wanted) noexcept;
+bool kernlap_capture_is_tracing() noexcept;
 
 /// Whether any OpenCL call has come through our hooks.
 bool kernlap_capture_sees_calls() noexcept;
@@ -61,7 +65,7 @@ bool kernlap_capture_mute(bool muted) noexcept;
 
 /// From now on `listener` gets the records of commands, completions, tasks and memory. Null removes that of `data`.
 void kernlap_capture_listen(KernlapListener listener, void* data) noexcept;
-/// Gives `listener` every definition so far.
+/// Gives `listener` the definitions that its records may refer to.
 void kernlap_capture_definitions(KernlapListener listener, void* data) noexcept;
 /// Gives `listener` the present value of every label's facts.
 void kernlap_capture_facts(KernlapListener listener, void* data) noexcept;

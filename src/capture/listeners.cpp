@@ -3,6 +3,9 @@
 #include <mutex>
 
 #include "capture/entry_points.hpp"
+#include "capture/labels.hpp"
+#include "capture/programs.hpp"
+#include "capture/queues.hpp"
 #include "capture/recorder.hpp"
 
 namespace kernlap::capture {
@@ -11,16 +14,9 @@ namespace {
 struct Listeners {
   std::mutex mutex;
   std::vector<std::pair<KernlapListener, void*>> listening;
-  std::vector<std::vector<std::byte>> definitions;
 };
 
 }  // namespace
-
-void keep_definition(const std::vector<std::byte>& record) {
-  auto& listeners = process_local<Listeners>();
-  const std::lock_guard lock(listeners.mutex);
-  listeners.definitions.push_back(record);
-}
 
 void tell_listeners(const std::vector<std::byte>& record) {
   auto& listeners = process_local<Listeners>();
@@ -44,11 +40,12 @@ void kernlap_capture_listen(KernlapListener listener, void* data) noexcept {
 
 void kernlap_capture_definitions(KernlapListener listener, void* data) noexcept {
   guarded([&] {
-    const auto give = [&](const std::vector<std::byte>& record) { listener(record.data(), record.size(), data); };
+    Definitions definitions;
     for (kernlap::trace::Id id = 1; id < kFunctionNames.size(); ++id)
-      give(encoded(0, kernlap::trace::Function{id, kFunctionNames[id]}));
-    auto& listeners = process_local<Listeners>();
-    const std::lock_guard lock(listeners.mutex);
-    for (const auto& record : listeners.definitions) give(record);
+      definitions.push_back(encoded(0, kernlap::trace::Function{id, kFunctionNames[id]}));
+    define_queues(definitions);
+    define_kernels(definitions);
+    define_labels(definitions);
+    for (const auto& record : definitions) listener(record.data(), record.size(), data);
   });
 }

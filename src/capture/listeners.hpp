@@ -8,11 +8,6 @@
 
 namespace kernlap::capture {
 
-/// Kept for good, because an instrument may start at any later time.
-template <trace::Kind K>
-inline constexpr bool kIsDefinition =
-    K == trace::Kind::device || K == trace::Kind::queue || K == trace::Kind::kernel || K == trace::Kind::label;
-
 template <trace::Kind K>
 inline constexpr bool kIsForListeners =
     K == trace::Kind::command || K == trace::Kind::completion || K == trace::Kind::task ||
@@ -27,7 +22,9 @@ std::vector<std::byte> encoded(Nanoseconds time, Record record) {
   return bytes;
 }
 
-void keep_definition(const std::vector<std::byte>& record);
+/// Takes encoded definitions. They are made on request from the tables that the hooks need anyway.
+using Definitions = std::vector<std::vector<std::byte>>;
+
 void tell_listeners(const std::vector<std::byte>& record);
 
 }  // namespace kernlap::capture

@@ -16,10 +16,11 @@ struct ProgramFacts {
 // Entries stay until the driver reuses the address: a program lives on after its release while it has kernels.
 struct Programs {
   HandleMap<ProgramFacts> programs;
-  HandleMap<trace::Id> kernels;
+  HandleMap<KernelFacts> kernels;
   std::atomic<trace::Id> last_build{0};
 
   std::mutex name_mutex;
+  trace::Id last_kernel_object = 0;
   std::map<std::pair<trace::Id, std::string>, trace::Id> kernels_by_build_and_name;
 };
 
@@ -43,14 +44,9 @@ void record_build(const Passage& call, cl_program program, const char* options, 
                                 .options = options != nullptr ? options : ""});
 }
 
-trace::Id known_kernel_id(cl_kernel kernel) { return state().kernels.get(kernel); }
+KernelFacts known_kernel(cl_kernel kernel) { return state().kernels.get(kernel); }
 
-trace::Id kernel_id(const Dispatch& next, cl_kernel kernel) {
-  const trace::Id known = known_kernel_id(kernel);
-  return known != 0 ? known : describe_kernel(next, kernel);
-}
-
-trace::Id describe_kernel(const Dispatch& next, cl_kernel kernel) {
+KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel) {
   Programs& programs = state();
   const trace::Id build =
       programs.programs.get(query<cl_program>(next.clGetKernelInfo, kernel, CL_KERNEL_PROGRAM)).last_build;
@@ -59,8 +55,15 @@ trace::Id describe_kernel(const Dispatch& next, cl_kernel kernel) {
   auto& ids = programs.kernels_by_build_and_name;
   const auto [entry, is_new] = ids.emplace(std::pair(build, name), ids.size() + 1);
   if (is_new) emit(host_now(), trace::Kernel{entry->second, build, name});
-  programs.kernels.set(kernel, entry->second);
-  return entry->second;
+  const KernelFacts facts{entry->second, ++programs.last_kernel_object};
+  programs.kernels.set(kernel, facts);
+  return facts;
+}
+
+void define_kernels(Definitions& definitions) {
+  const std::lock_guard lock(state().name_mutex);
+  for (const auto& [key, id] : state().kernels_by_build_and_name)
+    definitions.push_back(encoded(0, trace::Kernel{id, key.first, key.second}));
 }
 
 }  // namespace kernlap::capture

@@ -12,14 +12,17 @@ std::uint64_t source_hash_of(cl_program program);
 /// Records a build, compile or link. `program` need not be valid.
 void record_build(const Passage& call, cl_program program, const char* options, bool has_callback);
 
-/// Gives a valid kernel its id, which all kernels of its name and build share. Call it for every new kernel, whose
-/// address may have been another's.
-trace::Id describe_kernel(const Dispatch& next, cl_kernel kernel);
+struct KernelFacts {
+  trace::Id id = 0;      ///< Shared by all kernels of one name and build.
+  trace::Id object = 0;  ///< This cl_kernel's own.
+};
 
-/// The id of any handle; 0 if it is not a kernel that we know.
-trace::Id known_kernel_id(cl_kernel kernel);
+/// Gives a valid kernel its ids. Call it for every new kernel, whose address may have been another's.
+KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel);
 
-/// The id of a valid kernel.
-trace::Id kernel_id(const Dispatch& next, cl_kernel kernel);
+/// Of any handle; zeros if it is not a kernel that we know.
+KernelFacts known_kernel(cl_kernel kernel);
+
+void define_kernels(Definitions& definitions);
 
 }  // namespace kernlap::capture

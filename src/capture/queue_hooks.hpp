@@ -20,7 +20,7 @@ cl_command_queue create_queue(Call<F>& call, cl_context context, cl_device_id de
   if (queue == nullptr) return nullptr;
   guarded([&] {
     set_disguise(queue, std::move(disguise));
-    describe_queue(call.next, queue);
+    describe_new_queue(call.next, queue);
   });
   return queue;
 }

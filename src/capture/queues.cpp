@@ -10,6 +10,7 @@ namespace {
 struct DeviceFacts {
   trace::Id id = 0;
   bool has_complete_stamp = false;
+  bool has_device_queues = false;
   bool callable_at_exit = false;
 };
 
@@ -20,7 +21,18 @@ struct Queues {
 
   std::mutex device_mutex;
   std::unordered_map<cl_device_id, DeviceFacts> devices;
+  Definitions device_records;
+  std::vector<std::shared_ptr<Watch>> outdated;  ///< Replaced while another thread might have been using them.
 };
+
+/// Most threads enqueue on one queue again and again, and then need no lock to find its watch.
+struct RecentQueue {
+  cl_command_queue queue;
+  std::uint64_t version;
+  Watch* watch;
+};
+constinit thread_local RecentQueue recent_queue{};
+constinit std::atomic<std::uint64_t> watch_changes{0};
 
 DeviceFacts describe_device(const Dispatch& next, cl_device_id device) {
   auto& queues = process_local<Queues>();
@@ -41,40 +53,70 @@ DeviceFacts describe_device(const Dispatch& next, cl_device_id device) {
       .name = name,
       .platform = platform,
       .driver_version = driver_version};
-  DeviceFacts facts{.has_complete_stamp = !text(CL_DEVICE_VERSION).starts_with("OpenCL 1."),
+  const bool is_version_2 = !text(CL_DEVICE_VERSION).starts_with("OpenCL 1.");
+  DeviceFacts facts{.has_complete_stamp = is_version_2,
+                    .has_device_queues = is_version_2 && query<cl_uint>(next.clGetDeviceInfo, device,
+                                                                        CL_DEVICE_MAX_ON_DEVICE_QUEUES) > 0,
                     // Oclgrind aborts on any call from an exit handler.
                     .callable_at_exit = platform != "Oclgrind"};
 
   const std::lock_guard lock(queues.device_mutex);
   record.id = facts.id = queues.devices.size() + 1;
   const auto [entry, is_new] = queues.devices.emplace(device, facts);
-  if (is_new) emit(host_now(), record);
+  if (is_new) {
+    emit(host_now(), record);
+    queues.device_records.push_back(encoded(0, record));
+  }
   return entry->second;
 }
 
-}  // namespace
-
-std::shared_ptr<Watch> describe_queue(const Dispatch& next, cl_command_queue queue) {
+Watch& replace_watch(const Dispatch& next, cl_command_queue queue, bool may_be_in_use) {
   auto& queues = process_local<Queues>();
   const DeviceFacts device =
       describe_device(next, query<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE));
   const auto properties = query<cl_command_queue_properties>(next.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
-  const trace::Id id = ++queues.last_id;
-  emit(host_now(), trace::Queue{id, device.id, as_program_sees(queue, properties)});
+  const trace::Queue record{++queues.last_id, device.id, as_program_sees(queue, properties)};
+  emit(host_now(), record);
   auto watch =
-      std::make_shared<Watch>(next, id,
-                              Watch::Traits{.device = device.id,
-                                            .out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0,
+      std::make_shared<Watch>(next, record,
+                              Watch::Traits{.out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0,
                                             .profiled = (properties & CL_QUEUE_PROFILING_ENABLE) != 0,
                                             .has_complete_stamp = device.has_complete_stamp,
+                                            .has_device_queues = device.has_device_queues,
                                             .callable_at_exit = device.callable_at_exit});
+  const std::lock_guard lock(queues.device_mutex);
+  if (std::shared_ptr<Watch> old = queues.watches.get(queue)) {
+    // Instruments ask for definitions at their end, when this one will be gone.
+    emit_to_listeners(0, old->definition());
+    if (may_be_in_use) queues.outdated.push_back(std::move(old));
+  }
   queues.watches.set(queue, watch);
-  return watch;
+  ++watch_changes;
+  return *watch;
 }
 
-std::shared_ptr<Watch> watch_of(const Dispatch& next, cl_command_queue queue) {
-  std::shared_ptr<Watch> watch = process_local<Queues>().watches.get(queue);
-  return watch != nullptr ? watch : describe_queue(next, queue);
+}  // namespace
+
+void describe_new_queue(const Dispatch& next, cl_command_queue queue) { replace_watch(next, queue, false); }
+
+Watch& describe_queue(const Dispatch& next, cl_command_queue queue) { return replace_watch(next, queue, true); }
+
+Watch& watch_of(const Dispatch& next, cl_command_queue queue) {
+  const std::uint64_t version = watch_changes + fork_generation;
+  RecentQueue& recent = recent_queue;
+  if (recent.queue == queue && recent.version == version) return *recent.watch;
+  Watch* watch = nullptr;
+  process_local<Queues>().watches.update(queue, [&](const auto& known) { watch = known.get(); });
+  if (watch == nullptr) return describe_queue(next, queue);
+  recent = {queue, version, watch};
+  return *watch;
+}
+
+void define_queues(Definitions& definitions) {
+  auto& queues = process_local<Queues>();
+  const std::lock_guard lock(queues.device_mutex);
+  definitions.insert(definitions.end(), queues.device_records.begin(), queues.device_records.end());
+  queues.watches.for_each([&](const auto& watch) { definitions.push_back(encoded(0, watch->definition())); });
 }
 
 trace::Id queue_id(cl_command_queue queue) {

@@ -1,17 +1,21 @@
 // Describes the program's queues and their devices in the trace.
 #pragma once
 
-#include <memory>
-
 #include "capture/collector.hpp"
 
 namespace kernlap::capture {
 
-/// Gives a valid queue a new id, and records it. Call it when the queue is created or its properties change.
-std::shared_ptr<Watch> describe_queue(const Dispatch& next, cl_command_queue queue);
+/// Gives a queue that has just been created its id, and records it.
+void describe_new_queue(const Dispatch& next, cl_command_queue queue);
 
-/// The watch of a queue, which must be valid. One that is new to us is described first.
-std::shared_ptr<Watch> watch_of(const Dispatch& next, cl_command_queue queue);
+/// The same for a valid queue that other threads may be using, such as one whose properties have changed.
+Watch& describe_queue(const Dispatch& next, cl_command_queue queue);
+
+/// The watch of a queue, which must be valid, and which it lasts as long as. One that is new to us is described first.
+Watch& watch_of(const Dispatch& next, cl_command_queue queue);
+
+/// Devices too.
+void define_queues(Definitions& definitions);
 
 /// The id of any handle; 0 if it is not a queue that we know.
 trace::Id queue_id(cl_command_queue queue);

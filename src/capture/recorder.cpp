@@ -22,6 +22,7 @@ struct Settings {
   std::string prefix;
   std::string warnings;
   std::uint64_t rank_plus_1 = 0;
+  trace::SizeLimit limit;
   pthread_key_t thread_end{};
 };
 
@@ -56,7 +57,8 @@ void create_file(Recording& recording) {
                                                      .host = system.nodename,
                                                      .boot = trace::Text(boot).substr(0, boot.find('\n')),
                                                      .name = program_invocation_short_name,
-                                                     .command_line = command_line});
+                                                     .command_line = command_line},
+                                      settings.load()->limit);
 }
 
 void on_thread_end(void* /*unused*/) {
@@ -73,6 +75,7 @@ void on_thread_end(void* /*unused*/) {
 void on_fork_child() {
   ++fork_generation;
   this_thread.writer = nullptr;
+  this_thread.random = 0;
   open_file = nullptr;
 }
 
@@ -88,14 +91,21 @@ const Settings* read_settings() {
                               .warnings = warnings != nullptr ? warnings : "",
                               .rank_plus_1 = rank != nullptr ? std::strtoull(rank, nullptr, 10) + 1 : 0};
   pthread_key_create(&result->thread_end, on_thread_end);
-  ++std::atomic_ref(kernlap_capture_demand);
+  const char* counter = secure_getenv(trace::kSizeCounterVariable);
+  if (const std::uint64_t most = number_setting(trace::kMaxSizeVariable); most != 0 && counter != nullptr)
+    result->limit = trace::SizeLimit::shared_through(counter, most);
+  start_control();
   return result;
 }
 
 /// Runs after the program's exit handlers. It frees nothing, so later calls are still recorded.
 [[gnu::destructor]] void on_process_exit() {
   // From inside a hook, exit() came from a signal handler or a callback, and this thread may hold the file's lock.
-  if (trace::File* file = open_file; file != nullptr && this_thread.hook_depth == 0) file->mark_exited();
+  trace::File* file = open_file;
+  if (file == nullptr || this_thread.hook_depth > 0) return;
+  // Otherwise nothing would show how long the last pause lasted.
+  if (const Nanoseconds now = host_now(); !is_in_window(now)) emit(now, trace::Window{window_since, window_until});
+  file->mark_exited();
 }
 
 }  // namespace
@@ -116,6 +126,8 @@ trace::Writer* acquire_writer() noexcept {
     writer->adopt_thread(++recording.threads);
     if (recording.threads > 1) return;
     const Nanoseconds now = host_now();
+    if (is_sampling()) writer->write(now, trace::Sampling{sample_one_in});
+    writer->write(now, trace::Window{window_since, window_until});
     for (trace::Id id = 1; id < kFunctionNames.size(); ++id)
       writer->write(now, trace::Function{id, kFunctionNames[id]});
     for (std::string_view rest = settings.load()->warnings; !rest.empty();) {

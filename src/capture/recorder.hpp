@@ -4,6 +4,7 @@
 #include <exception>
 #include <utility>
 
+#include "capture/control.hpp"
 #include "capture/library_interface.hpp"
 #include "capture/listeners.hpp"
 #include "capture/process_local.hpp"
@@ -15,6 +16,7 @@ struct ThreadState {
   trace::Writer* writer;
   unsigned hook_depth;  ///< How many hooks are on this thread's stack.
   bool muted;
+  std::uint64_t random;
 };
 inline constinit thread_local ThreadState this_thread{};
 
@@ -42,14 +44,18 @@ void guarded(Action action) {
 }
 
 template <class Record>
+void emit_to_listeners(Nanoseconds time, const Record& record) noexcept {
+  if (listener_count > 0) guarded([&] { tell_listeners(encoded(time, record)); });
+}
+
+template <class Record>
 void emit(Nanoseconds time, const Record& record) noexcept {
-  trace::Writer* writer = this_thread.writer != nullptr ? this_thread.writer : acquire_writer();
-  if (writer != nullptr) writer->write(time, record);
-  if constexpr (kIsDefinition<Record::kKind>) {
-    guarded([&] { keep_definition(encoded(time, record)); });
-  } else if constexpr (kIsForListeners<Record::kKind>) {
-    if (listener_count > 0) guarded([&] { tell_listeners(encoded(time, record)); });
+  if (!kIsActivity<Record::kKind> || is_in_window(time)) {
+    trace::Writer* writer = this_thread.writer;
+    if (writer == nullptr) writer = acquire_writer();
+    if (writer != nullptr) writer->write(time, record);
   }
+  if constexpr (kIsForListeners<Record::kKind>) emit_to_listeners(time, record);
 }
 
 }  // namespace kernlap::capture

@@ -69,6 +69,11 @@ fs::path library_folder() {
 Environment capture_environment(const fs::path& folder, const std::string& prefix, const fs::path& program) {
   const fs::path libraries = library_folder();
   Environment environment{{trace::kFolderVariable, fs::absolute(folder).string()}, {trace::kPrefixVariable, prefix}};
+  // An outer `kernlap run` may have set these for itself.
+  for (const char* variable : {trace::kSampleVariable, trace::kSinceVariable, trace::kDurationVariable,
+                               trace::kPausedVariable, trace::kMaxSizeVariable}) {
+    if (secure_getenv(variable) != nullptr) environment[variable] = "";
+  }
 
   // Last is outermost, so we see the program's calls and not other layers'. It also keeps what children inherit the
   // same under ocl-icd, which passes on only the first layer.

@@ -14,6 +14,11 @@ struct RunOptions {
   std::filesystem::path trace;  ///< Empty to choose a name.
   bool force = false;
   bool quiet = false;
+  std::uint32_t sample = 1;
+  Nanoseconds delay = 0;
+  Nanoseconds duration = 0;  ///< 0 for no end.
+  bool paused = false;
+  std::uint64_t max_size = 0;  ///< 0 for no cap.
   std::vector<std::string> annotations;
   std::vector<std::string> command;
 };
@@ -65,6 +70,7 @@ struct ModelOptions {
 
   // As in CompileOptions.
   bool no_fuse = false;
+  bool tune = false;
   unsigned queues = 0;
   std::string kernels;
   std::vector<std::string> on_host;

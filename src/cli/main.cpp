@@ -30,11 +30,13 @@ void add_format(CLI::App& command, Format& format) {
              "How to print the rows");
 }
 
-void add_time(CLI::App& command, const std::string& name, Nanoseconds& time, const std::string& help) {
-  const CLI::AsNumberWithUnit units(std::map<std::string, double>{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}},
-                                    CLI::AsNumberWithUnit::UNIT_REQUIRED);
-  command.add_option_function<double>(
-             name, [&time](double seconds) { time = std::llround(seconds * 1e9); }, help)
+CLI::Option* add_time(CLI::App& command, const std::string& name, Nanoseconds& time, const std::string& help) {
+  const CLI::AsNumberWithUnit units(
+      std::map<std::string, double>{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"min", 60}, {"h", 3600}},
+      CLI::AsNumberWithUnit::UNIT_REQUIRED);
+  return command
+      .add_option_function<double>(
+          name, [&time](double seconds) { time = std::llround(seconds * 1e9); }, help)
       ->transform(units)
       ->check(CLI::Range(0.0, 1e9))
       ->option_text("TIME");
@@ -45,6 +47,19 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   command.add_option("-o,--output", options.trace, "The trace's folder [PROGRAM.kernlap]")->option_text("TRACE");
   command.add_flag("--force", options.force, "Replace the trace that is there");
   command.add_flag("-q,--quiet", options.quiet, "Print no summary");
+  command.add_option("--sample", options.sample, "Time about one command in N, and count all [1]")
+      ->check(CLI::Range(1, 1'000'000'000))
+      ->option_text("N");
+  add_time(command, "--delay", options.delay, "Record nothing for this long, such as 30s or 200ms");
+  add_time(command, "--duration", options.duration, "Record for this long, and let the program run on")
+      ->check(CLI::Range(1e-9, 1e9));
+  command.add_flag("--paused", options.paused, "Record nothing until the program calls kernlap::start_tracing");
+  command.add_option("--max-size", options.max_size, "Stop the trace from growing beyond this, such as 500MB")
+      ->transform(CLI::AsSizeValue(true))
+      ->check([](const std::string& text) {
+        return text.starts_with('-') || std::stoull(text) < 100'000 ? "a trace needs at least 100kB" : "";
+      })
+      ->option_text("SIZE");
   command.add_option("--annotations", options.annotations, "Also take names from these, or from none [nvtx,itt]")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -135,6 +150,7 @@ CLI::App& add_model(CLI::App& app, ModelOptions& options) {
   command.add_flag("--force", options.force, "Replace the trace that is there");
   add_format(command, options.format);
   command.add_flag("--no-fuse", options.no_fuse, "Give each layer its own kernel");
+  command.add_flag("--tune", options.tune, "Time each layer's candidate kernels, and remember the fastest");
   command.add_option("--queues", options.queues, "At most this many queues for branches [whichever is faster]")
       ->check(CLI::Range(1, 16))
       ->option_text("N");

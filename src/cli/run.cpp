@@ -44,19 +44,19 @@ std::string new_prefix() {
   return fmt::format("{}_{:08x}", host, std::random_device{}());
 }
 
-/// A file in which our preloaded library signs the program's name.
-class Witness {
+/// A file that the run's processes write to, and that goes when the run ends.
+class ScratchFile {
  public:
-  explicit Witness(fs::path path) : path_(std::move(path)) {
+  explicit ScratchFile(const fs::path& path) : path_(fs::absolute(path)) {
     const Descriptor file(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL);
   }
-  Witness(const Witness&) = delete;
-  Witness& operator=(const Witness&) = delete;
-  ~Witness() { unlink(path_.c_str()); }
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile() { unlink(path_.c_str()); }
 
-  std::string setting() const { return fmt::format("{}:{}", getpid(), fs::absolute(path_).string()); }
+  const fs::path& path() const { return path_; }
 
-  std::string signature() const {
+  std::string text() const {
     std::string name;
     std::getline(std::ifstream(path_), name, '\0');
     return name;
@@ -139,7 +139,8 @@ bool holds_calls(const fs::path& file) {
                 .read([](trace::Decoder& chunk, std::size_t) {
                   while (chunk.next()) {
                     const trace::Kind kind = chunk.kind();
-                    if (kind == trace::Kind::entered || kind == trace::Kind::call || kind == trace::Kind::command)
+                    if (kind == trace::Kind::entered || kind == trace::Kind::call || kind == trace::Kind::command ||
+                        kind == trace::Kind::loader)
                       throw Found();
                   }
                 })
@@ -164,6 +165,15 @@ void conclude(const RunOptions& options, const fs::path& folder, const std::stri
   if (std::ranges::none_of(files, holds_calls)) print_error(no_calls);
 }
 
+void add_control(Environment& environment, const RunOptions& options) {
+  if (options.sample > 1) environment[trace::kSampleVariable] = std::to_string(options.sample);
+  if (options.paused) environment[trace::kPausedVariable] = "1";
+  if (options.duration > 0) environment[trace::kDurationVariable] = std::to_string(options.duration);
+  // One host time for all, so that a process which starts late keeps to the same window.
+  if (options.delay > 0 || options.duration > 0)
+    environment[trace::kSinceVariable] = std::to_string(host_now() + options.delay);
+}
+
 int record(const RunOptions& options) {
   // Whatever can refuse the run does so before --force removes anything.
   const fs::path program = find_program(options.command.front());
@@ -175,8 +185,14 @@ int record(const RunOptions& options) {
   Environment environment = capture_environment(folder, prefix, program);
   const std::vector<std::string> warnings = add_annotations(environment, options.annotations);
   if (membership) environment[trace::kRankVariable] = std::to_string(membership->rank);
-  const Witness witness(folder / ("." + prefix));
-  environment[trace::kWitnessVariable] = witness.setting();
+  const ScratchFile witness(folder / ("." + prefix));  // Our preloaded library signs the program's name in it.
+  environment[trace::kWitnessVariable] = fmt::format("{}:{}", getpid(), witness.path().string());
+  std::optional<ScratchFile> size_counter;
+  if (options.max_size != 0) {
+    environment[trace::kSizeCounterVariable] = size_counter.emplace(folder / ("." + prefix + ".size")).path().string();
+    environment[trace::kMaxSizeVariable] = std::to_string(options.max_size);
+  }
+  add_control(environment, options);
   const Outcome outcome = run_child(options.command, environment);
 
   // From here on, nothing may change the exit status.
@@ -184,7 +200,7 @@ int record(const RunOptions& options) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     if (outcome.signal != 0) print_error("the program was ended by " + describe_signal(outcome.signal) + ".");
-    conclude(options, folder, prefix, explain_no_calls(witness.signature(), outcome), warnings);
+    conclude(options, folder, prefix, explain_no_calls(witness.text(), outcome), warnings);
   } catch (const std::exception& error) {
     print_error(error.what());
   }

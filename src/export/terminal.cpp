@@ -54,6 +54,13 @@ bool is_redundant(const Table& table, std::size_t column) {
   });
 }
 
+bool is_estimate(const Table& table, std::size_t row, std::size_t column) {
+  constexpr std::array<std::string_view, 4> kEstimated{"total_ns", "share", "mean_ns", "self_ns"};
+  const std::size_t flag = table.column("estimated");
+  return flag < table.columns.size() && table.rows[row][flag] == Cell(true) && table.rows[row][column] != Cell() &&
+         std::ranges::count(kEstimated, table.columns[column].key) > 0;
+}
+
 std::size_t width_of(const std::vector<ShownColumn>& columns) {
   std::size_t width = 0;
   for (const ShownColumn& column : columns) width += 1 + column.width;
@@ -72,7 +79,7 @@ std::vector<ShownColumn> number_columns(const Table& table, std::size_t rows, st
       const bool is_idle =
           table.column("count") < table.columns.size() && table.rows[row][table.column("count")] == Cell(0);
       const bool blank = cell == Cell() && (column.unit != Unit::nanoseconds || is_idle || column.key == "host_ns");
-      next.texts.push_back(blank ? "-" : format_cell(cell, column.unit));
+      next.texts.push_back(blank ? "-" : (is_estimate(table, row, index) ? "~" : "") + format_cell(cell, column.unit));
     }
     next.width = std::ranges::max(next.texts, {}, &std::string::size).size();
   }
@@ -133,10 +140,12 @@ void Terminal::overview(const analysis::Overview& overview) {
     const Cell share = busy != nullptr && overview.span > 0
                            ? Cell(static_cast<double>(*busy) / static_cast<double>(overview.span))
                            : Cell();
-    paragraph(busy == nullptr ? name_of(row) + ": no usable timestamps"
-                              : fmt::format("{}: busy {} ({}), clock error at most {}", name_of(row),
-                                            format_duration(*busy), format_cell(share, Unit::fraction),
-                                            format_cell(row[devices.column("clock_error_ns")], Unit::nanoseconds)));
+    paragraph(busy == nullptr
+                  ? name_of(row) + (overview.is_sampled ? ": busy time needs every command, and this trace is sampled"
+                                                        : ": no usable timestamps")
+                  : fmt::format("{}: busy {} ({}), clock error at most {}", name_of(row), format_duration(*busy),
+                                format_cell(share, Unit::fraction),
+                                format_cell(row[devices.column("clock_error_ns")], Unit::nanoseconds)));
   }
   iterations(overview.iterations);
   if (!overview.iterations.rows.empty()) paragraph("Totals are for the whole run, warm-up included.");

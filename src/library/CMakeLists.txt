@@ -1,4 +1,4 @@
-add_library(kernlap SHARED c_api.cpp startup.cpp)
+add_library(kernlap SHARED c_api.cpp startup.cpp tracing.cpp)
 add_library(kernlap::kernlap ALIAS kernlap)
 set_target_properties(kernlap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -28,6 +28,7 @@ void shift_times(Process& process, Nanoseconds step) {
   for (Build& build : process.builds) shift(build.begin);
   for (UserEvent& event : process.user_events) shift(event.created, event.set);
   for (Allocation& allocation : process.allocations) shift(allocation.created, allocation.released);
+  for (Pause& pause : process.pauses) shift(pause.begin, pause.end);
   for (Span& span : process.spans) shift(span.begin, span.end);
   for (Task& task : process.tasks) shift(task.begin, task.end);
   for (Collection& collection : process.collections) shift(collection.begin, collection.end);
@@ -73,6 +74,7 @@ Timeline load(std::span<const fs::path> traces, const Progress& progress) {
     Process process = std::move(builder).finish();
     if (process.calls.empty() && process.threads.empty()) continue;
     process.exited = reader.header().exited != 0;
+    process.lost_records = reader.header().lost_records > 0;
     timeline.processes.push_back(std::move(process));
     unix_offsets.push_back(unix_offset);
   }

@@ -31,6 +31,11 @@ std::uint32_t route_of(const trace::Command& transfer) {
   return static_cast<std::uint32_t>(trace::stable_hash({reinterpret_cast<const char*>(places.data()), sizeof places}));
 }
 
+Timing first_timing(const trace::Command& command) {
+  if ((command.flags & trace::Command::kUnsampled) != 0) return Timing::unsampled;
+  return (command.flags & trace::Command::kUnwatched) != 0 ? Timing::no_event : Timing::unfinished;
+}
+
 }  // namespace
 
 void ProcessBuilder::add(trace::Decoder& chunk) {
@@ -204,6 +209,10 @@ void ProcessBuilder::add_annotation(trace::Decoder& record) {
       break;
     }
     case Kind::warning: process_.warnings.emplace_back(record.read<trace::Warning>().text); break;
+    case Kind::sampling:
+      process_.sample_one_in = std::max<std::uint64_t>(record.read<trace::Sampling>().one_in, 1);
+      break;
+    case Kind::window: windows_.emplace_back(time, record.read<trace::Window>()); break;
     default: break;  // A kind from a later release.
   }
 }
@@ -234,9 +243,9 @@ void ProcessBuilder::add_command(Nanoseconds time, const trace::Command& record)
        .queue = queue(record.queue),
        .launch = record.work == Work::kernel ? launch_of(record) : kNone,
        .scope = scope(record.scope),
-       .route = is_transfer(record.work) ? route_of(record) : 0,
+       .route = is_transfer(record.work) ? route_of(record) : static_cast<std::uint32_t>(record.kernel_object),
        .work = record.work,
-       .timing = (record.flags & trace::Command::kUnwatched) != 0 ? Timing::no_event : Timing::unfinished,
+       .timing = first_timing(record),
        .blocking = (record.flags & trace::Command::kBlocking) != 0,
        .program_has_event = (record.flags & trace::Command::kProgramHasEvent) != 0});
 }
@@ -267,7 +276,30 @@ void ProcessBuilder::select_thread(trace::Id id) {
   thread_states_.resize(process_.threads.size());
 }
 
+void ProcessBuilder::find_pauses() {
+  std::ranges::stable_sort(windows_, {}, [](const auto& entry) { return entry.first; });
+  std::vector<Pause>& pauses = process_.pauses;
+  const auto add_pause = [&](Nanoseconds begin, Nanoseconds end) {
+    if (begin > end) return;
+    if (pauses.empty() || pauses.back().end < begin) pauses.push_back({begin, end});
+    pauses.back().end = std::max(pauses.back().end, end);
+  };
+  for (std::size_t i = 0; i < windows_.size(); ++i) {
+    const Nanoseconds begin = i > 0 ? windows_[i].first : process_.begin;
+    const Nanoseconds end = i + 1 < windows_.size() ? windows_[i + 1].first : process_.end;
+    const trace::Window& window = windows_[i].second;
+    if (window.since > begin) add_pause(begin, std::min(window.since, end));
+    add_pause(std::max(window.until, begin), end);
+  }
+}
+
 Process ProcessBuilder::finish() && {
+  find_pauses();
+  // The return of a call that lasted through a whole pause is not recorded.
+  Nanoseconds last_resumed = 0;
+  for (const Pause& pause : process_.pauses) last_resumed = pause.end < process_.end ? pause.end : last_resumed;
+  for (ThreadState& thread : thread_states_)
+    std::erase_if(thread.entered, [&](const auto& entered) { return std::get<0>(entered) < last_resumed; });
   for (const auto& [time, completion] : early_completions_) {
     if (const Index command = commands_[completion.id]; command != kNone) {
       apply_completion(process_.commands[command], time, completion);

@@ -41,6 +41,7 @@ class ProcessBuilder {
   Index kernel(trace::Id id) { return id != 0 ? kernels_.place(id, process_.kernels) : kNone; }
   Index queue(trace::Id id);
   void select_thread(trace::Id id);
+  void find_pauses();
 
   Process process_;
   std::string boot_;
@@ -53,6 +54,7 @@ class ProcessBuilder {
   std::vector<std::uint64_t> launch_key_;
   std::deque<std::pair<Index, trace::Id>> waits_;
   std::deque<std::pair<Nanoseconds, trace::Completion>> early_completions_;
+  std::vector<std::pair<Nanoseconds, trace::Window>> windows_;
 };
 
 }  // namespace kernlap::timeline

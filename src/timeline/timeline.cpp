@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace kernlap::timeline {
 
 std::string_view Process::name_of(const Command& command) const {
@@ -23,6 +25,8 @@ std::string Process::path_of(Index label, std::string_view leaf) const {
 std::string Process::label() const {
   return fmt::format("{} {}{}", name, pid, rank ? fmt::format(" (rank {} on {})", *rank, host) : "");
 }
+
+bool Timeline::is_sampled() const { return std::ranges::any_of(processes, &Process::is_sampled); }
 
 bool is_transfer(Work work) { return work >= Work::read && work <= Work::migrate; }
 
@@ -49,6 +53,7 @@ std::string_view reason_for(Timing timing) {
     case Timing::unfinished: return "it was unfinished when last seen";
     case Timing::failed: return "it failed";
     case Timing::no_event: return "the driver made no event for it";
+    case Timing::unsampled: return "--sample passed it over";
     case Timing::missing: return "the driver gave no timestamps";
     case Timing::zero: return "the driver's timestamps are zero";
     case Timing::constant: return "the driver's timestamps are constant";

@@ -94,6 +94,7 @@ enum class Timing : std::uint8_t {
   unfinished,
   failed,
   no_event,
+  unsampled,
   missing,
   zero,
   constant,
@@ -116,7 +117,7 @@ struct Command {
   Index queue = 0;
   Index launch = kNone;
   Index scope = kNone;      ///< A label.
-  std::uint32_t route = 0;  ///< The same for transfers between the same places.
+  std::uint32_t route = 0;  ///< The same for transfers between the same places, or sampled launches of one cl_kernel.
   Work work{};
   Timing timing = Timing::unfinished;
   bool blocking = false;
@@ -180,6 +181,12 @@ struct Collection {
   Index thread = 0;
 };
 
+/// A stretch in which the process's activity was not recorded.
+struct Pause {
+  Nanoseconds begin = 0;
+  Nanoseconds end = 0;
+};
+
 struct Loader {
   std::string path;
   trace::WayIn way{};
@@ -192,7 +199,9 @@ struct Process {
   std::string host;
   std::string command_line;
   bool exited = false;
-  Nanoseconds begin = 0;  ///< Its first and last record.
+  bool lost_records = false;
+  std::uint64_t sample_one_in = 1;  ///< Above 1, only some commands were timed.
+  Nanoseconds begin = 0;            ///< Its first and last record.
   Nanoseconds end = 0;
   Nanoseconds collection_time = 0;
 
@@ -209,6 +218,7 @@ struct Process {
   std::vector<UserEvent> user_events;
   std::vector<Allocation> allocations;
   std::vector<Label> labels;
+  std::vector<Pause> pauses;  ///< In order, and within `begin` and `end`.
   // Deques, because these run to millions, and a growing vector needs up to three times its size.
   std::deque<Span> spans;
   std::deque<Task> tasks;
@@ -222,6 +232,7 @@ struct Process {
   Process(Process&&) = default;  // NOLINT(performance-noexcept-move-constructor)
   Process& operator=(Process&&) = default;
 
+  bool is_sampled() const { return sample_one_in > 1; }
   /// A kernel's name, or else what follows "clEnqueue" in the name of the function: "ReadBuffer".
   std::string_view name_of(const Command& command) const;
   const Device& device_of(const Command& command) const { return devices[queues[command.queue].device]; }
@@ -234,6 +245,9 @@ struct Process {
 struct Timeline {
   std::vector<Process> processes;
   std::vector<std::string> warnings;
+
+  /// Whether any process timed only some of its commands.
+  bool is_sampled() const;
 };
 
 bool is_transfer(Work work);

@@ -41,7 +41,7 @@ void warn_of_commands(Timeline& timeline) {
   for (const Process& process : timeline.processes) {
     for (const Command& command : process.commands) {
       if (command.work == Work::command_buffer) ++command_buffers[process.name_of(command)];
-      if (command.timed()) continue;
+      if (command.timed() || command.timing == Timing::unsampled) continue;
       const std::string_view name = process.name_of(command);
       if (command.timing == Timing::unfinished) {
         ++unfinished[name];
@@ -130,6 +130,29 @@ void warn_of_processes(Timeline& timeline) {
   }
 }
 
+void warn_of_control(Timeline& timeline) {
+  std::uint64_t one_in = 1;
+  std::optional<Nanoseconds> paused;
+  for (const Process& process : timeline.processes) {
+    one_in = std::max(one_in, process.sample_one_in);
+    Nanoseconds own = 0;
+    for (const Pause& pause : process.pauses) own += pause.end - pause.begin;
+    if (!process.pauses.empty()) paused = std::max(paused.value_or(0), own);
+  }
+  if (one_in > 1) {
+    timeline.warnings.push_back(
+        fmt::format("About 1 command in {} was timed (--sample). Counts are exact, and device totals are estimates. "
+                    "Busy time, idle "
+                    "time and a full timeline need every command: record without --sample for those.",
+                    one_in));
+  }
+  if (paused) {
+    timeline.warnings.push_back(
+        fmt::format("Recording was paused for {}. Calls, commands, scopes and tasks from that time are not counted.",
+                    format_duration(*paused)));
+  }
+}
+
 void repeat_stored_warnings(Timeline& timeline) {
   std::set<std::string_view> said;
   for (const Process& process : timeline.processes) {
@@ -145,6 +168,7 @@ void add_warnings(Timeline& timeline) {
   if (timeline.processes.empty() && timeline.warnings.empty()) {
     timeline.warnings.emplace_back("The trace is empty: no OpenCL call was recorded.");
   }
+  warn_of_control(timeline);
   warn_of_processes(timeline);
   warn_of_commands(timeline);
   warn_of_clocks(timeline);

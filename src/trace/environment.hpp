@@ -14,5 +14,16 @@ inline constexpr const char* kWitnessVariable = "KERNLAP_WITNESS";
 inline constexpr const char* kAnnotationsVariable = "KERNLAP_ANNOTATIONS";
 /// Warnings for each process to store in its file, one on each line.
 inline constexpr const char* kWarningsVariable = "KERNLAP_WARNINGS";
+/// The N of `--sample`. This and the following are absent or empty by default.
+inline constexpr const char* kSampleVariable = "KERNLAP_SAMPLE";
+/// The host time before which nothing is recorded.
+inline constexpr const char* kSinceVariable = "KERNLAP_SINCE";
+/// Nanoseconds from the beginning of recording to its end.
+inline constexpr const char* kDurationVariable = "KERNLAP_DURATION";
+/// 1 if recording waits for the program to start it.
+inline constexpr const char* kPausedVariable = "KERNLAP_PAUSED";
+/// The most bytes for all of this run's files together, and the path of 8 bytes in which its processes count them.
+inline constexpr const char* kMaxSizeVariable = "KERNLAP_MAX_SIZE";
+inline constexpr const char* kSizeCounterVariable = "KERNLAP_SIZE_COUNTER";
 
 }  // namespace kernlap::trace

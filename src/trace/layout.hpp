@@ -34,7 +34,8 @@ struct FileHeader {
   std::uint32_t loss_errno;
   std::uint64_t lost_records;
   std::uint64_t lost_commands;
-  std::array<std::uint64_t, 2> reserved;
+  std::uint64_t size_limit;  ///< The cap on the trace, once that has kept the file from growing.
+  std::uint64_t reserved;
 };
 
 struct ChunkHeader {

@@ -81,7 +81,13 @@ std::vector<std::string> Reader::read(const std::function<void(Decoder&, std::si
     warnings.push_back(fmt::format("{} has {} (bad checksum or structure); the figures cover the rest.", name_,
                                    counted(damaged, "damaged chunk")));
   }
-  if (header_.lost_records > 0) {
+  if (header_.lost_records > 0 && header_.size_limit != 0) {
+    warnings.push_back(
+        fmt::format("{} lost {}, {} among them, because the trace reached its --max-size of {}. The figures cover the "
+                    "time before that.",
+                    name_, counted(header_.lost_records, "record"), counted(header_.lost_commands, "command"),
+                    format_bytes(static_cast<double>(header_.size_limit))));
+  } else if (header_.lost_records > 0) {
     warnings.push_back(fmt::format(
         "{} lost {}, {} among them, because it could not grow: {}. Make room on the disk or raise the limit, or choose "
         "another folder with -o.",

@@ -43,6 +43,8 @@ enum class Kind : std::uint8_t {
   span = 22,
   task = 23,
   warning = 24,
+  sampling = 25,
+  window = 26,
 };
 
 struct Process {
@@ -158,6 +160,7 @@ struct Command {
   static constexpr Unsigned kBlocking = 1;
   static constexpr Unsigned kUnwatched = 2;  ///< It has no event, so no Completion will follow.
   static constexpr Unsigned kProgramHasEvent = 4;
+  static constexpr Unsigned kUnsampled = 8;  ///< Sampling passed it over, so it is unwatched too.
   Id function = 0;
   Unsigned duration = 0;
   Id id = 0;
@@ -174,9 +177,10 @@ struct Command {
   Unsigned offset = 0;        ///< Into the target buffer, or else the source.
   Unsigned host_address = 0;  ///< Of the host's or SVM side of a transfer.
   Id scope = 0;               ///< The label of the scope that it was enqueued in.
+  Id kernel_object = 0;       ///< Under sampling: which cl_kernel it launched.
   auto fields() {
     return std::tie(function, duration, id, queue, work, flags, kernel, global_size, local_size, global_offset, bytes,
-                    source, target, offset, host_address, scope);
+                    source, target, offset, host_address, scope, kernel_object);
   }
 };
 
@@ -308,6 +312,22 @@ struct Warning {
   static constexpr Kind kKind = Kind::warning;
   Text text;
   auto fields() { return std::tie(text); }
+};
+
+/// Each command had one chance in this many of being timed.
+struct Sampling {
+  static constexpr Kind kKind = Kind::sampling;
+  Unsigned one_in = 0;
+  auto fields() { return std::tie(one_in); }
+};
+
+/// Until the next such record, the process's activity was recorded only if it began within these host times. The
+/// first one also holds for all earlier time.
+struct Window {
+  static constexpr Kind kKind = Kind::window;
+  Signed since = 0;
+  Signed until = 0;
+  auto fields() { return std::tie(since, until); }
 };
 
 }  // namespace kernlap::trace

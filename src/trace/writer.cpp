@@ -48,8 +48,30 @@ void seal(ChunkHeader* chunk, std::uint32_t index) {
 
 }  // namespace
 
-File::File(const std::string& folder, const std::string& prefix, Nanoseconds time, Process process) {
+SizeLimit SizeLimit::shared_through(const char* path, std::uint64_t most) {
+  static constinit std::uint64_t used_alone = 0;
   const Unobtrusive unobtrusive;
+  std::byte* counter = reserve_and_map(Descriptor(path, O_RDWR), 0, sizeof used_alone);
+  return {most, counter != nullptr ? reinterpret_cast<std::uint64_t*>(counter) : &used_alone};
+}
+
+bool SizeLimit::take(std::uint64_t bytes) const {
+  if (used == nullptr) return true;
+  const std::atomic_ref counter(*used);
+  for (std::uint64_t seen = counter; seen + bytes <= most;) {
+    if (counter.compare_exchange_weak(seen, seen + bytes)) return true;
+  }
+  return false;
+}
+
+void SizeLimit::add(std::int64_t bytes) const {
+  if (used != nullptr) std::atomic_ref(*used).fetch_add(static_cast<std::uint64_t>(bytes));
+}
+
+File::File(const std::string& folder, const std::string& prefix, Nanoseconds time, Process process, SizeLimit limit)
+    : limit_(limit) {
+  const Unobtrusive unobtrusive;
+  limit.add(kHeadSize);  // Even beyond the cap, because the head is where the loss is recorded.
   auto identity = static_cast<std::uint64_t>(time);
   std::ignore = getrandom(&identity, sizeof identity, GRND_NONBLOCK);
   std::array<char, 48> unique{};
@@ -93,11 +115,16 @@ ChunkHeader* File::exchange(ChunkHeader* full) {
     unmap(full, kChunkSize);
     open_.erase(old);
   }
+  if (!limit_.take(kChunkSize)) {
+    header_->size_limit = limit_.most;
+    return nullptr;
+  }
   const std::uint32_t index = header_->chunks + 1;
   auto* chunk = reinterpret_cast<ChunkHeader*>(
       reserve_and_map(Descriptor(path_.c_str(), O_RDWR), chunk_offset(index), kChunkSize));
   if (chunk == nullptr) {
     header_->loss_errno = static_cast<std::uint32_t>(errno);
+    limit_.add(-std::int64_t{kChunkSize});
     return nullptr;
   }
   chunk->magic = kChunkMagic;

@@ -11,11 +11,25 @@
 
 namespace kernlap::trace {
 
+/// A cap on the bytes of several files together.
+struct SizeLimit {
+  std::uint64_t most = 0;
+  std::uint64_t* used = nullptr;  ///< Atomic, and shared between processes. Null for no cap.
+
+  /// Counts in the 8 bytes of the file at `path`, or for this process alone if that is gone.
+  static SizeLimit shared_through(const char* path, std::uint64_t most);
+
+  /// False, counting nothing, if the bytes do not fit.
+  bool take(std::uint64_t bytes) const;
+  /// Counts bytes whether they fit or not.
+  void add(std::int64_t bytes) const;
+};
+
 /// One process's file. It holds no descriptor, because programs close and reuse those. Thread-safe.
 class File {
  public:
   /// Creates a new file in `folder`, which must be absolute, with a name that begins with `prefix`.
-  File(const std::string& folder, const std::string& prefix, Nanoseconds time, Process process);
+  File(const std::string& folder, const std::string& prefix, Nanoseconds time, Process process, SizeLimit limit = {});
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
@@ -37,6 +51,7 @@ class File {
   };
 
   std::string path_;
+  SizeLimit limit_;
   FileHeader* header_ = nullptr;
   std::mutex mutex_;
   std::vector<OpenChunk> open_;

@@ -45,6 +45,7 @@ cl_int enqueue(const Request& request) {
   }
   submit(command.get(), waits);
   if (request.event_out != nullptr) {
+    ++counter("given_events");
     ++command->references;
     *request.event_out = command.get();
   }
@@ -159,7 +160,8 @@ cl_int profiling_info(cl_event event, cl_profiling_info name, std::size_t size, 
   const Lock lock = enter();
   const Script& settings = script();
   if (!is_live(event)) return CL_INVALID_EVENT;
-  if (event->queue.get() == nullptr || settings.stamps == "refused" ||
+  if (name == CL_PROFILING_COMMAND_COMPLETE) ++counter("complete_queries");
+  if (event->queue.get() == nullptr || settings.stamps == "refused" || (event->done && event->outcome < 0) ||
       (!event->done && !settings.stamps_when_unfinished) ||
       ((event->queue->properties & CL_QUEUE_PROFILING_ENABLE) == 0 && !settings.stamps_unasked)) {
     return CL_PROFILING_INFO_NOT_AVAILABLE;

@@ -20,7 +20,7 @@ const cl_icd_dispatch& dispatch_table();
 std::unique_lock<std::mutex> enter();
 
 /// What tests can ask for through the extension function clCounterFAKE: "events" (live), "most_events", "flushes",
-/// "finishes", "status_queries".
+/// "finishes", "status_queries", "complete_queries", "given_events" (by enqueues).
 long& counter(const std::string& name);
 
 /// The loader needs the table first, so handles have no virtual functions.
