@@ -16,6 +16,9 @@ struct CompileOptions {
 
   /// Whether to fold batch normalisations into weights, and fuse elementwise layers into their producers.
   bool fuse = true;
+  /// Whether to time the candidate kernels of layers that have not been tuned on this device. The results are cached
+  /// on disk, and used from then on.
+  bool tune = false;
   /// At most how many queues independent branches go to. With 0, a GPU's plans are timed, and the fastest is kept.
   unsigned queues = 0;
   /// By default, the device's own.

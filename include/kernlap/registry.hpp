@@ -28,6 +28,12 @@ class KERNLAP_API Step {
   using Action =
       std::function<Event(const Queue& queue, const std::vector<Buffer>& buffers, const Queue::Events& after)>;
 
+  /// One way to do a whole step. Its name tells it from the others, and changes if its kernels do.
+  struct Candidate {
+    std::string name;
+    std::function<void(Step&)> prepare;
+  };
+
   virtual const Layer& layer() const = 0;
   virtual const Device& device() const = 0;
   virtual KernelForm form() const = 0;
@@ -47,6 +53,8 @@ class KERNLAP_API Step {
   virtual void launch(std::string source, std::string kernel, Range range, Arguments arguments) = 0;
   /// Calls `action` in each run, with the buffers of `memory`: for another library's kernels.
   virtual void execute(std::vector<Memory> memory, Action action) = 0;
+  /// Prepares the candidate that CompileOptions::tune has found fastest on this device, or else the first.
+  virtual void choose(const std::vector<Candidate>& candidates) = 0;
 
  protected:
   ~Step() = default;

@@ -202,8 +202,7 @@ Comparison compare(std::span<const RunSummary> before, std::span<const RunSummar
   if (old.count > 0 && current.count > 0) result.iteration.rows.push_back(compare_row("iteration", old, current));
 
   warn_of_differences(before, after, result.warnings);
-  if (paired == 0)
-    result.warnings.emplace_back("The traces have nothing in common under this --by, so nothing can be compared.");
+  if (paired == 0) result.warnings.emplace_back("The traces have nothing in common, so nothing can be compared.");
   if (resized > 0)
     result.warnings.push_back(
         fmt::format("The launch sizes (global / local) or bytes differ for {}.", counted(resized, "row")));

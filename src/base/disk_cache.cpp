@@ -42,14 +42,16 @@ std::optional<std::string> read_cached(std::string_view kind, std::string_view k
   return std::string(entry.substr(kDigestSize));
 }
 
-void write_cached(std::string_view kind, std::string_view key, std::string_view contents) {
+bool write_cached(std::string_view kind, std::string_view key, std::string_view contents) {
   const auto path = entry_path(kind, key);
-  if (!path) return;
+  if (!path) return false;
   std::error_code ignored;
   std::filesystem::create_directories(path->parent_path(), ignored);
   try {
     write_file(*path, [&](std::ostream& out) { out << digest(contents) << contents; });
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the result is only made again next time.
+    return true;
+  } catch (const Error&) {
+    return false;
   }
 }
 

@@ -10,6 +10,7 @@ namespace kernlap {
 
 /// `key` holds all that the result depends on. A damaged entry counts as none.
 std::optional<std::string> read_cached(std::string_view kind, std::string_view key);
-void write_cached(std::string_view kind, std::string_view key, std::string_view contents);
+/// False if it could not be kept.
+bool write_cached(std::string_view kind, std::string_view key, std::string_view contents);
 
 }  // namespace kernlap

@@ -6,9 +6,6 @@
 namespace kernlap {
 namespace {
 
-/// Some drivers print their warnings on standard error.
-constexpr const char* kOptions = "-w";
-
 /// None if the driver refuses it.
 Program from_binary(const Device& device, const std::string& binary) {
   cl_device_id id = device.get();
@@ -38,12 +35,12 @@ std::string identity_of(const Device& device) {
 
 Program build_cached(const Device& device, const std::string& source) {
   // An included file could change without the key's changing.
-  if (source.find("#include") != std::string::npos) return device.build(source, kOptions);
+  if (source.find("#include") != std::string::npos) return build_quietly(device, source);
   const std::string key = identity_of(device) + '\n' + source;
   if (const auto binary = read_cached("programs", key)) {
     if (Program program = from_binary(device, *binary)) return program;
   }
-  Program program = device.build(source, kOptions);
+  Program program = build_quietly(device, source);
   if (const std::string binary = binary_of(program); !binary.empty()) write_cached("programs", key, binary);
   return program;
 }

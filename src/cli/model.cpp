@@ -31,6 +31,7 @@ std::vector<std::string> runner_command(const ModelOptions& options, const fs::p
   for (const std::string& node : options.on_host) words.push_back("on-host=" + node);
   if (!options.outputs.empty()) words.push_back("save-outputs=" + options.outputs.string());
   if (!options.kernels.empty()) words.push_back("kernels=" + options.kernels);
+  if (options.tune) words.emplace_back("tune=");
   if (options.no_fuse) words.emplace_back("no-fuse=");
   return words;
 }

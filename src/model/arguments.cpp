@@ -55,6 +55,7 @@ Arguments::Arguments(const std::vector<std::string>& words) {
 
 CompileOptions compile_options(const Arguments& arguments, const Graph& graph) {
   CompileOptions options{.fuse = !arguments.has("no-fuse"),
+                         .tune = arguments.has("tune") && arguments.one("pass") != "trace",
                          .queues = static_cast<unsigned>(std::stoul(arguments.one("queues")))};
   if (arguments.has("kernels")) options.form = arguments.one("kernels") == "gpu" ? KernelForm::gpu : KernelForm::cpu;
   for (const std::string& node : arguments.all("on-host")) options.on_host.insert(node);

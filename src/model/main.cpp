@@ -96,7 +96,9 @@ std::string check_and_save_outputs(const Run& run, const Arguments& arguments) {
 
 Facts measure(const Arguments& arguments, Network& network, const Device& device) {
   constexpr int kMostWarmUps = 50;
-  const std::string warnings = check_and_save_outputs(network.run(), arguments);
+  std::string warnings;
+  for (const std::string& warning : network.warnings()) warnings += printable(warning) + '\n';
+  warnings += check_and_save_outputs(network.run(), arguments);
   const Peaks peaks = device_peaks(device);
   const Nanoseconds warm_by = host_now() + 200'000'000;
   for (int run = 0; run < kMostWarmUps && host_now() < warm_by; ++run) network.run().done().wait();
@@ -118,7 +120,6 @@ void note(Facts facts, const Arguments& arguments, const Network& network, const
   facts[fact::kFile] = arguments.one("model");
   facts[fact::kDevice] = device.info().name;
   facts[fact::kDeviceBytes] = std::to_string(network.device_bytes());
-  for (const std::string& warning : network.warnings()) facts[fact::kWarnings] += printable(warning) + '\n';
   Scope scope = ScopeStack::untimed(fact::kModelLabel);
   for (const auto& [key, value] : facts) scope.set(key, value);
 }

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
-#include <thread>
 
 #include "base/query.hpp"
 #include "cl/program_cache.hpp"
@@ -12,15 +10,11 @@
 #include "graph/layer.hpp"
 #include "network/choose.hpp"
 #include "network/host_step.hpp"
+#include "network/programs.hpp"
+#include "network/tuner.hpp"
 
 namespace kernlap::network {
 namespace {
-
-/// Oclgrind claims to be every type of device. It runs commands inside clFlush, and is not thread-safe.
-bool is_simulator(const Device& device) {
-  return device.info().is_gpu &&
-         (query<cl_device_type>(clGetDeviceInfo, device.get(), CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
-}
 
 KernelForm form_of(const Device& device) {
   constexpr std::size_t kSmallestGroup = 64;
@@ -67,7 +61,6 @@ class Compiler {
     build_programs();
     result_.inputs = std::move(graph.inputs);
     for (const Value& output : graph.outputs) result_.outputs.push_back({output.name, output.type});
-    result_.warnings = std::move(graph.warnings);
     return std::move(result_);
   }
 
@@ -99,25 +92,31 @@ class Compiler {
   }
 
   void write_recipe(const graph::Resolved& graph, const Choices& choices) {
-    RecipeWriter writer(device_, options_.form.value_or(form_of(device_)), result_.limits, graph.inputs);
+    const KernelForm form = options_.form.value_or(form_of(device_));
+    RecipeWriter writer(device_, form, result_.limits, graph.inputs);
+    Tuner tuner(device_, form, result_.limits, options_.tune);
     std::size_t done = 0;
     for (const Layer& layer : graph.layers) {
       try {
-        choices.contains(layer.name) ? add_step(writer, layer, *choices.at(layer.name)) : writer.add_view(layer);
+        choices.contains(layer.name) ? add_step(writer, tuner, layer, *choices.at(layer.name)) : writer.add_view(layer);
       } catch (...) {
         graph::rethrow_for(layer);
       }
-      report("Preparing layers", ++done, graph.layers.size());
+      report(options_.tune ? "Tuning layers" : "Preparing layers", ++done, graph.layers.size());
     }
     result_.recipe = std::move(writer).finish(graph);
+    result_.warnings = graph.warnings;
+    std::ranges::move(tuner.warnings, std::back_inserter(result_.warnings));
   }
 
-  void add_step(RecipeWriter& writer, const Layer& layer, const Entry& entry) {
+  void add_step(RecipeWriter& writer, Tuner& tuner, const Layer& layer, const Entry& entry) {
     const bool is_host = entry.first.engine == Engine::host;
     if (is_host && !scheduler_) scheduler_ = is_simulator(device_) ? make_inline_scheduler() : make_tbb_scheduler();
-    const Recipe::Work& work = writer.add_step(layer, [&](Step& step) {
+    const auto prepare = [&](Step& step) {
       is_host ? prepare_on_host(step, entry.second, scheduler_) : entry.second.prepare(step);
-    });
+    };
+    const Recipe::Work& work = writer.add_step(
+        layer, prepare, [&](const auto& candidates) { return tuner.choose(layer, prepare, candidates); });
 
     LayerInfo& about = info(layer.name);
     about.type = layer.type;
@@ -133,30 +132,13 @@ class Compiler {
     }
   }
 
-  /// On several threads for a GPU. The CPU drivers build one program at a time anyway.
   void build_programs() {
-    std::vector<Recipe::Source>& programs = result_.recipe.programs;
-    std::atomic<std::size_t> next{0};
-    std::mutex mutex;
+    std::vector<Recipe::Source*> sources;
+    for (Recipe::Source& source : result_.recipe.programs) sources.push_back(&source);
     std::size_t done = 0;
-    const auto work = [&] {
-      for (std::size_t index = next++; index < programs.size(); index = next++) {
-        try {
-          programs[index].program = build_cached(device_, programs[index].text);
-        } catch (const Error& error) {
-          next = programs.size();
-          throw Error(fmt::format("node '{}': {}", programs[index].first_user, error.what()));
-        }
-        const std::lock_guard lock(mutex);
-        report("Building kernels", ++done, programs.size());
-      }
-    };
-    const std::size_t threads = is_real_gpu(device_) ? std::thread::hardware_concurrency() : 1;
-    std::vector<std::future<void>> helpers;
-    while (helpers.size() + 1 < std::min(threads, programs.size()))
-      helpers.push_back(std::async(std::launch::async, work));
-    work();
-    for (std::future<void>& helper : helpers) helper.get();
+    build_each(
+        device_, sources, [&](Recipe::Source& source) { source.program = build_cached(device_, source.text); },
+        [&] { report("Building kernels", ++done, sources.size()); });
   }
 
   const Device& device_;
@@ -168,8 +150,6 @@ class Compiler {
 };
 
 }  // namespace
-
-bool is_real_gpu(const Device& device) { return device.info().is_gpu && !is_simulator(device); }
 
 Compiled compile(const Graph& graph, const Device& device, const CompileOptions& options, const Registry& registry) {
   return Compiler(device, options, registry).run(graph);

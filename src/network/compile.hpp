@@ -16,7 +16,4 @@ struct Compiled {
 
 Compiled compile(const Graph& graph, const Device& device, const CompileOptions& options, const Registry& registry);
 
-/// Unlike DeviceInfo::is_gpu, false for a simulator that claims to be every type.
-bool is_real_gpu(const Device& device);
-
 }  // namespace kernlap::network

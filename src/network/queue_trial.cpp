@@ -4,6 +4,7 @@
 
 #include "base/clock.hpp"
 #include "kernlap/scope.hpp"
+#include "network/programs.hpp"
 
 namespace kernlap::network {
 namespace {

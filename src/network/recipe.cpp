@@ -30,8 +30,10 @@ void RecipeWriter::add_view(const Layer& layer) {
   named_[layer.outputs.front().name] = named_.at(layer.input(0).name);
 }
 
-const Recipe::Work& RecipeWriter::add_step(const Layer& layer, const std::function<void(Step&)>& prepare) {
+const Recipe::Work& RecipeWriter::add_step(const Layer& layer, const std::function<void(Step&)>& prepare,
+                                           Chooser chooser) {
   layer_ = &layer;
+  chooser_ = std::move(chooser);
   recipe_.steps.push_back({layer.name});
   recipe_.flow.steps.emplace_back();
   prepare(*this);
@@ -127,6 +129,11 @@ void RecipeWriter::launch(std::string source, std::string kernel, Range range, A
   if (is_new) recipe_.programs.push_back({std::move(source), layer_->name});
   recipe_.steps.back().commands.emplace_back(
       Recipe::Launch{entry->second, std::move(kernel), std::move(range), std::move(arguments)});
+}
+
+void RecipeWriter::choose(const std::vector<Candidate>& candidates) {
+  if (candidates.empty()) throw Error("its implementation has no candidates to choose from");
+  candidates[chooser_(candidates)].prepare(*this);
 }
 
 void RecipeWriter::execute(std::vector<Memory> memory, Action action) {

@@ -54,8 +54,10 @@ class RecipeWriter final : private Step {
  public:
   RecipeWriter(Device device, KernelForm form, graph::MemoryLimits limits, const std::vector<Value>& inputs);
 
+  using Chooser = std::function<std::size_t(const std::vector<Candidate>&)>;
+
   void add_view(const Layer& layer);
-  const Recipe::Work& add_step(const Layer& layer, const std::function<void(Step&)>& prepare);
+  const Recipe::Work& add_step(const Layer& layer, const std::function<void(Step&)>& prepare, Chooser chooser);
   Recipe finish(const graph::Resolved& graph) &&;
 
  private:
@@ -67,6 +69,7 @@ class RecipeWriter final : private Step {
   Memory scratch(std::size_t bytes) override;
   void launch(std::string source, std::string kernel, Range range, Arguments arguments) override;
   void execute(std::vector<Memory> memory, Action action) override;
+  void choose(const std::vector<Candidate>& candidates) override;
 
   Memory place(Recipe::Place::Kind kind, std::size_t index);
   Memory upload(const Value& value);
@@ -78,6 +81,7 @@ class RecipeWriter final : private Step {
   const KernelForm form_;
   const graph::MemoryLimits limits_;
   const Layer* layer_ = nullptr;
+  Chooser chooser_;
   Recipe recipe_;
   std::unordered_map<std::string, Memory> named_;
   std::map<std::pair<std::string, const void*>, Memory> uploaded_;

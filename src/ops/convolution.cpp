@@ -2,6 +2,7 @@
 #include "ops/epilogue.hpp"
 #include "ops/product.hpp"
 #include "ops/shapes.hpp"
+#include "ops/winograd.hpp"
 
 namespace kernlap::ops {
 namespace {
@@ -65,8 +66,7 @@ std::vector<Layer> chain_with_bias(const Layer& layer) {
   return chain_after(layer, "x0 + x1", {bias});
 }
 
-void launch_depthwise(Step& step, const Product& geometry) {
-  constexpr std::int64_t kEnoughResults = 1 << 18;
+void launch_depthwise(Step& step, const Product& geometry, std::int64_t rows) {
   const Window& window = geometry.window;
   const std::int64_t planes = geometry.images * geometry.groups * geometry.filters;
   KernelCall call(step, "depthwise", {step.input(0), step.input(1), step.result()});
@@ -78,11 +78,26 @@ void launch_depthwise(Step& step, const Product& geometry) {
   if (!call.is_for_gpu()) return call.launch(kDepthwiseCpuSource, planes, 1);
 
   const std::int64_t height = window.height.output;
-  const std::int64_t rows =
-      planes * window.output_pixels() < kEnoughResults ? 1 : divide_up(height, divide_up(height, 7));
   const std::int64_t group = largest_group(step);
   call.define("ITEM_ROWS", rows);
   call.launch(kDepthwiseGpuSource, divide_up(planes * divide_up(height, rows) * window.width.output, group), group);
+}
+
+/// With many results, a work-item makes several, and reads less for each.
+void choose_depthwise(Step& step, const Product& geometry) {
+  constexpr std::int64_t kEnoughResults = 1 << 18;
+  if (step.form() == KernelForm::cpu) return launch_depthwise(step, geometry, 1);
+  const std::int64_t height = geometry.window.height.output;
+  std::vector<std::int64_t> choices;
+  for (const std::int64_t most : {1, 2, 4, 7}) choices.push_back(divide_up(height, divide_up(height, most)));
+  choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
+  if (geometry.results() >= kEnoughResults) std::ranges::reverse(choices);
+  std::vector<Step::Candidate> candidates;
+  candidates.reserve(choices.size());
+  for (const std::int64_t rows : choices)
+    candidates.push_back(
+        {fmt::format("{} rows", rows), [&geometry, rows](Step& own) { launch_depthwise(own, geometry, rows); }});
+  step.choose(candidates);
 }
 
 void prepare_convolution(Step& step) {
@@ -91,10 +106,18 @@ void prepare_convolution(Step& step) {
   const Product geometry = convolution_product(layer);
   if (geometry.groups > 1 && geometry.channels == 1 && !is_transposed(layer) && geometry.window.input_pixels() > 0 &&
       geometry.window.taps() <= kMostUnrolledTaps) {
-    return launch_depthwise(step, geometry);
+    return choose_depthwise(step, geometry);
   }
-  launch_product(step, is_transposed(layer) ? "conv_transpose" : "conv", geometry, step.input(0),
-                 weights_from(step, layer.input(1)), chain_with_bias(layer));
+  const std::vector<Layer> chain = chain_with_bias(layer);
+  const auto describe = [&](Step& own) {
+    return ProductLaunch{is_transposed(layer) ? "conv_transpose" : "conv",
+                         geometry,
+                         own.input(0),
+                         weights_from(own, layer.input(1)),
+                         own.result(),
+                         chain};
+  };
+  choose_product(step, geometry, describe, winograd_candidates(step, geometry, chain));
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "ops/product.hpp"
+#include "kernlap/registry.hpp"
 
 namespace kernlap::ops {
+
+struct Product;
 
 /// How product_gpu.cl shares out its work.
 struct Tiles {
@@ -15,12 +17,17 @@ struct Tiles {
   std::int64_t splits = 1;
 
   std::int64_t group_size() const { return filters / item_filters * (pixels / item_pixels) * slices; }
+  std::string text() const;
   std::int64_t local_bytes() const;
   std::int64_t groups(const Product& product) const;
   std::int64_t padded_depth(const Product& product) const;
 };
 
-/// Those that the device can run, with the likely fastest first. Throws Error if there are none.
-std::vector<Tiles> ranked_tiles(const Step& step, const Product& product);
+/// At most `count` that the device can run, each with an estimate of its cycles, fewest first. Throws Error if there
+/// are none.
+std::vector<std::pair<Tiles, double>> ranked_tiles(const Step& step, const Product& product, std::size_t count);
+
+/// The same estimate, for a launch that only reads and writes this many values.
+double cycles_to_move(const Step& step, std::int64_t values);
 
 }  // namespace kernlap::ops

@@ -89,13 +89,16 @@ std::vector<Layer> scaling_chain(const Layer& layer) {
 void prepare_matrices(Step& step) {
   const Layer& layer = step.layer();
   Matrices matrices = matrices_of(layer);
-  if (product(layer.shape(1)) == matrices.depth * matrices.columns) {
-    matrices.rows *= product(std::exchange(matrices.batch, {}));
-    return launch_product(step, "gemm", matrices.as_product(), step.input(0), weights_from(step, layer.input(1)),
-                          scaling_chain(layer));
-  }
-  launch_product(step, "gemm", matrices.as_product(), for_whole_batch(step, 0, matrices.batch),
-                 for_whole_batch(step, 1, matrices.batch), scaling_chain(layer));
+  const bool shares_weights = product(layer.shape(1)) == matrices.depth * matrices.columns;
+  if (shares_weights) matrices.rows *= product(std::exchange(matrices.batch, {}));
+  choose_product(step, matrices.as_product(), [&](Step& own) {
+    return ProductLaunch{"gemm",
+                         matrices.as_product(),
+                         shares_weights ? own.input(0) : for_whole_batch(own, 0, matrices.batch),
+                         shares_weights ? weights_from(own, layer.input(1)) : for_whole_batch(own, 1, matrices.batch),
+                         own.result(),
+                         scaling_chain(layer)};
+  });
 }
 
 }  // namespace

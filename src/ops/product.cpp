@@ -1,7 +1,6 @@
 #include "ops/product.hpp"
 
 #include "ops/epilogue.hpp"
-#include "ops/gpu_tiles.hpp"
 #include "ops/shapes.hpp"
 
 namespace kernlap::ops {
@@ -88,29 +87,26 @@ void describe_product(KernelCall& call, const Product& product) {
   describe_window(call, product.window, false);
 }
 
-void launch_for_cpu(Step& step, const std::string& name, const Product& product, Step::Memory input,
-                    const Weights& weights, const std::vector<Layer>& chain) {
+void launch_for_cpu(Step& step, const ProductLaunch& launch) {
+  const auto& [name, product, input, weights, target, chain] = launch;
   // Twelve of AVX2's sixteen registers hold sums.
   const std::int64_t item_pixels = product.pixels() > 1 ? 6 : 1;
   const Packing packing{16, product.depth()};
-  KernelCall call(step, name,
-                  {input, packed(step, product, packing, weights), step.result(), step.read(scalar_value(0))});
+  KernelCall call(step, name, {input, packed(step, product, packing, weights), target, step.read(scalar_value(0))});
   describe_product(call.define("ITEM_PIXELS", item_pixels), product);
   add_epilogue(call, chain, step.layer().outputs.front().name, result_columns(product));
   call.launch(kProductCpuSource, divide_up(product.pixels(), item_pixels), 1,
               product.groups * divide_up(product.filters, packing.block));
 }
 
-void launch_for_gpu(Step& step, const std::string& name, const Product& product, Step::Memory input,
-                    const Weights& weights, const std::vector<Layer>& chain) {
-  const Tiles tiles = ranked_tiles(step, product).front();
+void launch_for_gpu(Step& step, const ProductLaunch& launch, const Tiles& tiles) {
+  const auto& [name, product, input, weights, target, chain] = launch;
   const Packing packing{tiles.filters, tiles.padded_depth(product)};
-  const TensorType& result = step.layer().result().type;
   const std::string& produced = step.layer().outputs.front().name;
   const bool is_split = tiles.splits > 1;
-  const Step::Memory target = is_split ? step.scratch(tiles.splits * result.bytes()) : step.result();
+  const Step::Memory sums = is_split ? step.scratch(tiles.splits * product.results() * sizeof(float)) : target;
 
-  KernelCall call(step, name, {input, packed(step, product, packing, weights), target});
+  KernelCall call(step, name, {input, packed(step, product, packing, weights), sums});
   call.define("TILE_FILTERS", tiles.filters).define("TILE_PIXELS", tiles.pixels).define("TILE_DEPTH", tiles.depth);
   call.define("ITEM_FILTERS", tiles.item_filters).define("ITEM_PIXELS", tiles.item_pixels);
   call.define("SLICES", tiles.slices).define("SPLITS", tiles.splits).define("PADDED_DEPTH", packing.depth);
@@ -119,9 +115,9 @@ void launch_for_gpu(Step& step, const std::string& name, const Product& product,
   call.launch(kProductGpuSource, tiles.groups(product), tiles.group_size());
   if (!is_split) return;
 
-  KernelCall sum(step, "sum_splits", {target, step.result()});
+  KernelCall sum(step, "sum_splits", {sums, target});
   add_epilogue(sum.define("SPLITS", tiles.splits), chain, produced, result_columns(product));
-  sum.launch_for_each(kSumSplitsSource, ops::product(result.shape) / result_columns(product), result_columns(product));
+  sum.launch_for_each(kSumSplitsSource, product.results() / result_columns(product), result_columns(product));
 }
 
 }  // namespace
@@ -133,11 +129,22 @@ bool Product::is_pointwise() const {
   });
 }
 
-void launch_product(Step& step, const std::string& name, const Product& product, Step::Memory input,
-                    const Weights& weights, const std::vector<Layer>& chain) {
-  // With no depth there is nothing to pack, and no launch could do it.
-  const Weights given = product.depth() > 0 ? weights : Tensor();
-  (step.form() == KernelForm::gpu ? launch_for_gpu : launch_for_cpu)(step, name, product, input, given, chain);
+void launch_product(Step& step, ProductLaunch launch, const std::optional<Tiles>& tiles) {
+  if (launch.product.depth() == 0) launch.weights = Tensor();  // There is nothing to pack, and no launch could do it.
+  tiles ? launch_for_gpu(step, launch, *tiles) : launch_for_cpu(step, launch);
+}
+
+void choose_product(Step& step, const Product& product, const std::function<ProductLaunch(Step&)>& describe,
+                    std::vector<Estimate> others) {
+  constexpr std::size_t kCandidates = 10;
+  if (step.form() == KernelForm::cpu) return launch_product(step, describe(step), {});
+  for (const auto& [tiles, cycles] : ranked_tiles(step, product, kCandidates))
+    others.push_back(
+        {{tiles.text(), [&describe, tiles = tiles](Step& own) { launch_product(own, describe(own), tiles); }}, cycles});
+  std::ranges::stable_sort(others, {}, &Estimate::cycles);
+  std::vector<Step::Candidate> candidates(others.size());
+  std::ranges::transform(others, candidates.begin(), &Estimate::candidate);
+  step.choose(candidates);
 }
 
 }  // namespace kernlap::ops

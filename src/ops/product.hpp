@@ -2,6 +2,7 @@
 // depth weights by the depth x pixels windows of the input, which are never stored.
 #pragma once
 
+#include "ops/gpu_tiles.hpp"
 #include "ops/window.hpp"
 
 namespace kernlap::ops {
@@ -29,6 +30,7 @@ struct Product {
 
   std::int64_t depth() const { return channels * window.taps(); }
   std::int64_t pixels() const { return images * window.output_pixels(); }
+  std::int64_t results() const { return groups * filters * pixels(); }
   /// Whether each pixel of the result reads just the same pixel of the input.
   bool is_pointwise() const;
 };
@@ -39,8 +41,25 @@ inline Weights weights_from(Step& step, const Value& value) {
   return value.constant ? Weights(*value.constant) : step.read(value);
 }
 
-/// `chain` is the epilogue, which begins with the layer's first output.
-void launch_product(Step& step, const std::string& name, const Product& product, Step::Memory input,
-                    const Weights& weights, const std::vector<Layer>& chain);
+struct ProductLaunch {
+  std::string name;
+  Product product;
+  Step::Memory input;
+  Weights weights;
+  Step::Memory target;
+  std::vector<Layer> chain;  ///< The epilogue, which begins with the layer's first output.
+};
+
+/// In the form for a CPU, if there are no tiles.
+void launch_product(Step& step, ProductLaunch launch, const std::optional<Tiles>& tiles);
+
+struct Estimate {
+  Step::Candidate candidate;
+  double cycles = 0;
+};
+
+/// Has the step choose among tiles for `product`, and `others`. `describe` is called for each that is prepared.
+void choose_product(Step& step, const Product& product, const std::function<ProductLaunch(Step&)>& describe,
+                    std::vector<Estimate> others = {});
 
 }  // namespace kernlap::ops

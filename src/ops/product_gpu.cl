@@ -44,25 +44,34 @@ static inline Fetched fetch(global const float* x, int start, int top, int left,
   return *(global const Fetched*)(x + (start + (h / SPREAD_H * IN_W + w / SPREAD_W) * PIXEL_STRIDE + channel * CHANNEL_STRIDE));
 }
 
-static inline float finished(float sum, int row, int column HELPER_PARAMETERS) { return SPLITS > 1 ? sum : FINISH(sum, row, column); }
+// Where a result goes. Those beyond the edges stand in for the last, so that the epilogue's reads need no branches.
+#define IS_WHOLE_QUAD (!FILTERS_LAST && PIXELS % 4 == 0)
+static inline int2 place(int group, int filter, uint first_pixel, int p) {
+  const uint number = IS_WHOLE_QUAD ? min(first_pixel, IMAGES * PIXELS - 4u) : min(first_pixel + p, IMAGES * PIXELS - 1u);
+  const int plane = number / PIXELS * GROUPS + group, pixel = number % PIXELS + (IS_WHOLE_QUAD ? p : 0);
+  if (FILTERS % TILE_FILTERS != 0) filter = min(filter, FILTERS - 1);
+  return FILTERS_LAST ? (int2)(plane * PIXELS + pixel, filter) : (int2)(plane * FILTERS + filter, pixel);
+}
 
-// Four pixels of one filter.
-static inline void store(global float* y, int group, int filter, uint first_pixel, float4 sums HELPER_PARAMETERS) {
+// Both take four pixels of one filter.
+static inline float4 finish_quad(int group, int filter, uint first_pixel, float4 sums HELPER_PARAMETERS) {
+  float each[4] = {sums.x, sums.y, sums.z, sums.w};
+  UNROLLED(p, 4) each[p] = FINISH(each[p], place(group, filter, first_pixel, p).x, place(group, filter, first_pixel, p).y);
+  return (float4)(each[0], each[1], each[2], each[3]);
+}
+
+static inline void store_quad(global float* y, int group, int filter, uint first_pixel, float4 values) {
   if (FILTERS % TILE_FILTERS != 0 && filter >= FILTERS) return;
-#if !FILTERS_LAST && PIXELS % 4 == 0
-  if (first_pixel >= IMAGES * PIXELS) return;
-  const int row = (first_pixel / PIXELS * GROUPS + group) * FILTERS + filter, column = first_pixel % PIXELS;
-  *(global float4*)(y + (row * PIXELS + column)) =
-      (float4)(finished(sums.x, row, column ARGUMENTS), finished(sums.y, row, column + 1 ARGUMENTS),
-               finished(sums.z, row, column + 2 ARGUMENTS), finished(sums.w, row, column + 3 ARGUMENTS));
-#else
-  const float each[4] = {sums.x, sums.y, sums.z, sums.w};
-  UNROLLED(p, 4) {
-    const int plane = (first_pixel + p) / PIXELS * GROUPS + group, pixel = (first_pixel + p) % PIXELS;
-    const int row = FILTERS_LAST ? plane * PIXELS + pixel : plane * FILTERS + filter, column = FILTERS_LAST ? filter : pixel;
-    if (first_pixel + p < IMAGES * PIXELS) y[row * FINISH_COLUMNS + column] = finished(each[p], row, column ARGUMENTS);
+  const float each[4] = {values.x, values.y, values.z, values.w};
+  UNROLLED(p, (IS_WHOLE_QUAD ? 1 : 4)) {
+    const int2 at = place(group, filter, first_pixel, p);
+    if (first_pixel + p >= IMAGES * PIXELS) return;
+    if (IS_WHOLE_QUAD) {
+      *(global float4*)(y + (at.x * FINISH_COLUMNS + at.y)) = values;
+    } else {
+      y[at.x * FINISH_COLUMNS + at.y] = each[p];
+    }
   }
-#endif
 }
 
 KERNEL(INPUT x, global const float4* restrict weights, OUTPUT y PARAMETERS) {
@@ -120,8 +129,13 @@ KERNEL(INPUT x, global const float4* restrict weights, OUTPUT y PARAMETERS) {
 
 #define FILTER_IN_TILE(f) ((f / 4 * DOWN + down) * 4 + f % 4)
 #if SLICES == 1
-  UNROLLED(f, ITEM_FILTERS) UNROLLED(p, ITEM_PIXELS / 4)
-    store(y, group, block * TILE_FILTERS + FILTER_IN_TILE(f), first_pixel + (p * ACROSS + across) * 4, sums[f][p] ARGUMENTS);
+  // Four filters' reads come before their stores, and so are in flight together.
+#define QUAD(f, p) group, block * TILE_FILTERS + FILTER_IN_TILE(f), first_pixel + (p * ACROSS + across) * 4
+  UNROLLED(four, ITEM_FILTERS / 4) {
+    UNROLLED(f, 4) UNROLLED(p, ITEM_PIXELS / 4)
+      sums[4 * four + f][p] = finish_quad(QUAD((4 * four + f), p), sums[4 * four + f][p] ARGUMENTS);
+    UNROLLED(f, 4) UNROLLED(p, ITEM_PIXELS / 4) store_quad(y, QUAD((4 * four + f), p), sums[4 * four + f][p]);
+  }
 #else
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLLED(f, ITEM_FILTERS) UNROLLED(p, ITEM_PIXELS / 4)
@@ -130,7 +144,8 @@ KERNEL(INPUT x, global const float4* restrict weights, OUTPUT y PARAMETERS) {
   for (uint quad = id; quad < RESULT_QUADS; quad += GROUP_SIZE) {
     float4 total = 0;
     UNROLLED(s, SLICES) total += shared[s * RESULT_QUADS + quad];
-    store(y, group, block * TILE_FILTERS + quad / (TILE_PIXELS / 4), first_pixel + quad % (TILE_PIXELS / 4) * 4, total ARGUMENTS);
+    const int filter = block * TILE_FILTERS + quad / (TILE_PIXELS / 4), pixel = first_pixel + quad % (TILE_PIXELS / 4) * 4;
+    store_quad(y, group, filter, pixel, finish_quad(group, filter, pixel, total ARGUMENTS));
   }
 #endif
 }

@@ -263,13 +263,20 @@ void EventCore::subscribe_to_members() {
   }
 }
 
+/// It wakes sooner than the completion thread would, and shows in a trace as a wait.
+void EventCore::wait_in_driver() {
+  const auto wait_for = [](const Event& /*part*/, EventCore& core) {
+    cl_event event = core.device_.get();
+    if (event != nullptr && core.state() == State::pending) clWaitForEvents(1, &event);
+    return core.state() == State::pending;
+  };
+  kind_ == Kind::device ? void(wait_for({}, *this)) : visit_parts(share(), wait_for);
+}
+
 bool EventCore::wait_until(Deadline deadline) {
   if (state() != State::pending) return true;
   // The command may be behind something that one of this thread's jobs sets off.
-  if (kind_ == Kind::device && deadline == Deadline::max() && !on_completion_thread() && !has_jobs()) {
-    cl_event event = device_.get();
-    clWaitForEvents(1, &event);
-  }
+  if (kind_ != Kind::user && deadline == Deadline::max() && !on_completion_thread() && !has_jobs()) wait_in_driver();
   if (refresh(true) != State::pending) return true;
   if (std::chrono::steady_clock::now() >= deadline) return false;
   activate();

@@ -88,6 +88,7 @@ class EventCore {
   void finish_group();
   void activate();
   void subscribe_to_members();
+  void wait_in_driver();
   bool sleep_until(Deadline deadline);
 
   std::atomic<std::uint32_t> references_{1};

@@ -77,6 +77,37 @@ TEST_F(Results, AUsersKernelGoesFirstInItsLayoutAndWhatItDeclinesFallsBack) {
   EXPECT_THAT(values_of(run.read("ours")), ElementsAre(-1, -2));
 }
 
+TEST_F(Results, TheTunerSkipsWhatIsWrongOrCannotRunAndItsChoiceOutlivesDamage) {
+  const std::filesystem::path cache =
+      std::filesystem::path(testing::TempDir()) / ("kernlap-" + std::to_string(std::random_device()()));
+  setenv("KERNLAP_CACHE", cache.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+  const auto candidate = [](const std::string& name, const std::string& body, std::size_t group = 1) {
+    return Step::Candidate{name, [=](Step& step) {
+                             step.launch("kernel void " + name + "(global float* x, global float* y) {" + body + "}",
+                                         name, {{group}, {group}}, {step.input(0), step.result()});
+                           }};
+  };
+  const auto prepare = [&](Step& step) {
+    if (step.form() == KernelForm::gpu) return candidate("reference", "*y = -*x;").prepare(step);
+    step.choose({candidate("wrong", "*y = *x;"), candidate("idle", ""), candidate("huge", "*y = -*x;", 1 << 20),
+                 candidate("right", "*y = -*x;")});
+  };
+  Graph graph;
+  graph.outputs = {graph.add("Neg", "y", {graph.input("x", {1})})};
+  const auto chosen = [&](bool tune) {
+    const Network network(graph, device, {.tune = tune}, Registry::built_in().prefer({"Neg"}, {.prepare = prepare}));
+    return std::pair(network.layers().front().kernels.front(), network.warnings().size());
+  };
+  using testing::Pair;
+  EXPECT_THAT(chosen(false), Pair("wrong", 0));
+  EXPECT_THAT(chosen(true), Pair("right", 2));
+  EXPECT_THAT(chosen(false), Pair("right", 0));
+  std::filesystem::resize_file(std::filesystem::directory_iterator(cache / "tuning")->path(), 34);
+  EXPECT_THAT(chosen(true), Pair("right", 2));
+  EXPECT_THAT(chosen(true), Pair("right", 0));
+  std::filesystem::remove_all(cache);
+}
+
 TEST_F(Results, RandomGraphsGiveTheSameValuesUnderEveryPlan) {
   constexpr std::int64_t kSize = 1 << 14;
   std::mt19937 random(7);
