@@ -5,6 +5,9 @@ add_executable(launch_loop launch_loop.cpp)
 target_link_libraries(launch_loop PRIVATE OpenCL::OpenCL fmt::fmt)
 kernlap_embed(launch_loop spin.cl)
 
+add_executable(own_cost own_cost.cpp)
+target_link_libraries(own_cost PRIVATE OpenCL::OpenCL)
+
 add_executable(library_cost library_cost.cpp)
 target_link_libraries(library_cost PRIVATE kernlap OpenCL::OpenCL TBB::tbb benchmark::benchmark)
 kernlap_embed(library_cost spin.cl)

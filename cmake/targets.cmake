@@ -28,13 +28,25 @@ if(KERNLAP_SANITIZE)
   add_link_options("$<${sanitized}:-fsanitize=${KERNLAP_SANITIZE}>")
 endif()
 
+# A library or program that only kernlap loads or starts. Its folder is the same in a build and in an installation.
+set(KERNLAP_HELPER_FOLDER lib/kernlap)
+function(kernlap_helper name)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KERNLAP_HELPER_FOLDER}
+                                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KERNLAP_HELPER_FOLDER})
+  set_property(GLOBAL APPEND PROPERTY KERNLAP_HELPERS ${name})
+endfunction()
+
 # A shared object that is loaded into other people's processes: it exports only what `exports.map` lists, is never
 # unloaded, and does not depend on the host's version of libstdc++.
 function(kernlap_guest_library name exports)
   add_library(${name} SHARED ${ARGN})
+  kernlap_helper(${name})
   target_include_directories(${name} SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
   target_link_options(${name} PRIVATE -static-libstdc++
-                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports},-z,nodelete,-z,defs,--gc-sections,--as-needed)
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports},-z,nodelete,--gc-sections,--as-needed)
+  if(NOT KERNLAP_SANITIZE) # Clang leaves its sanitizers' symbols to the program.
+    target_link_options(${name} PRIVATE LINKER:-z,defs)
+  endif()
   set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
 endfunction()
 

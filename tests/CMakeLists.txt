@@ -4,6 +4,7 @@ add_subdirectory(fake_driver)
 add_subdirectory(library)
 add_subdirectory(programs)
 add_subdirectory(annotations)
+add_subdirectory(fuzz)
 
 # The distribution's interpreter, which has its pytest and pyopencl packages.
 find_program(KERNLAP_PYTHON python3 HINTS /usr/bin REQUIRED)
@@ -11,7 +12,7 @@ find_program(KERNLAP_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB suites CONFIGURE_DEPENDS *_test.py)
 if(KERNLAP_SANITIZE)
   # Those programs and drivers are not built with the sanitizers.
-  list(FILTER suites EXCLUDE REGEX "real_programs|operators|pocl")
+  list(FILTER suites EXCLUDE REGEX "real_programs|operators|pocl|install")
 else()
   add_subdirectory(network)
 endif()

@@ -35,8 +35,25 @@ def own_launches(work):
             {"a/b/c/d": 1, "a/b/c": 1, "a/b": 1, "a": 1},
         ),
         ("push=a fork push=b launch pop pop", {"a/b": 2}),
+        ("early=a done task=b launch done", {"b": 1}),
+        ("task=a stamped done other=b launch done", {"a": 1}),
+        ("dpush=a popload payload launch dpop", {"(unnamed)": 1}),
     ],
-    ids=["stack", "wide", "empty", "domains", "overlap", "threads", "ITT", "OpenCV's ITT", "with Scope", "fork"],
+    ids=[
+        "stack",
+        "wide",
+        "empty",
+        "domains",
+        "overlap",
+        "threads",
+        "ITT",
+        "OpenCV's ITT",
+        "with Scope",
+        "fork",
+        "early domain",
+        "other tasks",
+        "payloads",
+    ],
 )
 def test_a_command_belongs_to_the_ranges_that_it_was_enqueued_in(work, steps, launches):
     record(work, steps)
@@ -62,6 +79,11 @@ def test_a_misused_range_gives_a_warning_and_spoils_no_other(work, steps, launch
     record(work, steps)
     assert own_launches(work) == launches
     assert work.warnings().count(warning) == 1
+
+
+def test_ranges_are_recorded_once_a_paused_trace_starts(work):
+    record(work, "push=early launch pop resume push=a task=b launch done pop", "--paused")
+    assert own_launches(work) == {"a/b": 1}
 
 
 def test_a_counter_in_a_name_makes_a_bounded_number_of_scopes(work):

@@ -106,8 +106,7 @@ def test_kernlap_works_from_a_folder_with_a_space_and_says_where_it_looked(eithe
     home = either.folder / "größe 1"
     shutil.copytree(BUILD / "bin", home / "bin")
     result = either.call(home / "bin/kernlap", "run", "-o", "trace", *TEN_LAUNCHES, status=2)
-    assert f"{home}/lib/libkernlap_capture.so" in result.stderr
-    assert f"{home}/bin/libkernlap_capture.so" in result.stderr
+    assert f"{home}/lib/kernlap/libkernlap_capture.so" in result.stderr
     assert not either.trace.exists()
 
     shutil.copytree(BUILD / "lib", home / "lib")

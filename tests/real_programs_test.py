@@ -2,7 +2,9 @@
 
 import json
 import re
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -71,6 +73,32 @@ def test_the_doctor_trusts_pocl(pocl):
 )
 def test_the_guides_examples_work(pocl, example, expected):
     assert expected in flowing(pocl.call(BUILD / "examples" / example).stdout)
+
+
+def test_stamps_can_be_asked_for_after_their_queue_has_gone(tmp_path):
+    oclgrind = Workspace(tmp_path, OCL_ICD_VENDORS="/usr/lib/oclgrind/liboclgrind-rt-icd.so", MALLOC_PERTURB_=165)
+    assert oclgrind.scenario("stamps-after-release").stdout == oclgrind.call(SCENARIO, "stamps-after-release").stdout
+
+
+def test_a_sub_device_does_not_inherit_from_one_that_was_released(pocl):
+    pocl.scenario("sub-devices")
+    pocl.kernlap("export", "trace", "-o", "run.sqlite")
+    with closing(sqlite3.connect(pocl.folder / "run.sqlite")) as database:
+        units = database.execute(
+            "select compute_units from queues join devices on devices.id = device_id order by queues.id"
+        )
+        assert [row[0] for row in units][1:] == [1] * 6 + [2] * 6
+
+
+def test_pocls_time_for_the_end_of_a_command_buffer_is_not_given_as_the_whole(pocl):
+    pocl.scenario("command-buffer")
+    assert (pocl.counts(), pocl.column("total_ns")) == ({"CommandBufferKHR": 5}, {"CommandBufferKHR": None})
+    assert "times only the end of a command buffer" in pocl.warnings()
+
+
+def test_the_pausing_example_leaves_its_warm_up_out(pocl):
+    pocl.kernlap("run", "--paused", "-o", "trace", BUILD / "examples/pausing")
+    assert pocl.counts() == {"answer": 100}
 
 
 def test_the_guide_quotes_only_code_that_is_compiled():

@@ -1,5 +1,5 @@
 // Thin, copyable and thread-safe views of OpenCL objects. Each takes and gives raw handles, to mix with other
-// libraries. Failures throw Error.
+// libraries. Failures throw Error. One that has been moved from may only be assigned to.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,8 @@ namespace kernlap {
 using Buffer = Handle<cl_mem>;
 using Program = Handle<cl_program>;
 
-/// Copies share the OpenCL kernel, and a lock that keeps launches from mixing their arguments.
+/// Copies share the OpenCL kernel, and a lock that keeps launches from mixing their arguments. Each `retain` makes
+/// a new lock.
 class KERNLAP_API Kernel {
  public:
   Kernel(const Program& program, const std::string& name);
@@ -55,7 +56,7 @@ class KERNLAP_API Device {
   cl_device_id get() const { return info().id; }
   cl_context context() const;
 
-  /// Builds each pair of source and options once. A failure's message holds the build log.
+  /// Blocks, and builds each pair of source and options once. A failure's message holds the build log.
   Program build(const std::string& source, const std::string& options = {}) const;
 
   /// A read-write buffer, filled from `contents` if that is given.

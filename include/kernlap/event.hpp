@@ -1,5 +1,8 @@
 // One kind of event for device work, host work and groups of either. Everything here is thread-safe, except that, as
 // for std::shared_ptr, one object must not be assigned to while another thread uses it.
+//
+// Any function that finds an event done may run its handlers, so call none while holding a lock that a handler takes.
+// Call none from a driver's callback either, except to set or fail a UserEvent.
 #pragma once
 
 #include <chrono>
@@ -46,7 +49,7 @@ class KERNLAP_API Event {
   /// The same, taking over the caller's reference.
   static Event adopt(cl_event event);
 
-  /// Never blocks.
+  /// Never waits for the work, but may flush its queue.
   State state() const;
   /// Blocks until it is done. Throws Error, with the cause, if it failed.
   void wait() const;
@@ -65,6 +68,7 @@ class KERNLAP_API Event {
 
   /// An event for a wait list in `context`: a device event's own if it belongs there, and otherwise a user event.
   /// That one completes even if this event fails, because failing it can wedge a driver: commands behind it do run.
+  /// Throws Error if the driver refuses.
   Handle<cl_event> to_opencl(cl_context context) const;
 
  private:

@@ -10,8 +10,8 @@
 
 namespace kernlap {
 
-using Attribute =
-    std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<float>, Tensor>;
+using Attribute = std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<float>, Tensor,
+                               std::vector<std::string>>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 /// Tensors are known by name. An empty name stands for an optional input or output that is left out.
@@ -56,7 +56,7 @@ struct KERNLAP_API Graph {
 };
 
 /// Reads a model, and any external weights from inside its folder. Narrower integers and booleans become int64.
-/// Throws Error, naming the file.
+/// Throws Error, naming the file. A build without KERNLAP_BUILD_ONNX lacks it.
 KERNLAP_API Graph load_onnx(const std::filesystem::path& file);
 
 }  // namespace kernlap

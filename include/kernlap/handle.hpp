@@ -17,7 +17,7 @@ KERNLAP_API void count_reference(cl_kernel raw, bool add);
 KERNLAP_API void count_reference(cl_event raw, bool add);
 }  // namespace detail
 
-/// One counted reference to an OpenCL object, or none. Raw is any of the handle types in api.h.
+/// One counted reference to an OpenCL object, or none. Raw is any of the handle types above.
 template <class Raw>
 class Handle {
  public:

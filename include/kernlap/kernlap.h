@@ -23,10 +23,10 @@ typedef enum kernlap_status {
 } kernlap_status;
 
 typedef enum kernlap_interval {
-  KERNLAP_SUBMISSION = 0,
-  KERNLAP_STARTING = 1,
-  KERNLAP_EXECUTING = 2,
-  KERNLAP_DURATION = 3
+  KERNLAP_INTERVAL_SUBMISSION = 0,
+  KERNLAP_INTERVAL_STARTING = 1,
+  KERNLAP_INTERVAL_EXECUTING = 2,
+  KERNLAP_INTERVAL_DURATION = 3
 } kernlap_interval;
 
 /* Each one returned is the caller's, to release once. */
@@ -48,6 +48,7 @@ KERNLAP_API kernlap_status kernlap_scope_end(void);
 
 /* Only this handle can set the event, and releasing it unset fails the event. */
 KERNLAP_API kernlap_event* kernlap_event_create(void);
+/* These two take references of their own, and the caller keeps its. */
 KERNLAP_API kernlap_event* kernlap_event_from_opencl(cl_event event);
 KERNLAP_API kernlap_event* kernlap_event_when_all(kernlap_event* const* events, size_t count);
 KERNLAP_API void kernlap_event_release(kernlap_event* event);
@@ -59,6 +60,7 @@ KERNLAP_API kernlap_status kernlap_event_fail(kernlap_event* event, const char* 
 KERNLAP_API kernlap_status kernlap_event_wait(const kernlap_event* event);
 KERNLAP_API kernlap_status kernlap_event_wait_for(const kernlap_event* event, int64_t nanoseconds);
 
+/* The handler runs even if the event is released first. */
 KERNLAP_API kernlap_status kernlap_event_on_done(const kernlap_event* event, kernlap_handler handler, void* data);
 /* KERNLAP_UNAVAILABLE leaves `nanoseconds` as it was. */
 KERNLAP_API kernlap_status kernlap_event_interval(const kernlap_event* event, kernlap_interval interval,

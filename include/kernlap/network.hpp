@@ -25,10 +25,11 @@ struct CompileOptions {
   std::optional<KernelForm> form = {};
   /// Nodes to run on the host, by name. Others go there only if no OpenCL implementation takes them.
   std::set<std::string> on_host = {};
-  /// Runs host implementations, and must outlive every run. By default, the network has its own, on oneTBB.
-  Scheduler* scheduler = nullptr;
+  /// Runs host implementations. By default, the network has its own, on oneTBB.
+  std::shared_ptr<Scheduler> scheduler = {};
 
-  /// Told how many of how many things of a stage, such as "Building kernels", are done. Never called twice at once.
+  /// Told how many of how many things of a stage, such as "Building kernels", are done. Called on any thread, but
+  /// never twice at once.
   std::function<void(std::string_view stage, std::size_t done, std::size_t count)> progress = {};
 };
 
@@ -80,7 +81,8 @@ class KERNLAP_API Run {
   std::shared_ptr<Shared> shared_;
 };
 
-/// Copies share it. Thread-safe. Runs that have begun go on after the last copy is dropped.
+/// Copies share it. Thread-safe. Runs that have begun go on after the last copy is dropped. Once moved from, it may
+/// only be assigned to.
 class KERNLAP_API Network {
  public:
   using Inputs = std::map<std::string, std::variant<Tensor, Buffer>>;
@@ -109,6 +111,7 @@ class KERNLAP_API Network {
   /// events, and other runs go on. Each layer is a Scope inside the caller's. Throws Error if an input is not bound.
   ///
   /// `inputs` take the place of bound ones for this run alone, which is how threads that share a network give theirs.
+  /// A Tensor among them is copied before this returns.
   Run run(const std::vector<Event>& after = {}, const Inputs& inputs = {});
 
  private:

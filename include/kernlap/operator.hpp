@@ -25,32 +25,34 @@ struct KERNLAP_API Layer {
   std::vector<Value> inputs;
   std::vector<Value> outputs;
 
-  /// The elementwise layers that this one's implementation must apply to its result, in order. Only the last one's
-  /// output is stored. Empty unless Implementation::takes_fused is set.
-  std::vector<Layer> fused;
-  /// From Implementation::formula.
-  std::string formula;
+  struct {
+    /// The elementwise layers that the implementation applies to its result, in order. Only the last one's is stored.
+    std::vector<Layer> fused;
+    std::string formula;  ///< From Implementation::formula.
+  } detail;
 
   bool has_input(std::size_t index) const { return index < inputs.size() && inputs[index]; }
   const Value& input(std::size_t index) const;
   const Shape& shape(std::size_t index) const { return input(index).type.shape; }
   /// An input's contents. In Operator::infer, this makes the graph's inputs behind it part of the compiled network.
   const Tensor& known(std::size_t index) const;
-  /// The output that is stored: the last fused layer's, or else the first.
-  const Value& result() const { return fused.empty() ? outputs.front() : fused.back().outputs.front(); }
+  /// The output that an implementation stores its result in.
+  const Value& result() const { return detail.fused.empty() ? outputs.front() : detail.fused.back().outputs.front(); }
 
   bool has(std::string_view attribute) const { return attributes.contains(attribute); }
   std::int64_t integer(std::string_view attribute, std::optional<std::int64_t> fallback = {}) const;
   float real(std::string_view attribute, std::optional<float> fallback = {}) const;
-  std::string text(std::string_view attribute, std::string fallback = {}) const;
-  std::vector<std::int64_t> integers(std::string_view attribute, std::vector<std::int64_t> fallback = {}) const;
-  std::vector<float> reals(std::string_view attribute) const;
+  std::string text(std::string_view attribute, std::optional<std::string> fallback = {}) const;
+  std::vector<std::int64_t> integers(std::string_view attribute,
+                                     std::optional<std::vector<std::int64_t>> fallback = {}) const;
+  std::vector<float> reals(std::string_view attribute, std::optional<std::vector<float>> fallback = {}) const;
 };
 
 /// Whatever these functions throw is reported with the node's name.
 struct Operator {
   /// Checks a layer, and sets the type of each output; there is at least one. It may also set an output's contents, add
-  /// constant inputs, and change the shape under which an input is seen.
+  /// constant inputs, and change the shape under which an input is seen. It may be called several times for one node,
+  /// and must let what Layer::known throws pass.
   std::function<void(Layer&)> infer;
   /// Optional. The outputs of a layer whose inputs are all known.
   std::function<std::vector<Tensor>(const Layer&)> fold = {};

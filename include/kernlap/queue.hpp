@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ranges>
 #include <type_traits>
 
 #include "kernlap/device.hpp"
@@ -13,14 +14,17 @@ struct LocalMemory {
   std::size_t bytes = 0;
 };
 
-/// A kernel's argument, kept by value, because the launch may have to wait.
+/// A kernel's argument, kept by value, because the launch may have to wait. It holds a reference to a buffer, but not
+/// to a sampler.
 class KERNLAP_API Argument {
  public:
   Argument(Buffer buffer) : buffer_(std::move(buffer)), size_(sizeof(cl_mem)) {}
   Argument(cl_mem buffer) : Argument(Buffer::retain(buffer)) {}
+  Argument(cl_sampler sampler) : Argument(reinterpret_cast<std::uintptr_t>(sampler)) {}
   Argument(LocalMemory local) : size_(local.bytes) {}
   template <class Value>
-    requires std::is_trivially_copyable_v<Value>
+    requires(std::is_trivially_copyable_v<Value> && !std::is_pointer_v<Value> && !std::is_array_v<Value> &&
+             !std::ranges::borrowed_range<Value>)
   Argument(const Value& value) : bytes_(reinterpret_cast<const char*>(&value), sizeof value), size_(sizeof value) {}
 
   /// As clSetKernelArg. Throws Error.
@@ -39,7 +43,8 @@ struct Range {
   std::vector<std::size_t> offset = {};
 };
 
-/// An OpenCL queue that takes events in and gives an event out. Copies share it. Thread-safe; only finish() blocks.
+/// An OpenCL queue that takes events in and gives an event out. Copies share it. Thread-safe. Only finish() waits for
+/// the device, but any function may run due handlers, as an Event's do. Once moved from, it may only be assigned to.
 ///
 /// A command that waits for the host, or for another context, is held back, along with those after it, and reaches the
 /// driver only when that has succeeded. If a dependency has failed or the driver refuses a command, its event fails,
@@ -59,7 +64,8 @@ class KERNLAP_API Queue {
 
   cl_command_queue get() const;
 
-  /// Throws Error for a malformed range.
+  /// Throws Error for a malformed range or too few arguments. A kernel from Kernel::retain may have the rest set
+  /// already.
   Event launch(const Kernel& kernel, Range range, std::vector<Argument> arguments, const Events& after = {}) const;
 
   /// The host's bytes must stay valid until the event is done.

@@ -7,6 +7,10 @@
 
 namespace kernlap {
 
+namespace detail {
+struct RegistryContents;
+}
+
 enum class Engine : std::uint8_t { opencl, host };
 
 /// How an implementation wants its first input and first output. channels_last applies to those of four dimensions:
@@ -16,12 +20,13 @@ enum class Layout : std::uint8_t { row_major, channels_last };
 /// Kernels for a GPU have many small work-items that share local memory. Those for a CPU have few, which use vectors.
 enum class KernelForm : std::uint8_t { gpu, cpu };
 
-/// What an OpenCL implementation does for one layer, in order. It is written once, when the network is compiled.
+/// What an OpenCL implementation does for one layer, in order. It is written when the network is compiled.
+/// Only kernlap derives from it. A Step and its Memory values last only during Implementation::prepare.
 class KERNLAP_API Step {
  public:
   /// Stands for a buffer that the network provides.
   struct Memory {
-    std::size_t id;
+    std::size_t detail;
   };
   using Arguments = std::vector<std::variant<Memory, Argument>>;
   /// Starts work on `queue` behind `after`, without blocking, and gives an event for all of it.
@@ -54,6 +59,8 @@ class KERNLAP_API Step {
   /// Calls `action` in each run, with the buffers of `memory`: for another library's kernels.
   virtual void execute(std::vector<Memory> memory, Action action) = 0;
   /// Prepares the candidate that CompileOptions::tune has found fastest on this device, or else the first.
+  /// Tuning calls `prepare` again, for each candidate and in the other KernelForm, and runs all of those on random
+  /// inputs. It leaves out a candidate whose result differs from the other form's by more than 2e-5.
   virtual void choose(const std::vector<Candidate>& candidates) = 0;
 
  protected:
@@ -72,8 +79,10 @@ struct Implementation {
   /// Optional, for an elementwise layer: an OpenCL C expression in the floats x0, x1, ..., one for each input, which
   /// broadcast as in NumPy. The layer can then be fused into its producer.
   std::function<std::string(const Layer&)> formula = {};
-  /// Whether it applies Layer::fused.
-  bool takes_fused = false;
+
+  struct {
+    bool takes_fused = false;  ///< Whether it applies Layer::detail.fused.
+  } detail = {};
 };
 
 /// An OpenCL implementation from a formula alone, such as "x0 * x0".
@@ -103,11 +112,12 @@ class KERNLAP_API Registry {
   /// are folded into constants or weights reach none.
   Registry& prefer(const Key& key, Implementation implementation);
 
-  const std::map<std::string, Operator>& operators() const { return operators_; }
-  /// In the order in which they are tried within an engine: the latest first.
-  const std::vector<std::pair<Key, Implementation>>& implementations() const { return implementations_; }
+  /// Null if there is none. It lasts until the registry is changed.
+  const Operator* find(const std::string& type) const;
 
  private:
+  friend struct detail::RegistryContents;
+
   std::map<std::string, Operator> operators_;
   std::vector<std::pair<Key, Implementation>> implementations_;
 };

@@ -24,6 +24,7 @@ class KERNLAP_API Scheduler {
  public:
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
+  /// Waits for the tasks that are running. One that still has dependencies fails when those end.
   virtual ~Scheduler();
 
   virtual unsigned thread_count() const = 0;

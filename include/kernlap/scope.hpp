@@ -11,6 +11,7 @@ namespace kernlap {
 class Scope;
 
 namespace detail {
+class ScopeStack;
 [[gnu::tls_model("initial-exec")]] extern KERNLAP_API constinit thread_local Scope* innermost_scope;
 extern KERNLAP_API const int* const recorder_count;
 }  // namespace detail
@@ -23,7 +24,7 @@ extern KERNLAP_API const int* const recorder_count;
 class KERNLAP_API Scope {
  public:
   /// Copies `name`.
-  explicit Scope(std::string_view name) : parent_(detail::innermost_scope), state_(name.size()) {
+  [[nodiscard]] explicit Scope(std::string_view name) : parent_(detail::innermost_scope), state_(name.size()) {
     if (name.size() > sizeof name_ || __atomic_load_n(detail::recorder_count, __ATOMIC_RELAXED) > 0) {
       begin(name);
     } else {
@@ -42,7 +43,7 @@ class KERNLAP_API Scope {
   Scope& set(std::string_view key, std::string_view value);
 
  private:
-  friend class ScopeStack;
+  friend class detail::ScopeStack;
   static constexpr std::size_t kLabelled = 1000;
   static constexpr std::size_t kTimed = 1001;
 
@@ -68,5 +69,8 @@ class KERNLAP_API Scope {
   std::int64_t begin_;   ///< With kTimed.
   char name_[96];
 };
+
+// Programs have its layout and constants compiled in, so those must stay as they are.
+static_assert(sizeof(Scope) == 128);
 
 }  // namespace kernlap

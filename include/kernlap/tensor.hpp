@@ -41,7 +41,7 @@ class KERNLAP_API Tensor {
   const TensorType& type() const { return type_; }
   const Shape& shape() const { return type_.shape; }
 
-  /// Each throws Error for a tensor of the other data type.
+  /// Each lasts while a copy of the tensor does. The first two throw Error for a tensor of the other data type.
   std::span<const float> floats() const;
   std::span<const std::int64_t> integers() const;
   std::span<const std::byte> bytes() const { return bytes_; }

@@ -12,25 +12,40 @@ using timeline::Process;
 
 constexpr std::int64_t kFewestLeaked = 5;
 
-/// References made less those dropped, by the names of the functions. Gives the least of that over the whole run and
-/// since `from`.
-std::int64_t leaked_references(const Process& process, std::string_view object, Nanoseconds from) {
-  std::vector<int> change_of;
-  for (const std::string& function : process.functions) {
-    const auto is = [&](std::string_view verb) { return function.starts_with(fmt::format("cl{}{}", verb, object)); };
-    const bool makes = is("Create") || is("CreateUser") || is("Retain") || is("Clone") || is("Link");
-    change_of.push_back(makes ? 1 : is("Release") ? -1 : 0);
-  }
+struct Uses {
   std::int64_t in_all = 0;
-  std::int64_t since = 0;
-  const auto count = [&](const timeline::Call& call, int change) {
-    in_all += change;
-    since += call.begin >= from ? change : 0;
+  std::int64_t lately = 0;
+};
+
+/// The successful calls of each function, and last the events that enqueues gave, in the whole run and since `from`.
+std::vector<Uses> count_uses(const Process& process, Nanoseconds from) {
+  std::vector<Uses> uses(process.functions.size() + 1);
+  const auto count = [&](Uses& use, const timeline::Call& call) {
+    ++use.in_all;
+    use.lately += call.begin >= from ? 1 : 0;
   };
-  for (const timeline::Call& call : process.calls) count(call, call.status == 0 ? change_of[call.function] : 0);
-  for (const timeline::Command& command : process.commands)
-    count(process.calls[command.call], object == "Event" && command.program_has_event ? 1 : 0);
-  return std::min(in_all, since);
+  for (const timeline::Call& call : process.calls) {
+    if (call.status == 0) count(uses[call.function], call);
+  }
+  for (const timeline::Command& command : process.commands) {
+    if (command.program_has_event) count(uses.back(), process.calls[command.call]);
+  }
+  return uses;
+}
+
+/// References made less those dropped, by the names of the functions: the least of that in all and lately.
+std::int64_t leaked_references(const Process& process, std::string_view object, const std::vector<Uses>& uses) {
+  Uses leaked = object == "Event" ? uses.back() : Uses();
+  for (std::size_t index = 0; index < process.functions.size(); ++index) {
+    const auto is = [&](std::string_view verb) {
+      return process.functions[index].starts_with(fmt::format("cl{}{}", verb, object));
+    };
+    const bool makes = is("Create") || is("CreateUser") || is("Retain") || is("Clone") || is("Link");
+    const int change = makes ? 1 : is("Release") ? -1 : 0;
+    leaked.in_all += change * uses[index].in_all;
+    leaked.lately += change * uses[index].lately;
+  }
+  return std::min(leaked.in_all, leaked.lately);
 }
 
 }  // namespace
@@ -42,6 +57,7 @@ std::optional<Finding> find_leaks(const timeline::Timeline& timeline, std::span<
     const Process& process = timeline.processes[index];
     if (!process.exited || process.lost_records || iterations[index].steady.empty()) continue;
     const Nanoseconds from = iterations[index].steady.front().begin;
+    const std::vector<Uses> uses = count_uses(process, from);
     for (const auto& [object, noun] : {std::pair("Event", "event"),
                                        {"Kernel", "kernel"},
                                        {"Program", "program"},
@@ -49,7 +65,7 @@ std::optional<Finding> find_leaks(const timeline::Timeline& timeline, std::span<
                                        {"Context", "context"},
                                        {"Sampler", "sampler"}}) {
       // Calls during a pause are not recorded, although allocations and their releases are.
-      if (process.pauses.empty()) leaked[noun] += std::max<std::int64_t>(leaked_references(process, object, from), 0);
+      if (process.pauses.empty()) leaked[noun] += std::max<std::int64_t>(leaked_references(process, object, uses), 0);
     }
     for (const timeline::Allocation& allocation : process.allocations) {
       if (allocation.released || allocation.created < from) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/dependencies.hpp"
 #include "analysis/iterations.hpp"
 #include "base/interval_union.hpp"
 
@@ -39,7 +40,7 @@ Table device_table(const timeline::Timeline& timeline) {
       ++use.commands;
       if (!command.timed()) continue;
       ++use.timed;
-      use.intervals.emplace_back(command.start, command.start + command.duration);
+      if (is_work(command)) use.intervals.emplace_back(command.start, command.start + command.duration);
     }
   }
   Table table{{{"name"},

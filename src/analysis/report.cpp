@@ -45,7 +45,7 @@ Rows<Row> rows_of_commands(const Timeline& timeline, const Split& split, Wanted 
 }
 
 Table by_kernel(const Timeline& timeline, const Split& split) {
-  const auto wanted = [](Work work) { return work == Work::kernel || work == Work::command_buffer; };
+  const auto wanted = timeline::is_launch;
   return rows_of_commands<Occurrences>(timeline, split, wanted, add).table({}, [](auto&) {
     return std::vector<Cell>();
   });

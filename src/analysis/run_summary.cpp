@@ -137,7 +137,7 @@ class Sampler {
     const Process& process = *process_;
     switch (subject_) {
       case Subject::kernel:
-        if (command.work != trace::Work::kernel && command.work != trace::Work::command_buffer) return {};
+        if (!timeline::is_launch(command.work)) return {};
         return {command_name(process, command, split_)};
       case Subject::transfer:
         if (!timeline::is_transfer(command.work)) return {};

@@ -11,11 +11,6 @@ namespace {
 
 enum Position : std::uint8_t { kName, kCount, kTimed, kTotal, kShare, kMean, kMedian, kP99, kMin, kMax, kFurther };
 
-Nanoseconds smallest(std::vector<Nanoseconds>& values, std::size_t rank) {
-  std::ranges::nth_element(values, values.begin() + static_cast<std::ptrdiff_t>(rank));
-  return values[rank];
-}
-
 /// A damaged trace may give any size.
 Nanoseconds rounded(double time) { return std::llround(std::min(time, 9e18)); }
 
@@ -25,10 +20,6 @@ std::optional<double> number_in(const Cell& cell) {
   if (const auto* whole = std::get_if<std::int64_t>(&cell)) return static_cast<double>(*whole);
   const auto* real = std::get_if<double>(&cell);
   return real != nullptr ? std::optional(*real) : std::nullopt;
-}
-
-Nanoseconds median(std::vector<Nanoseconds>& values) {
-  return std::midpoint(smallest(values, (values.size() - 1) / 2), smallest(values, values.size() / 2));
 }
 
 std::int64_t add_saturating(std::int64_t sum, std::uint64_t more) {
@@ -78,7 +69,7 @@ void StatisticsTable::add(std::string name, Occurrences& occurrences, const std:
     row[kTotal] = total;
     row[kMean] = total / covered + (2 * (total % covered) >= covered ? 1 : 0);
     row[kMedian] = median(durations);
-    row[kP99] = smallest(durations, (99 * size + 99) / 100 - 1);  // By nearest rank.
+    row[kP99] = percentile_99(durations);
     const auto [least, greatest] = std::ranges::minmax(durations);
     row[kMin] = least;
     row[kMax] = greatest;

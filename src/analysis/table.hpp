@@ -9,6 +9,7 @@
 
 #include "analysis/estimate.hpp"
 #include "base/clock.hpp"
+#include "base/ranks.hpp"
 
 namespace kernlap::analysis {
 
@@ -31,7 +32,7 @@ struct Table {
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
 
-  /// The position of a column, which must exist.
+  /// The position of a column; columns.size() if there is none.
   std::size_t column(std::string_view key) const;
 };
 
@@ -81,9 +82,6 @@ class StatisticsTable {
   Table table_;
   std::vector<std::array<Cell, 2>> estimates_;  ///< For each row.
 };
-
-/// Reorders `values`, of which there must be some.
-Nanoseconds median(std::vector<Nanoseconds>& values);
 
 /// The sum, which stops at the largest value where a damaged trace would overflow it.
 std::int64_t add_saturating(std::int64_t sum, std::uint64_t more);

@@ -53,7 +53,7 @@ bool start_once() {
   pthread_atfork(nullptr, nullptr, [] { ++capture::fork_generation; });
   kernlap_capture_start(nullptr);
   start_ranges();
-  return capture::is_recording();
+  return secure_getenv(trace::kFolderVariable) != nullptr;  // Even while it is paused.
 }
 
 }  // namespace

@@ -20,7 +20,9 @@ namespace {
 struct IttDomain {
   int enabled = 1;
   const char* name = nullptr;
-  std::array<void*, 3> reserved{};
+  std::array<void*, 2> reserved{};
+  const IttDomain* ours =
+      nullptr;  ///< In one made before we were loaded: what its name gives now. ITT leaves it to us.
   IttDomain* next = nullptr;
 };
 
@@ -76,9 +78,20 @@ IttDomain* itt_domain(const char* text) {
   return domain;
 }
 
-void itt_begin(const IttDomain* domain, IttId /*id*/, IttId /*parent*/, const Registered* name) {
+const void* key_of(const IttDomain* domain) {
+  return domain != nullptr && domain->ours != nullptr ? domain->ours : domain;
+}
+
+std::uint64_t hash_of(IttId id) {
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(&id), sizeof id}) | 1;
+}
+
+/// 0 for __itt_null.
+std::uint64_t tag_of(IttId id) { return id.words == IttId().words ? 0 : hash_of(id); }
+
+void itt_begin(const IttDomain* domain, IttId id, IttId /*parent*/, const Registered* name) {
   if (is_opencv(domain)) return kernlap_annotate_opencv_enter(name != nullptr ? name->text : nullptr);
-  begin_range({.domain = domain}, view_of(name), is_tbb(domain) ? Owner::runtime : Owner::program);
+  begin_range({.domain = key_of(domain)}, view_of(name), is_tbb(domain) ? Owner::runtime : Owner::program, tag_of(id));
 }
 
 void itt_begin_function(const IttDomain* domain, IttId id, IttId parent, void* /*function*/) {
@@ -86,12 +99,13 @@ void itt_begin_function(const IttDomain* domain, IttId id, IttId parent, void* /
 }
 
 void itt_end(const IttDomain* domain) {
-  is_opencv(domain) ? kernlap_annotate_opencv_leave() : end_range({.domain = domain});
+  is_opencv(domain) ? kernlap_annotate_opencv_leave() : end_range({.domain = key_of(domain)});
 }
 
-RangeKey overlapped_key(const IttDomain* domain, IttId id) {
-  return {domain, std::hash<std::string_view>()({reinterpret_cast<const char*>(&id), sizeof id}) | 1};
-}
+/// A task with its own timestamps is no scope, but either kind of end may close it.
+void itt_begin_stamped(const IttDomain* domain) { borrow_scope({.domain = key_of(domain)}, kernlap_capture_scope()); }
+
+RangeKey overlapped_key(const IttDomain* domain, IttId id) { return {key_of(domain), hash_of(id)}; }
 
 void itt_begin_overlapped(const IttDomain* domain, IttId id, IttId /*parent*/, const Registered* name) {
   begin_range(overlapped_key(domain, id), view_of(name));
@@ -99,11 +113,11 @@ void itt_begin_overlapped(const IttDomain* domain, IttId id, IttId /*parent*/, c
 
 void itt_end_overlapped(const IttDomain* domain, IttId id) { end_range(overlapped_key(domain, id)); }
 
-void itt_add_text(const IttDomain* domain, IttId /*id*/, const Registered* key, const char* text, std::size_t size) {
+void itt_add_text(const IttDomain* domain, IttId id, const Registered* key, const char* text, std::size_t size) {
   if (text == nullptr || view_of(key) != "name") return;
   size = size != 0 ? strnlen(text, size) : std::strlen(text);
   if (is_opencv(domain)) return kernlap_annotate_opencv_layer(text, size);
-  if (size != 0) rename_range(domain, {text, size});
+  if (size != 0) rename_range(key_of(domain), tag_of(id), {text, size});
 }
 
 // oneTBB's ITT task lasts while a thread stays with one loop, looking for work included. The work itself lies between
@@ -141,7 +155,7 @@ void itt_leave_callee(std::uintptr_t /*caller*/) {
 
 void* itt_function_named(std::string_view name) {
   const auto erased = [](auto* function) { return reinterpret_cast<void*>(function); };
-  const std::array<std::pair<std::string_view, void*>, 13> functions{{
+  const std::array<std::pair<std::string_view, void*>, 16> functions{{
       // OpenCV traces only if there is a version.
       {"__itt_api_version", erased(+[] { return "kernlap " KERNLAP_VERSION; })},
       {"__itt_domain_create", erased(itt_domain)},
@@ -149,6 +163,9 @@ void* itt_function_named(std::string_view name) {
       {"__itt_task_begin", erased(itt_begin)},
       {"__itt_task_begin_fn", erased(itt_begin_function)},
       {"__itt_task_end", erased(itt_end)},
+      {"__itt_task_begin_ex", erased(itt_begin_stamped)},
+      {"__itt_task_begin_fn_ex", erased(itt_begin_stamped)},
+      {"__itt_task_end_ex", erased(itt_end)},
       {"__itt_task_begin_overlapped", erased(itt_begin_overlapped)},
       {"__itt_task_end_overlapped", erased(itt_end_overlapped)},
       {"__itt_metadata_str_add", erased(itt_add_text)},
@@ -175,5 +192,8 @@ extern "C" [[gnu::visibility("default")]] void __itt_api_init(void* state, int /
     void* ours = is_wanted ? itt_function_named(function->name) : nullptr;
     *function->pointer = ours != nullptr ? ours : function->absent;
   }
-  for (IttDomain* domain = global.domains; is_wanted && domain != nullptr; domain = domain->next) domain->enabled = 1;
+  for (IttDomain* domain = global.domains; is_wanted && domain != nullptr; domain = domain->next) {
+    domain->enabled = 1;
+    domain->ours = itt_domain(domain->name);
+  }
 }

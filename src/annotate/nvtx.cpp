@@ -146,8 +146,43 @@ void fill_nvtx_tables(const NvtxCallbackTables& tables) {
   domains.set(13, nvtx_handle<wchar_t>);
 }
 
+struct NvtxExtension {
+  struct Segment {
+    std::size_t id;
+    std::size_t count;
+    NvtxFunction* slots;
+  };
+  std::uint16_t version;
+  std::uint16_t size;
+  std::uint16_t module;
+  std::uint16_t compatibility;
+  std::size_t segment_count;
+  const Segment* segments;
+};
+
+/// Its ranges share a stack with the core's, and some releases ask it whether a domain is enabled at all.
+bool fill_payload_table(const NvtxExtension& extension) {
+  constexpr std::uint16_t kPayloads = 2;
+  if (extension.module != kPayloads || extension.segment_count == 0 || extension.segments->count < 8) return false;
+  const auto set = [&](int slot, auto* function) {
+    extension.segments->slots[slot] = reinterpret_cast<NvtxFunction>(function);
+  };
+  set(3, +[](const void* domain) { return nvtx_push_in(domain, ""); });
+  set(4, nvtx_pop_in);
+  set(5, +[] { return nvtx_start(""); });
+  set(6, +[](const void*, std::uint64_t id) { nvtx_end(id); });
+  set(7, +[] { return std::uint8_t{1}; });
+  return true;
+}
+
 }  // namespace
 }  // namespace kernlap::annotate
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtxExtension(const void* extension) {
+  using namespace kernlap::annotate;
+  return start_if_wanted("nvtx") && fill_payload_table(*static_cast<const NvtxExtension*>(extension)) ? 1 : 0;
+}
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(const void* (*export_table)(std::uint32_t)) {

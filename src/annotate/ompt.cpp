@@ -79,9 +79,11 @@ std::uint64_t label_for_region(const void* return_address) {
   return kernlap_capture_label(0, name.data(), std::string_view(name.data()).size());
 }
 
-void on_parallel_begin(OmptData* /*task*/, const void* /*frame*/, OmptData* region, unsigned /*threads*/, int /*flags*/,
+void on_parallel_begin(OmptData* /*task*/, const void* /*frame*/, OmptData* region, unsigned /*threads*/, int flags,
                        const void* return_address) {
+  constexpr int kLeague = 0x4000'0000;  // A `teams` construct, whose teams are regions of their own.
   region->pointer = nullptr;
+  if ((flags & kLeague) != 0) return;
   quietly([&] {
     region->pointer = new KernlapTask{.id = kernlap_capture_task_id(),
                                       .scope = kernlap_capture_scope(),

@@ -26,6 +26,7 @@ struct Range {
   std::uint64_t label = 0;
   Nanoseconds begin = 0;
   Owner owner{};
+  std::uint64_t tag = 0;
 };
 
 /// Its lock is contended only when another thread ends one of its ranges.
@@ -188,10 +189,13 @@ void start_ranges() {
   kernlap_capture_annotate(innermost_range);
 }
 
-void begin_range(RangeKey key, std::string_view name, Owner owner) noexcept {
+void begin_range(RangeKey key, std::string_view name, Owner owner, std::uint64_t tag) noexcept {
   quietly([&] {
     const std::uint64_t parent = kernlap_capture_scope();
-    add_range(key, owner, name, [&](ThreadRanges& thread, Range& range) { thread.place(range, parent, name); });
+    add_range(key, owner, name, [&](ThreadRanges& thread, Range& range) {
+      range.tag = tag;
+      thread.place(range, parent, name);
+    });
   });
 }
 
@@ -207,13 +211,13 @@ void end_range(RangeKey key) noexcept {
   });
 }
 
-void rename_range(const void* domain, std::string_view name) noexcept {
+void rename_range(const void* domain, std::uint64_t tag, std::string_view name) noexcept {
   quietly([&] {
     ThreadRanges& thread = ranges_of_this_thread();
     const std::lock_guard lock(thread.mutex);
     if (thread.open.empty() || thread.pushes_left_out > 0) return;
     Range& range = thread.open.back();
-    if (range.key.domain != domain || range.path == nullptr) return;
+    if (range.key.domain != domain || range.path == nullptr || (tag != 0 && tag != range.tag)) return;
     thread.place(range, range.path->parent, name);
     thread.publish();
   });

@@ -85,14 +85,21 @@ const char* any_loader() {
   return path;
 }
 
-/// Loads the recorder from beside this library. Without it, calls go straight on.
-const cl_icd_dispatch* hooks_before(const cl_icd_dispatch* real) {
+/// The recorder that the process has, as any with libkernlap.so does, or else the one beside this library.
+void* open_recorder() {
+  constexpr const char* kName = "libkernlap_capture.so";
+  if (void* loaded = dlopen(kName, RTLD_NOW | RTLD_NOLOAD)) return loaded;
   const char* self = ourselves().path;
   const char* slash = std::strrchr(self, '/');
   std::array<char, PATH_MAX> path{};
-  std::snprintf(path.data(), path.size(), "%.*slibkernlap_capture.so",
-                slash != nullptr ? static_cast<int>(slash + 1 - self) : 0, self);
-  void* recorder = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
+  std::snprintf(path.data(), path.size(), "%.*s%s", slash != nullptr ? static_cast<int>(slash + 1 - self) : 0, self,
+                kName);
+  return dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
+}
+
+/// Without the recorder, calls go straight on.
+const cl_icd_dispatch* hooks_before(const cl_icd_dispatch* real) {
+  void* recorder = open_recorder();
   if (recorder == nullptr || real->clGetPlatformIDs == nullptr) return real;
   const auto attach = reinterpret_cast<decltype(&kernlap_capture_attach_interposer)>(
       real_dlsym()(recorder, "kernlap_capture_attach_interposer"));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace kernlap {
@@ -21,5 +22,11 @@ class Descriptor {
  private:
   int number_;
 };
+
+/// Whether `path` exists, and is a link or another user's. In a shared folder, either could have been planted.
+inline bool is_foreign(const char* path) {
+  struct stat status{};
+  return lstat(path, &status) == 0 && (S_ISLNK(status.st_mode) || status.st_uid != geteuid());
+}
 
 }  // namespace kernlap

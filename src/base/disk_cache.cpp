@@ -8,6 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/descriptor.hpp"
 #include "base/output_file.hpp"
 #include "kernlap/error.hpp"
 
@@ -34,7 +35,7 @@ std::optional<std::filesystem::path> entry_path(std::string_view kind, std::stri
 
 std::optional<std::string> read_cached(std::string_view kind, std::string_view key) {
   const auto path = entry_path(kind, key);
-  if (!path) return {};
+  if (!path || is_foreign(path->c_str())) return {};  // A built program is code.
   std::ostringstream stream;
   stream << std::ifstream(*path, std::ios::binary).rdbuf();
   const std::string_view entry = stream.view();

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <random>
 
+#include "base/descriptor.hpp"
 #include "base/text.hpp"
 #include "kernlap/error.hpp"
 
@@ -18,9 +19,12 @@ void fail_to_write(const std::filesystem::path& path, std::string_view cause) {
 
 void replace_file(const std::filesystem::path& path, const std::function<void(const std::filesystem::path&)>& write) {
   const std::filesystem::path draft = path.parent_path() / fmt::format(".kernlap-{:08x}", std::random_device{}());
+  if (!Descriptor(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL)) fail_to_write(path, describe_errno(errno));
   try {
-    if (!std::ofstream(draft)) fail_to_write(path, describe_errno(errno));
     write(draft);
+    std::error_code none_yet;
+    if (const auto old = std::filesystem::status(path, none_yet); is_regular_file(old))
+      std::filesystem::permissions(draft, old.permissions(), none_yet);
     if (std::rename(draft.c_str(), path.c_str()) != 0) fail_to_write(path, describe_errno(errno));
   } catch (...) {
     std::remove(draft.c_str());

@@ -4,6 +4,7 @@
 #include <CL/cl.h>
 
 #include <string>
+#include <vector>
 
 namespace kernlap {
 
@@ -22,6 +23,15 @@ std::string query_text(Getter getter, Handle handle, cl_uint name) {
   if (getter(handle, name, size, text.data(), nullptr) != CL_SUCCESS) return {};
   text.resize(text.find('\0'));
   return text;
+}
+
+/// For clGetPlatformIDs and clGetDeviceIDs, which report "none" as an error.
+template <class Id, class Getter>
+std::vector<Id> query_ids(Getter getter) {
+  cl_uint count = 0;
+  if (getter(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<Id> ids(count);
+  return getter(count, ids.data(), nullptr) == CL_SUCCESS ? ids : std::vector<Id>();
 }
 
 }  // namespace kernlap

@@ -218,7 +218,10 @@ void collect_all(const Evidence& evidence) {
   });
 }
 
-void stop_collecting() { stopped = true; }
+void stop_collecting() {
+  collect_at_exit();  // The loader may shut down before our exit handler runs.
+  stopped = true;
+}
 
 }  // namespace kernlap::capture
 

@@ -97,7 +97,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
 /// Collects from every queue that has pending commands.
 void collect_all(const Evidence& evidence = {});
 
-/// Ends collection for good.
+/// Collects once more, and never again.
 void stop_collecting();
 
 }  // namespace kernlap::capture

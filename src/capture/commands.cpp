@@ -26,7 +26,10 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
                   (enqueued.sampled ? 0 : trace::Command::kUnsampled);
   if (!enqueued.waits.empty()) record_waits(call, enqueued.waits);
   emit(call.begin, command);
-  if (watch == nullptr) return;
+  if (watch == nullptr) {  // A command buffer over several queues.
+    if (event != nullptr && !enqueued.program_has_event) call.next.clReleaseEvent(event);
+    return;
+  }
 
   if (enqueued.program_has_event && event != nullptr) {
     remember_event(event, {.id = command.id, .held = watched});

@@ -36,13 +36,12 @@ bool hides_profiling(cl_command_queue queue) {
 
 /// Some drivers give stamps for a queue without profiling, even before its command has run. A marker on a queue of
 /// our own tells, without a flush or a wait.
-bool gives_stamps_unasked(const Dispatch& next, cl_command_queue like) {
+bool gives_stamps_unasked(const Dispatch& next, cl_device_id device, cl_event like) {
   struct Answers : HandleMap<std::optional<bool>> {};
-  auto* device = query<cl_device_id>(next.clGetCommandQueueInfo, like, CL_QUEUE_DEVICE);
   if (const std::optional<bool> known = process_local<Answers>().get(device)) return *known;
 
   bool gives = false;
-  auto* context = query<cl_context>(next.clGetCommandQueueInfo, like, CL_QUEUE_CONTEXT);
+  auto* context = query<cl_context>(next.clGetEventInfo, like, CL_EVENT_CONTEXT);
   if (cl_command_queue queue = next.clCreateCommandQueue(context, device, 0, nullptr)) {
     if (cl_event marker = nullptr; next.clEnqueueMarkerWithWaitList(queue, 0, nullptr, &marker) == CL_SUCCESS) {
       cl_ulong stamp = 0;
@@ -127,7 +126,10 @@ cl_int disguised_profiling_info(const Dispatch& next, cl_event event, cl_profili
   bool refuse = false;
   if (event != nullptr && disguises != nullptr) {
     auto* queue = query<cl_command_queue>(next.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE);
-    guarded([&] { refuse = hides_profiling(queue) && !gives_stamps_unasked(next, queue); });
+    cl_device_id device = nullptr;
+    with_disguise(queue,
+                  [&](const Disguise& disguise) { device = disguise.hides_profiling ? disguise.device : nullptr; });
+    guarded([&] { refuse = device != nullptr && !gives_stamps_unasked(next, device, event); });
   }
   return refuse ? CL_PROFILING_INFO_NOT_AVAILABLE : next.clGetEventProfilingInfo(event, name, size, value, size_out);
 }

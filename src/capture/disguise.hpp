@@ -19,6 +19,7 @@ PropertyList copy_of(const cl_queue_properties* properties);
 struct Disguise {
   bool hides_profiling = false;
   std::optional<PropertyList> original_list;  ///< If we passed the driver another.
+  cl_device_id device = nullptr;              ///< Kept, because a queue's events may outlive it.
 };
 
 /// Call it for every new queue, whose address may have been another's.

@@ -60,7 +60,13 @@ auto enqueue(Call<F> call, Arguments... values) {
     call.announce(kernel.id);
   }
 
-  const auto result = call.invoke(values...);
+  auto result = call.invoke(values...);
+  if constexpr (kEvent != 0) {
+    // A queue of cl_intel_command_queue_families may be unable to make events.
+    if (call.status == CL_INVALID_EVENT && program_event == nullptr &&
+        std::exchange(std::get<kEvent>(arguments), nullptr) != nullptr)
+      result = call.invoke(values...);
+  }
 
   enqueued.event = event != unwritten ? event : nullptr;
   enqueued.program_has_event = program_event != nullptr;

@@ -72,7 +72,8 @@ auto hook(Call<F> call, Arguments... arguments) {
 /// Runs F's hook. It is kept out of line, because many small thunks call it.
 template <Function F, class... Arguments>
 [[gnu::noinline]] auto run_hook(const Dispatch& next, Pointer<F> real, Arguments... arguments) {
-  if constexpr (kIsOneOf<F, Function::clGetEventInfo, Function::clGetCommandQueueInfo, Function::clGetDeviceInfo>) {
+  if constexpr (kIsOneOf<F, Function::clGetEventInfo, Function::clGetCommandQueueInfo, Function::clGetDeviceInfo,
+                         Function::clWaitForEvents>) {
     if (this_thread.muted) return real(arguments...);
   } else if constexpr (kEnqueues<F> || F == Function::clSetKernelArg) {
     // The other hooks run even when nothing records, so that an instrument can start at any time.

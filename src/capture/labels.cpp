@@ -25,8 +25,7 @@ struct Labels {
 constinit std::atomic<trace::Id> last_label{0};
 constinit std::atomic<trace::Id (*)() noexcept> scope_source{nullptr};
 constinit std::atomic<KernlapRange (*)() noexcept> annotation_source{nullptr};
-// Far above those of the library's schedulers, which count from 1.
-constinit std::atomic<trace::Id> last_task{trace::Id{1} << 40};
+constinit std::atomic<trace::Id> last_task{trace::Task::kFirstAnnotated};
 
 }  // namespace
 

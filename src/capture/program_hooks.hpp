@@ -37,8 +37,9 @@ inline cl_program hook(Call<Function::clCreateProgramWithBinary> call, cl_contex
                    [&](cl_uint i) { return bytes_at(binaries[i], binaries[i] != nullptr ? sizes[i] : 0); });
 }
 
-inline cl_program hook(Call<Function::clCreateProgramWithIL> call, cl_context context, const void* code,
-                       std::size_t size, cl_int* error) {
+template <Function F>
+  requires kIsOneOf<F, Function::clCreateProgramWithIL, Function::clCreateProgramWithILKHR>
+cl_program hook(Call<F> call, cl_context context, const void* code, std::size_t size, cl_int* error) {
   return made_from(call.forward(context, code, size, error), 1, [&](cl_uint) { return bytes_at(code, size); });
 }
 

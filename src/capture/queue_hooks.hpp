@@ -19,6 +19,7 @@ cl_command_queue create_queue(Call<F>& call, cl_context context, cl_device_id de
   call.record();
   if (queue == nullptr) return nullptr;
   guarded([&] {
+    disguise.device = device;
     set_disguise(queue, std::move(disguise));
     describe_new_queue(call.next, queue);
   });

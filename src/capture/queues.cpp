@@ -1,5 +1,7 @@
 #include "capture/queues.hpp"
 
+#include <map>
+
 #include "base/query.hpp"
 #include "capture/disguise.hpp"
 #include "capture/handle_map.hpp"
@@ -20,7 +22,8 @@ struct Queues {
   std::atomic<trace::Id> last_id{0};
 
   std::mutex device_mutex;
-  std::unordered_map<cl_device_id, DeviceFacts> devices;
+  /// With the compute units, because a sub-device may get the address of one that was released.
+  std::map<std::pair<cl_device_id, cl_uint>, DeviceFacts> devices;
   Definitions device_records;
   std::vector<std::shared_ptr<Watch>> outdated;  ///< Replaced while another thread might have been using them.
 };
@@ -36,9 +39,10 @@ constinit std::atomic<std::uint64_t> watch_changes{0};
 
 DeviceFacts describe_device(const Dispatch& next, cl_device_id device) {
   auto& queues = process_local<Queues>();
+  const std::pair key(device, query<cl_uint>(next.clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS));
   {
     const std::lock_guard lock(queues.device_mutex);
-    if (const auto known = queues.devices.find(device); known != queues.devices.end()) return known->second;
+    if (const auto known = queues.devices.find(key); known != queues.devices.end()) return known->second;
   }
   const auto text = [&](cl_device_info name) { return query_text(next.clGetDeviceInfo, device, name); };
   const std::string name = text(CL_DEVICE_NAME);
@@ -48,7 +52,7 @@ DeviceFacts describe_device(const Dispatch& next, cl_device_id device) {
                  CL_PLATFORM_NAME);
   trace::Device record{
       .type = query<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE),
-      .compute_units = query<cl_uint>(next.clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS),
+      .compute_units = key.second,
       .timer_resolution = query<std::size_t>(next.clGetDeviceInfo, device, CL_DEVICE_PROFILING_TIMER_RESOLUTION),
       .name = name,
       .platform = platform,
@@ -62,7 +66,7 @@ DeviceFacts describe_device(const Dispatch& next, cl_device_id device) {
 
   const std::lock_guard lock(queues.device_mutex);
   record.id = facts.id = queues.devices.size() + 1;
-  const auto [entry, is_new] = queues.devices.emplace(device, facts);
+  const auto [entry, is_new] = queues.devices.emplace(key, facts);
   if (is_new) {
     emit(host_now(), record);
     queues.device_records.push_back(encoded(0, record));

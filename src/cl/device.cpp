@@ -23,16 +23,6 @@ struct Device::Shared {
 
 namespace {
 
-/// For clGetPlatformIDs and clGetDeviceIDs, which report "none" as an error.
-template <class Id, class Getter>
-std::vector<Id> ids_from(Getter getter) {
-  cl_uint count = 0;
-  if (getter(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-  std::vector<Id> ids(count);
-  check_status(getter(count, ids.data(), nullptr), "list the OpenCL devices");
-  return ids;
-}
-
 DeviceInfo describe(cl_device_id device) {
   return {device, query_text(clGetDeviceInfo, device, CL_DEVICE_NAME),
           query_text(clGetPlatformInfo, query<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM),
@@ -68,9 +58,9 @@ cl_device_id choose(const std::string& choice) {
 
 std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> devices;
-  for (cl_platform_id platform : ids_from<cl_platform_id>(clGetPlatformIDs)) {
+  for (cl_platform_id platform : query_ids<cl_platform_id>(clGetPlatformIDs)) {
     const auto getter = [&](auto... arguments) { return clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, arguments...); };
-    std::ranges::transform(ids_from<cl_device_id>(getter), std::back_inserter(devices), describe);
+    std::ranges::transform(query_ids<cl_device_id>(getter), std::back_inserter(devices), describe);
   }
   return devices;
 }

@@ -21,7 +21,9 @@ Kernel::Kernel(Handle<cl_kernel> kernel) : shared_(std::make_shared<Shared>()) {
   shared_->kernel = std::move(kernel);
 }
 
-Kernel::Kernel(const Program& program, const std::string& name) : Kernel(create_kernel(program, name)) {}
+Kernel::Kernel(const Program& program, const std::string& name) : Kernel(create_kernel(program, name)) {
+  shared_->fewest_arguments = query<cl_uint>(clGetKernelInfo, get(), CL_KERNEL_NUM_ARGS);
+}
 
 Kernel Kernel::retain(cl_kernel kernel) { return Kernel(Handle<cl_kernel>::retain(kernel)); }
 

@@ -9,6 +9,7 @@ namespace kernlap {
 struct Kernel::Shared {
   Handle<cl_kernel> kernel;
   std::string name;
+  std::size_t fewest_arguments = 0;
   std::mutex arguments_mutex;  ///< Held from setting the arguments until the launch is enqueued.
 };
 

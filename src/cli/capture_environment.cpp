@@ -48,22 +48,18 @@ std::string prepended(const std::string& entry, const char* variable) {
 fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
 
 fs::path library_folder() {
-  const fs::path bin = own_executable().parent_path();
-  std::vector<std::string> tried;
-  for (const fs::path& folder : {bin.parent_path() / "lib", bin}) {
-    const auto* const missing = std::ranges::find_if(kLibraries, [&](auto name) { return !fs::exists(folder / name); });
-    if (missing != kLibraries.end()) {
-      tried.push_back(shell_word((folder / *missing).string()));
-    } else if (folder.string().find_first_of(":;") != std::string::npos) {
-      throw Error(
-          fmt::format("the dynamic linker cannot load libraries from {}, whose name has a ':' or ';'. Move kernlap.",
-                      shell_word(folder.string())));
-    } else {
-      return folder;
-    }
+  fs::path folder = own_executable().parent_path().parent_path() / KERNLAP_HELPER_FOLDER;
+  for (const std::string_view name : kLibraries) {
+    if (fs::exists(folder / name)) continue;
+    throw Error(fmt::format("cannot find kernlap's own libraries; tried {}. Keep bin/ and lib/ together, or rebuild.",
+                            shell_word((folder / name).string())));
   }
-  throw Error(fmt::format("cannot find kernlap's own libraries; tried {}. Keep bin/ and lib/ together, or rebuild.",
-                          fmt::join(tried, " and ")));
+  if (folder.string().find_first_of(":;") != std::string::npos) {
+    throw Error(
+        fmt::format("the dynamic linker cannot load libraries from {}, whose name has a ':' or ';'. Move kernlap.",
+                    shell_word(folder.string())));
+  }
+  return folder;
 }
 
 Environment capture_environment(const fs::path& folder, const std::string& prefix, const fs::path& program) {

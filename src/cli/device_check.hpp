@@ -1,8 +1,6 @@
 // The OpenCL side of `kernlap doctor`.
 #pragma once
 
-#include <CL/cl.h>
-
 #include <string>
 #include <vector>
 
@@ -12,16 +10,10 @@ namespace kernlap::cli {
 inline constexpr const char* kCheckDeviceOption = "--check-device";
 inline constexpr std::size_t kCheckLaunches = 200;
 
-struct DeviceEntry {
-  cl_device_id handle = nullptr;
-  std::string name;
-  std::string description;
-};
-
 struct PlatformEntry {
   std::string name;
   std::string version;
-  std::vector<DeviceEntry> devices;
+  std::vector<std::string> devices;  ///< Their descriptions.
 };
 
 /// In the loader's order, which gives devices their indices.

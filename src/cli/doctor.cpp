@@ -85,8 +85,8 @@ int doctor() {
     out.paragraph(
         fmt::format("{} ({}){}", platform.name, platform.version, platform.devices.empty() ? ": no devices" : ""),
         "Platform: ");
-    for (const DeviceEntry& device : platform.devices) {
-      out.paragraph(fmt::format("{} ({})", device.name, device.description), fmt::format("Device {}: ", devices));
+    for (const std::string& device : platform.devices) {
+      out.paragraph(device, fmt::format("Device {}: ", devices));
       const Verdict verdict = check_device(devices++);
       out.paragraph(verdict.text, verdict.trusted ? "  ok: " : "  FAILED: ");
       failures += verdict.trusted ? 0 : 1;

@@ -45,7 +45,7 @@ CLI::Option* add_time(CLI::App& command, const std::string& name, Nanoseconds& t
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
   CLI::App& command = *app.add_subcommand("run", "Run a program, record its OpenCL work, and summarise it");
   command.add_option("-o,--output", options.trace, "The trace's folder [PROGRAM.kernlap]")->option_text("TRACE");
-  command.add_flag("--force", options.force, "Replace the trace that is there");
+  command.add_flag("--force", options.force, "Remove the trace that is there, before the program starts");
   command.add_flag("-q,--quiet", options.quiet, "Print no summary");
   command.add_option("--sample", options.sample, "Time about one command in N, and count all [1]")
       ->check(CLI::Range(1, 1'000'000'000))
@@ -226,6 +226,9 @@ int main(int argc, char** argv) {
     if (!std::cout.flush())
       throw kernlap::Error("cannot write to standard output: " + kernlap::describe_errno(errno) + ".");
     return status;
+  } catch (const std::bad_alloc&) {
+    kernlap::cli::print_error("out of memory. Give fewer traces or files at once, or record less with --duration.");
+    return kernlap::cli::kBadInput;
   } catch (const std::exception& error) {
     kernlap::cli::print_error(error.what());
     return kernlap::cli::kBadInput;

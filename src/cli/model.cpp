@@ -20,7 +20,10 @@ namespace fs = std::filesystem;
 
 /// For src/model/main.cpp.
 std::vector<std::string> runner_command(const ModelOptions& options, const fs::path& facts) {
-  std::vector<std::string> words{(library_folder() / "kernlap_model_runner").string(),
+  const fs::path runner = library_folder() / "kernlap_model_runner";
+  if (!fs::exists(runner))
+    throw Error(fmt::format("{} is missing. Build kernlap with KERNLAP_BUILD_ONNX on.", runner.string()));
+  std::vector<std::string> words{runner.string(),
                                  "model=" + options.model.string(),
                                  "facts=" + facts.string(),
                                  "device=" + options.device,

@@ -26,9 +26,7 @@ Json objects_of(const analysis::Table& table) {
 
 Json time_or_null(std::optional<Nanoseconds> time) { return time ? Json(*time) : Json(); }
 
-std::string text_of(const Json& json, int indent = 2) {
-  return json.dump(indent, ' ', true, Json::error_handler_t::replace);
-}
+std::string text_of(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace); }
 
 /// Written directly, because there may be millions of steps.
 void write_path(std::ostream& out, const timeline::Process& process, const std::deque<analysis::PathStep>& path) {
@@ -87,8 +85,6 @@ void write_json(std::ostream& out, const timeline::Timeline& timeline, const ana
     write_path(out, timeline.processes[explanation.path_process], explanation.critical_path);
   out << "\n  ]\n}\n";
 }
-
-void write_json_table(std::ostream& out, const analysis::Table& table) { out << text_of(objects_of(table), -1); }
 
 std::string json_string(std::string_view text) { return text_of(text); }
 

@@ -12,9 +12,6 @@ void write_json(std::ostream& out, const analysis::Overview& overview, const ana
 void write_json(std::ostream& out, const analysis::Comparison& comparison);
 void write_json(std::ostream& out, const timeline::Timeline& timeline, const analysis::Explanation& explanation);
 
-/// An array of objects, by the columns' keys.
-void write_json_table(std::ostream& out, const analysis::Table& table);
-
 /// `text` as a JSON string, with U+FFFD for invalid UTF-8.
 std::string json_string(std::string_view text);
 

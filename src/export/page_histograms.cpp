@@ -22,7 +22,7 @@ void gather_durations(const timeline::Process& process, analysis::Subject subjec
   };
   if (subject == analysis::Subject::kernel || subject == analysis::Subject::transfer) {
     for (const timeline::Command& command : process.commands) {
-      const bool is_kernel = command.work == trace::Work::kernel || command.work == trace::Work::command_buffer;
+      const bool is_kernel = timeline::is_launch(command.work);
       const bool wanted = subject == analysis::Subject::kernel ? is_kernel : timeline::is_transfer(command.work);
       if (wanted && command.timed()) add(process.name_of(command), command.duration);
     }

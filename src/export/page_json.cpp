@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "export/json.hpp"
 
 namespace kernlap::exporter::page {
 namespace {
@@ -28,13 +29,11 @@ std::string column_object(const analysis::Column& column) {
 }  // namespace
 
 std::string string(std::string_view text) {
-  std::string json = "\"";
+  std::string json;
   // Spelled as in a terminal, so that names which differ only in what cannot be shown still look different.
-  for (const char c : printable(text)) {
-    if (c == '"' || c == '\\') json += '\\';
+  for (const char c : json_string(printable(text)))
     json += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
-  }
-  return json + '"';
+  return json;
 }
 
 std::string cell(const analysis::Cell& value) {

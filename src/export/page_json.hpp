@@ -1,4 +1,5 @@
-// JSON text for the HTML report's script.
+// JSON text for the HTML report's script. It is joined as text, because a tree of its slices takes several times the
+// memory.
 #pragma once
 
 #include "analysis/table.hpp"

@@ -70,7 +70,7 @@ std::vector<std::size_t> longest_chain(const std::vector<Layer>& layers, std::si
     const Layer& layer = layers[next];
     const auto is_reshaped = [&](const Value& input) { return inside.contains(input.name) && input.type != type; };
     operands += layer.inputs.size();
-    if (layer.formula.empty() || layer.outputs.front().type != type || operands > kMostOperands ||
+    if (layer.detail.formula.empty() || layer.outputs.front().type != type || operands > kMostOperands ||
         std::ranges::any_of(layer.inputs, is_reshaped)) {
       break;
     }
@@ -117,7 +117,8 @@ Merged fuse_elementwise(Resolved& graph, const std::set<std::string>& takers) {
   // Convolutions choose first, so that a residual sum goes to one rather than to an activation on the other branch.
   for (const bool elementwise_heads : {false, true}) {
     for (std::size_t head = 0; head < layers.size(); ++head) {
-      if (claimed[head] || !takers.contains(layers[head].name) || layers[head].formula.empty() == elementwise_heads)
+      if (claimed[head] || !takers.contains(layers[head].name) ||
+          layers[head].detail.formula.empty() == elementwise_heads)
         continue;
       const std::vector<std::size_t> chain = longest_chain(layers, head, readers, claimed);
       if (chain.empty()) continue;
@@ -126,7 +127,7 @@ Merged fuse_elementwise(Resolved& graph, const std::set<std::string>& takers) {
       for (const std::size_t follower : chain) {
         claimed[follower] = true;
         merged[layers[follower].name] = group.name;
-        group.fused.push_back(std::exchange(layers[follower], {}));
+        group.detail.fused.push_back(std::exchange(layers[follower], {}));
       }
       layers[chain.back()] = std::move(group);  // Where all its operands exist.
     }

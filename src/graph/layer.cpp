@@ -43,16 +43,16 @@ float Layer::real(std::string_view attribute, std::optional<float> fallback) con
   return static_cast<float>(attribute_or<double>(*this, attribute, fallback, "a number"));
 }
 
-std::string Layer::text(std::string_view attribute, std::string fallback) const {
+std::string Layer::text(std::string_view attribute, std::optional<std::string> fallback) const {
   return attribute_or<std::string>(*this, attribute, std::move(fallback), "text");
 }
 
-std::vector<std::int64_t> Layer::integers(std::string_view attribute, std::vector<std::int64_t> fallback) const {
+std::vector<std::int64_t> Layer::integers(std::string_view attribute, std::optional<Shape> fallback) const {
   return attribute_or<Shape>(*this, attribute, std::move(fallback), "a list of integers");
 }
 
-std::vector<float> Layer::reals(std::string_view attribute) const {
-  return attribute_or<std::vector<float>>(*this, attribute, std::vector<float>(), "a list of floats");
+std::vector<float> Layer::reals(std::string_view attribute, std::optional<std::vector<float>> fallback) const {
+  return attribute_or<std::vector<float>>(*this, attribute, std::move(fallback), "a list of floats");
 }
 
 void graph::rethrow_for(const Layer& layer) {

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <span>
 
+#include "base/ranks.hpp"
+
 namespace kernlap {
 namespace {
 
@@ -85,15 +87,14 @@ class TreeBuilder {
 
 std::optional<Statistics> ProfileNode::statistics() const {
   if (samples.empty()) return std::nullopt;
-  std::vector<double> sorted = samples;
-  std::ranges::sort(sorted);
-  const std::size_t size = sorted.size();
-  Statistics result{.min = sorted.front(),
-                    .max = sorted.back(),
-                    .mean = std::accumulate(sorted.begin(), sorted.end(), 0.0) / static_cast<double>(size),
-                    .median = std::midpoint(sorted[(size - 1) / 2], sorted[size / 2])};
+  std::vector<double> values = samples;
+  const std::size_t size = values.size();
+  Statistics result{.min = std::ranges::min(values),
+                    .max = std::ranges::max(values),
+                    .mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(size),
+                    .median = median(values)};
   double squares = 0;
-  for (const double sample : sorted) squares += (sample - result.mean) * (sample - result.mean);
+  for (const double sample : values) squares += (sample - result.mean) * (sample - result.mean);
   if (size > 1 && result.mean != 0)
     result.relative_deviation = std::sqrt(squares / static_cast<double>(size - 1)) / std::abs(result.mean);
   return result;

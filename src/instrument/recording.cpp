@@ -57,8 +57,7 @@ void Recording::take(std::span<const std::byte> record) {
   switch (decoder.kind()) {
     case trace::Kind::command: {
       const auto command = decoder.read<trace::Command>();
-      wanted = open_ && subject_ == Subject::kernels &&
-               (command.work == trace::Work::kernel || command.work == trace::Work::command_buffer);
+      wanted = open_ && subject_ == Subject::kernels && (timeline::is_launch(command.work));
       if (wanted && (command.flags & trace::Command::kUnwatched) == 0) unfinished_.insert(command.id);
       break;
     }

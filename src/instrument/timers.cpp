@@ -86,7 +86,10 @@ class SchedulerTimer final : public RecordingInstrument {
  private:
   std::vector<Measurement> measure() const override {
     std::vector<timeline::Task> tasks;
-    std::ranges::remove_copy_if(process().tasks, std::back_inserter(tasks), &timeline::Task::is_piece);
+    // Not annotations', which would make the result depend on whether the program is under `kernlap run`.
+    std::ranges::copy_if(process().tasks, std::back_inserter(tasks), [](const timeline::Task& task) {
+      return !task.is_piece && task.id < trace::Task::kFirstAnnotated;
+    });
     std::ranges::sort(tasks, {}, &timeline::Task::id);
     std::vector<Measurement> result;
     std::map<std::string, std::size_t> runs_of;

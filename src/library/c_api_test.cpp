@@ -26,8 +26,8 @@ TEST(CApi, EventsWaitFailAndGiveIntervals) {
   EXPECT_EQ(mirror.state(), State::complete);
 
   std::int64_t time = 0;
-  EXPECT_EQ(kernlap_event_interval(device.get(), KERNLAP_STARTING, &time), KERNLAP_OK);
-  EXPECT_EQ(kernlap_event_interval(device.get(), KERNLAP_DURATION, &time), KERNLAP_UNAVAILABLE);
+  EXPECT_EQ(kernlap_event_interval(device.get(), KERNLAP_INTERVAL_STARTING, &time), KERNLAP_OK);
+  EXPECT_EQ(kernlap_event_interval(device.get(), KERNLAP_INTERVAL_DURATION, &time), KERNLAP_UNAVAILABLE);
   EXPECT_EQ(time, 15);
 }
 

@@ -15,12 +15,12 @@ namespace {
 void ask_to_be_a_layer() {
   const auto first = attach::LoadedObject::at(dlvsym(RTLD_DEFAULT, "clGetPlatformIDs", "OPENCL_1.0"));
   if (!attach::is_loader(first.path)) return;
-  const std::string self = attach::LoadedObject::at(reinterpret_cast<void*>(&ask_to_be_a_layer)).path;
+  const std::string recorder = attach::LoadedObject::at(reinterpret_cast<void*>(&kernlap_capture_start)).path;
   const char* others = secure_getenv("OPENCL_LAYERS");
   std::string layers = others != nullptr && *others != '\0' ? std::string(others) + ':' : "";
   if (layers.find("libkernlap_layer.so") != std::string::npos) return;
-  layers += self.substr(0, self.rfind('/') + 1) + "libkernlap_layer.so";
-  setenv("OPENCL_LAYERS", layers.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): the program has not begun.
+  layers += recorder.substr(0, recorder.rfind('/') + 1) + "libkernlap_layer.so";
+  setenv("OPENCL_LAYERS", layers.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): see docs/limits.md.
 }
 
 [[gnu::constructor]] void start() {

@@ -10,11 +10,11 @@
 #include <fstream>
 #include <iomanip>
 #include <iostream>
-#include <numeric>
 #include <random>
 
 #include "base/output_file.hpp"
 #include "base/progress_line.hpp"
+#include "base/ranks.hpp"
 #include "base/text.hpp"
 #include "capture/library_interface.hpp"
 #include "kernlap/network.hpp"
@@ -104,14 +104,12 @@ Facts measure(const Arguments& arguments, Network& network, const Device& device
   for (int run = 0; run < kMostWarmUps && host_now() < warm_by; ++run) network.run().done().wait();
 
   std::vector<Nanoseconds> times = time_runs(network, std::stoul(arguments.one("runs")), "Measuring the latency");
-  std::ranges::sort(times);
-  const std::size_t count = times.size();
   return {{fact::kWarnings, warnings},
-          {fact::kInferences, std::to_string(count)},
+          {fact::kInferences, std::to_string(times.size())},
           {fact::kQueues, std::to_string(network.queue_count())},
-          {fact::kLatencyMedian, std::to_string(std::midpoint(times[(count - 1) / 2], times[count / 2]))},
-          {fact::kLatencyMin, std::to_string(times.front())},
-          {fact::kLatencyP99, std::to_string(times[(99 * count + 99) / 100 - 1])},
+          {fact::kLatencyMedian, std::to_string(median(times))},
+          {fact::kLatencyMin, std::to_string(std::ranges::min(times))},
+          {fact::kLatencyP99, std::to_string(percentile_99(times))},
           {fact::kPeakOperations, fmt::format("{:.0f}", peaks.operations)},
           {fact::kPeakBytes, fmt::format("{:.0f}", peaks.bytes)}};
 }

@@ -31,7 +31,7 @@ const Entry& find_entry(const Layer& layer, const Registry& registry, bool host_
     if (engine == Engine::opencl && host_only) continue;
     const std::size_t earlier_refusals = refusals.size();
     const Registry::Key plain{layer.type, engine, layer.outputs.front().type.data};
-    for (const Entry& entry : registry.implementations()) {
+    for (const Entry& entry : detail::RegistryContents::implementations(registry)) {
       const auto& [key, implementation] = entry;
       if (key.type != plain.type || key.engine != engine || key.data != plain.data) continue;
       if (key.layout == Layout::channels_last && !has_images(layer)) continue;
@@ -54,7 +54,7 @@ Choices choose_implementations(graph::Resolved& graph, const Registry& registry,
     choices[added.name] = &find_entry(added, registry, false);
   };
   for (Layer& layer : graph.layers) {
-    if (registry.operators().at(layer.type).is_view) {
+    if (registry.find(layer.type)->is_view) {
       layers.push_back(std::move(layer));
       continue;
     }
@@ -62,7 +62,8 @@ Choices choose_implementations(graph::Resolved& graph, const Registry& registry,
       const auto& [key, implementation] =
           *(choices[layer.name] = &find_entry(layer, registry, on_host.contains(layer.name)));
       if (key.layout == Layout::row_major) {
-        if (key.engine == Engine::opencl && implementation.formula) layer.formula = implementation.formula(layer);
+        if (key.engine == Engine::opencl && implementation.formula)
+          layer.detail.formula = implementation.formula(layer);
         layers.push_back(layer);
         continue;
       }

@@ -5,6 +5,12 @@
 #include "graph/resolve.hpp"
 #include "kernlap/registry.hpp"
 
+struct kernlap::detail::RegistryContents {
+  static const auto& operators(const Registry& registry) { return registry.operators_; }
+  /// In the order in which they are tried within an engine: the latest first.
+  static const auto& implementations(const Registry& registry) { return registry.implementations_; }
+};
+
 namespace kernlap::network {
 
 using Entry = std::pair<Registry::Key, Implementation>;

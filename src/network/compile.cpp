@@ -33,7 +33,7 @@ std::size_t bytes_moved(const Layer& layer) {
     seen.insert(part.outputs.front().name);
   };
   add_inputs(layer);
-  std::ranges::for_each(layer.fused, add_inputs);
+  std::ranges::for_each(layer.detail.fused, add_inputs);
   for (const Value& output : layer.outputs) bytes += output ? output.type.bytes() : 0;
   return bytes;
 }
@@ -41,14 +41,14 @@ std::size_t bytes_moved(const Layer& layer) {
 class Compiler {
  public:
   Compiler(const Device& device, const CompileOptions& options, const Registry& registry)
-      : device_(device), options_(options), registry_(registry), scheduler_(options.scheduler, [](Scheduler*) {}) {
+      : device_(device), options_(options), registry_(registry), scheduler_(options.scheduler) {
     result_.limits = {query<cl_ulong>(clGetDeviceInfo, device.get(), CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                       query<cl_ulong>(clGetDeviceInfo, device.get(), CL_DEVICE_GLOBAL_MEM_SIZE)};
   }
 
   Compiled run(const Graph& source) && {
-    graph::Resolved graph =
-        graph::resolve(source, registry_.operators(), {options_.shapes, options_.values}, result_.limits);
+    graph::Resolved graph = graph::resolve(source, detail::RegistryContents::operators(registry_),
+                                           {options_.shapes, options_.values}, result_.limits);
     for (auto& [name, type, inputs, outputs] : graph.nodes)
       info(name) = {.name = name, .type = type, .inputs = std::move(inputs), .outputs = std::move(outputs)};
     for (const std::string& name : options_.on_host) {
@@ -85,7 +85,7 @@ class Compiler {
     std::set<std::string> names;
     for (const auto& [name, entry] : choices) {
       const auto& [key, implementation] = *entry;
-      if (key.engine == Engine::opencl && key.layout == Layout::row_major && implementation.takes_fused)
+      if (key.engine == Engine::opencl && key.layout == Layout::row_major && implementation.detail.takes_fused)
         names.insert(name);
     }
     return names;
@@ -122,7 +122,7 @@ class Compiler {
     about.type = layer.type;
     about.status = LayerInfo::Status::executed;
     about.engine = entry.first.engine;
-    const Operator& meaning = registry_.operators().at(layer.type);
+    const Operator& meaning = *registry_.find(layer.type);
     about.bytes = meaning.bytes ? meaning.bytes(layer) : bytes_moved(layer);
     if (meaning.operations) about.operations = meaning.operations(layer);
     for (const auto& command : work.commands) {

@@ -49,12 +49,12 @@ std::vector<Buffer> Executor::allocate_kept() const {
 }
 
 bool Executor::is_bound(Step::Memory memory) const {
-  const auto [kind, index] = recipe_.places[memory.id];
+  const auto [kind, index] = recipe_.places[memory.detail];
   return kind == Kind::input || (kind == Kind::tensor && recipe_.flow.tensors[index].is_kept);
 }
 
 const Buffer& Executor::buffer(Step::Memory memory, const Bindings& bindings) const {
-  const auto [kind, index] = recipe_.places[memory.id];
+  const auto [kind, index] = recipe_.places[memory.detail];
   if (kind == Kind::input) return bindings.inputs[index];
   if (kind == Kind::constant) return recipe_.constants[index];
   const std::size_t buffer = schedule_.buffer_of[index];

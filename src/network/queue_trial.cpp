@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "base/ranks.hpp"
 #include "kernlap/scope.hpp"
 #include "network/programs.hpp"
 
@@ -22,10 +23,7 @@ class Trial {
     times_.push_back(host_now() - begin);
   }
 
-  double median() {
-    std::ranges::sort(times_);
-    return static_cast<double>(times_.at(times_.size() / 2));
-  }
+  double median() { return static_cast<double>(kernlap::median(times_)); }
 
  private:
   Executor& executor_;

@@ -37,7 +37,7 @@ const Recipe::Work& RecipeWriter::add_step(const Layer& layer, const std::functi
   recipe_.steps.push_back({layer.name});
   recipe_.flow.steps.emplace_back();
   prepare(*this);
-  for (const Value& output : layer.fused.empty() ? layer.outputs : layer.fused.back().outputs) {
+  for (const Value& output : layer.detail.fused.empty() ? layer.outputs : layer.detail.fused.back().outputs) {
     if (output && !output.constant && !named_.contains(output.name))
       throw Error(fmt::format("its implementation does not write '{}'", output.name));
   }
@@ -50,7 +50,7 @@ Recipe RecipeWriter::finish(const graph::Resolved& graph) && {
     Recipe::Output& output = recipe_.outputs.emplace_back();
     output.memory = value.constant ? upload(value) : named_.at(value.name);
     collect_writers(value.name, graph, output.after);
-    const auto [kind, index] = recipe_.places[output.memory.id];
+    const auto [kind, index] = recipe_.places[output.memory.detail];
     if (kind == Kind::tensor) recipe_.flow.tensors[index].is_kept = true;
   }
   return std::move(recipe_);
@@ -62,7 +62,7 @@ void RecipeWriter::collect_writers(const std::string& name, const graph::Resolve
   for (const std::string& source : shaped != graph.shaped_by.end() ? shaped->second : std::vector{name}) {
     const auto memory = named_.find(source);
     if (memory == named_.end()) continue;
-    const auto [kind, index] = recipe_.places[memory->second.id];
+    const auto [kind, index] = recipe_.places[memory->second.detail];
     if (kind == Kind::tensor) steps.push_back(writer_of_[index]);
   }
 }
@@ -79,7 +79,8 @@ void RecipeWriter::check_size(std::size_t bytes) const {
 }
 
 void RecipeWriter::check_memory(Memory memory) const {
-  if (memory.id >= recipe_.places.size()) throw Error("its implementation uses a Memory that the step did not give it");
+  if (memory.detail >= recipe_.places.size())
+    throw Error("its implementation uses a Memory that the step did not give it");
 }
 
 Step::Memory RecipeWriter::upload(const Value& value) {
@@ -100,7 +101,7 @@ Step::Memory RecipeWriter::read(const Value& value) {
   if (value.constant) return upload(value);
   const auto found = named_.find(value.name);
   if (found == named_.end()) throw Error(fmt::format("its implementation reads '{}', which is not stored", value.name));
-  const auto [kind, index] = recipe_.places[found->second.id];
+  const auto [kind, index] = recipe_.places[found->second.detail];
   if (kind == Kind::tensor) recipe_.flow.steps.back().reads.push_back(index);
   return found->second;
 }

@@ -12,6 +12,11 @@ std::string Registry::Key::text() const {
                      layout == Layout::row_major ? "row_major" : "channels_last");
 }
 
+const Operator* Registry::find(const std::string& type) const {
+  const auto found = operators_.find(type);
+  return found != operators_.end() ? &found->second : nullptr;
+}
+
 Registry& Registry::add(const std::string& type, Operator meaning) {
   if (!meaning.infer) throw Error(fmt::format("the operator {} has no `infer`", type));
   if (!operators_.emplace(type, std::move(meaning)).second)

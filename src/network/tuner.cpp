@@ -23,12 +23,12 @@ struct AttributeText {
 };
 
 std::string signature_of(const Layer& layer) {
-  std::string text = layer.type;
+  std::string text = fmt::format("{}-{}", layer.type, layer.opset);
   for (const auto& [name, value] : layer.attributes)
     text += fmt::format(" {}={}", name, std::visit(AttributeText(), value));
   for (const Value& input : layer.inputs)
     text += fmt::format(" {}{}", input.constant ? "known " : "", input.type.text());
-  for (const Layer& follower : layer.fused) text += ", " + signature_of(follower);
+  for (const Layer& follower : layer.detail.fused) text += ", " + signature_of(follower);
   return text;
 }
 
@@ -51,7 +51,7 @@ class Bench {
       seen.insert(part.outputs.front().name);
     };
     add_inputs(layer);
-    std::ranges::for_each(layer.fused, add_inputs);
+    std::ranges::for_each(layer.detail.fused, add_inputs);
   }
 
   /// With no programs built yet.

@@ -110,7 +110,7 @@ class ModelReader {
         default: message.skip();
       }
     }
-    if (is_default_domain(domain)) opset = version;
+    if (is_default_domain(domain)) opset = std::max(opset.value_or(version), version);
   }
 
   void read_graph(Reader message) {
@@ -161,14 +161,15 @@ class ModelReader {
     if (!bad_element.empty()) node.type += fmt::format(" of {}", bad_element);
   }
 
-  /// Graphs, and lists of text or tensors, are left out: no supported operator has them.
+  /// Graphs and lists of tensors are left out: no supported operator has them.
   void read_attribute(Reader message, Attributes& attributes, std::string_view& bad_element) const {
-    enum Kind : std::uint8_t { kFloat = 1, kInteger = 2, kText = 3, kFloats = 6, kIntegers = 7 };
+    enum Kind : std::uint8_t { kFloat = 1, kInteger = 2, kText = 3, kFloats = 6, kIntegers = 7, kTexts = 8 };
     std::string name;
     std::int64_t kind = 0;
     std::optional<Attribute> single;
     std::vector<float> floats;
     std::vector<std::int64_t> integers;
+    std::vector<std::string> texts;
     while (message.next()) {
       switch (message.tag_and_type()) {
         case bytes_field(1): name = message.get_string(); break;
@@ -185,6 +186,7 @@ class ModelReader {
         case bytes_field(7): append(message, floats); break;
         case number_field(8):
         case bytes_field(8): append(message, integers); break;
+        case bytes_field(9): texts.push_back(message.get_string()); break;
         case number_field(20): kind = message.get_int64(); break;
         default: message.skip();
       }
@@ -192,6 +194,7 @@ class ModelReader {
     // A proto3 writer leaves out zeros and empty text.
     if (kind == kFloats || !floats.empty()) single = std::move(floats);
     if (kind == kIntegers || !integers.empty()) single = std::move(integers);
+    if (kind == kTexts || !texts.empty()) single = std::move(texts);
     if (!single && kind == kFloat) single = 0.0;
     if (!single && kind == kInteger) single = std::int64_t{0};
     if (!single && kind == kText) single = std::string();
@@ -221,7 +224,7 @@ kernlap::Graph kernlap::load_onnx(const std::filesystem::path& file) {
   const MappedFile mapped(file);
   try {
     return onnx::read_model(mapped.text(), std::filesystem::canonical(std::filesystem::absolute(file).parent_path()));
-  } catch (const Error& error) {
+  } catch (const std::runtime_error& error) {
     throw Error(fmt::format("{}: {}", file.string(), error.what()));
   }
 }

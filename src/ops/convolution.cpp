@@ -60,7 +60,7 @@ double convolution_operations(const Layer& layer) {
 }
 
 std::vector<Layer> chain_with_bias(const Layer& layer) {
-  if (!layer.has_input(2)) return layer.fused;
+  if (!layer.has_input(2)) return layer.detail.fused;
   Value bias = layer.input(2);
   bias.type.shape.resize(layer.shape(0).size() - 1, 1);
   return chain_after(layer, "x0 + x1", {bias});
@@ -126,7 +126,7 @@ void add_convolutions(Registry& registry) {
   for (const char* type : {"Conv", "ConvTranspose"}) {
     add_operator(registry, type,
                  {.infer = infer_convolution, .unsupported = unsupported_window, .operations = convolution_operations},
-                 {.prepare = prepare_convolution, .takes_fused = true});
+                 {.prepare = prepare_convolution, .detail = {.takes_fused = true}});
   }
 }
 

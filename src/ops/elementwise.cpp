@@ -191,7 +191,7 @@ std::string formula_text(const Layer& layer, const Rule& rule) {
 }
 
 void prepare_map(Step& step) {
-  std::vector<Layer> chain = step.layer().fused;
+  std::vector<Layer> chain = step.layer().detail.fused;
   chain.insert(chain.begin(), step.layer());
   const std::int64_t columns = uniform_columns(chain);
   KernelCall call(step, "elementwise", {step.result()});
@@ -229,5 +229,5 @@ kernlap::Implementation kernlap::elementwise(std::string formula) {
   return {.validate = ops::validate_map,
           .prepare = ops::prepare_map,
           .formula = [text = std::move(formula)](const Layer&) { return text; },
-          .takes_fused = true};
+          .detail = {.takes_fused = true}};
 }

@@ -58,7 +58,7 @@ void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const std::
       body += fmt::format("    const float x{} = {};\n", index,
                           expression_for(layer.inputs[index], layer.outputs.front().type.shape));
     }
-    body += fmt::format("    {} = {};\n  }}\n", last, layer.formula);
+    body += fmt::format("    {} = {};\n  }}\n", last, layer.detail.formula);
     variables[layer.outputs.front().name] = last;
   }
   call.add_function(fmt::format(
@@ -79,9 +79,10 @@ std::int64_t uniform_columns(const std::vector<Layer>& chain) {
 
 std::vector<Layer> chain_after(const Layer& layer, std::string formula, std::vector<Value> operands) {
   operands.insert(operands.begin(), layer.outputs.front());
-  std::vector<Layer> chain = layer.fused;
-  chain.insert(chain.begin(),
-               {.inputs = std::move(operands), .outputs = {layer.outputs.front()}, .formula = std::move(formula)});
+  std::vector<Layer> chain = layer.detail.fused;
+  chain.insert(
+      chain.begin(),
+      {.inputs = std::move(operands), .outputs = {layer.outputs.front()}, .detail = {.formula = std::move(formula)}});
   return chain;
 }
 

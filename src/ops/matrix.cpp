@@ -106,7 +106,7 @@ void prepare_matrices(Step& step) {
 void add_matrix_products(Registry& registry) {
   for (const char* type : {"Gemm", "MatMul"}) {
     add_operator(registry, type, {.infer = infer_matrices, .operations = matrix_operations},
-                 {.prepare = prepare_matrices, .takes_fused = true});
+                 {.prepare = prepare_matrices, .detail = {.takes_fused = true}});
   }
 }
 

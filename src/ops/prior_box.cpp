@@ -22,7 +22,7 @@ Extent extent_of(const Layer& layer, std::size_t input) {
 }
 
 std::vector<float> positive_list(const Layer& layer, const char* name) {
-  std::vector<float> values = layer.reals(name);
+  std::vector<float> values = layer.reals(name, std::vector<float>());
   for (const float value : values)
     require(value > 0 && std::isfinite(value), "{} in '{}' is not positive", value, name);
   return values;

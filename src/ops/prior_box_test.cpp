@@ -10,7 +10,7 @@ Tensor prior_boxes(Attributes attributes, const Shape& grid = {1, 8, 2, 2}) {
   Layer layer{.attributes = std::move(attributes),
               .inputs = {{"grid", {DataType::float32, grid}}, {"image", {DataType::float32, {1, 3, 10, 10}}}},
               .outputs = {{"boxes"}}};
-  Registry::built_in().operators().at("PriorBox").infer(layer);
+  Registry::built_in().find("PriorBox")->infer(layer);
   return layer.outputs.front().constant.value_or(Tensor());
 }
 

@@ -93,7 +93,7 @@ std::optional<double> source_position(const std::string& mode, const Stretch& ax
   const auto at = static_cast<double>(position);
   const auto length = static_cast<double>(axis.length);
   const auto unscaled = [&](double value) { return value * length / axis.exact_length; };
-  const double fraction = axis.exact_length > 1 ? at / (axis.exact_length - 1) : 0.5;
+  const double fraction = axis.new_length > 1 ? at / static_cast<double>(axis.new_length - 1) : 0.5;
   if (mode == "half_pixel") return unscaled(at + 0.5) - 0.5;
   if (mode == "asymmetric") return unscaled(at);
   if (mode == "pytorch_half_pixel") return axis.new_length > 1 ? unscaled(at + 0.5) - 0.5 : 0;
@@ -215,8 +215,8 @@ void add_resize(Registry& registry) {
     return mode == "nearest" || mode == "linear" ? "" : fmt::format("in the mode '{}'", mode);
   };
   const auto bytes = [](const Layer& layer) {
-    return layer.text("mode") == "linear" ? layer.input(0).type.bytes() + layer.result().type.bytes()
-                                          : remapped_bytes(layer);
+    return layer.text("mode", "nearest") == "linear" ? layer.input(0).type.bytes() + layer.result().type.bytes()
+                                                     : remapped_bytes(layer);
   };
   add_operator(registry, "Resize", {.infer = infer_resize, .unsupported = unsupported, .bytes = bytes},
                {.prepare = prepare_resize});

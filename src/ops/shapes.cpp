@@ -12,12 +12,6 @@ std::int64_t product(const Shape& shape, std::size_t begin, std::size_t end) {
   return result;
 }
 
-Shape strides_of(const Shape& shape) {
-  Shape strides(shape.size());
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) strides[axis] = product(shape, axis + 1);
-  return strides;
-}
-
 std::string text_of(const Shape& shape) { return TensorType{DataType::float32, shape}.text(); }
 
 Shape broadcast(const Shape& first, const Shape& second) {

@@ -21,7 +21,6 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t step) { return 
 
 /// Of the sizes from `begin` up to `end`.
 std::int64_t product(const Shape& shape, std::size_t begin = 0, std::size_t end = SIZE_MAX);
-Shape strides_of(const Shape& shape);
 std::string text_of(const Shape& shape);
 /// By NumPy's rule.
 Shape broadcast(const Shape& first, const Shape& second);

@@ -7,7 +7,7 @@ namespace kernlap::ops {
 namespace {
 
 Shape window_attribute(const Layer& layer, const char* name, std::size_t count, std::int64_t least) {
-  Shape values = layer.integers(name);
+  Shape values = layer.integers(name, Shape());
   if (values.empty()) values.assign(count, least);
   require(values.size() == count && std::ranges::min(values) >= least, "'{}' needs {} values of at least {}", name,
           count, least);
@@ -28,7 +28,7 @@ Window read_window(const Layer& layer, const Shape& kernel, Complete complete) {
   const Shape strides = window_attribute(layer, "strides", count, 1);
   const Shape dilations = window_attribute(layer, "dilations", count, 1);
   const Shape pads = window_attribute(layer, "pads", 2 * count, 0);
-  std::string padding = layer.text("auto_pad");
+  std::string padding = layer.text("auto_pad", "");
   if (padding == "NOTSET") padding.clear();
   require(padding.empty() || padding == "VALID" || padding == "SAME_UPPER" || padding == "SAME_LOWER",
           "the auto_pad '{}' is unknown", padding);
@@ -60,7 +60,7 @@ Shape Window::output_shape(std::int64_t images, std::int64_t channels, std::size
 }
 
 std::string unsupported_window(const Layer& layer) {
-  const std::size_t dimensions = layer.integers("kernel_shape").size();
+  const std::size_t dimensions = layer.integers("kernel_shape", Shape()).size();
   return dimensions > 2 ? fmt::format("in {}-D", dimensions) : "";
 }
 
@@ -82,7 +82,7 @@ Window transposed_window(const Layer& layer, const Shape& kernel) {
   return read_window(layer, kernel, [&](WindowAxis& axis, std::size_t index, const std::string& padding) {
     const std::int64_t full = (axis.input - 1) * axis.stride + axis.reach() +
                               window_attribute(layer, "output_padding", kernel.size(), 0)[index];
-    const Shape wanted = layer.integers("output_shape");
+    const Shape wanted = layer.integers("output_shape", Shape());
     require(wanted.empty() || wanted.size() >= kernel.size(), "'output_shape' is too short");
     require_modest(wanted, "output_shape");
     axis.output = full - axis.pad_before - axis.pad_after;

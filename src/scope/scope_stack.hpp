@@ -5,7 +5,7 @@
 namespace kernlap {
 
 /// The calling thread's scopes, for the parts of the library that carry them to other threads.
-class ScopeStack {
+class detail::ScopeStack {
  public:
   /// The recorder's label for the innermost scope's path, be it an annotation's; 0 outside any.
   static std::uint64_t current() noexcept;
@@ -18,5 +18,7 @@ class ScopeStack {
 
   static std::uint64_t label_of(Scope* scope) noexcept;
 };
+
+using detail::ScopeStack;
 
 }  // namespace kernlap

@@ -187,7 +187,11 @@ void EventCore::refresh_device(bool flush, unsigned depth) {
     return clGetEventInfo(device_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   });
   if (error != CL_SUCCESS) status = error;
-  if (status == CL_COMPLETE) return finish();
+  if (status == CL_COMPLETE) {
+    // By the specification, only a wait makes the command's writes visible. This one has nothing to wait for.
+    if (cl_event event = device_.get()) capture::unrecorded([&] { return clWaitForEvents(1, &event); });
+    return finish();
+  }
   if (status > CL_COMPLETE) {
     if (!flush || flushed_.exchange(true)) return;
     if (auto* queue = query<cl_command_queue>(clGetEventInfo, device_.get(), CL_EVENT_COMMAND_QUEUE)) clFlush(queue);

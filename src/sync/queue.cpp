@@ -193,6 +193,9 @@ cl_command_queue Queue::get() const { return shared_->get(); }
 
 Event Queue::launch(const Kernel& kernel, Range range, std::vector<Argument> arguments, const Events& after) const {
   check_range(range, kernel.name());
+  if (const std::size_t fewest = kernel.shared_->fewest_arguments; arguments.size() < fewest)
+    throw Error(
+        fmt::format("{} takes {}, and was given {}", kernel.name(), counted(fewest, "argument"), arguments.size()));
   auto command = [kernel, sizes = std::move(range), values = std::move(arguments)](
                      cl_command_queue queue, std::uint32_t count, const cl_event* waits, cl_event* event) {
     const std::lock_guard lock(kernel.shared_->arguments_mutex);

@@ -78,7 +78,8 @@ class Region {
     constexpr double kSlack = 0.25;
     const auto limit = static_cast<double>(host - segment_.host_origin);
     const auto excess = [&](const Line& line) { return side * (line.at(x) - limit) - kSlack; };
-    if (std::ranges::all_of(trial_, [&](const Line& line) { return excess(line) <= 0; })) return;
+    // Equally tight samples all cut through one corner, and each would split it by a rounding error, without end.
+    if (std::ranges::all_of(trial_, [&](const Line& line) { return excess(line) <= kSlack / 2; })) return;
     kept_.clear();
     for (std::size_t i = 0; i < trial_.size(); ++i) {
       const Line& from = trial_[i];

@@ -46,6 +46,18 @@ void start_at_zero(std::vector<Process>& processes, const std::vector<Nanosecond
   for (std::size_t i = 0; i < processes.size(); ++i) shift_times(processes[i], unix_offsets[i] - origin);
 }
 
+void make_room(const trace::Reader& reader, ProcessBuilder& builder) {
+  std::size_t calls = 0;
+  std::size_t commands = 0;
+  reader.read([&](trace::Decoder& chunk, std::size_t) {
+    while (chunk.next()) {
+      calls += chunk.kind() == trace::Kind::call ? 1 : 0;
+      commands += chunk.kind() == trace::Kind::command ? 1 : 0;
+    }
+  });
+  builder.reserve(calls + commands, commands);
+}
+
 }  // namespace
 
 Timeline load(std::span<const fs::path> traces, const Progress& progress) {
@@ -64,6 +76,7 @@ Timeline load(std::span<const fs::path> traces, const Progress& progress) {
     const trace::Reader reader(file);
     if (reader.header().identity != 0 && !identities.insert(reader.header().identity).second) continue;
     ProcessBuilder builder;
+    make_room(reader, builder);
     const std::vector<std::string> warnings = reader.read([&](trace::Decoder& chunk, std::size_t size) {
       size_read += static_cast<double>(size);
       if (progress) progress(size_read / total_size);

@@ -1,6 +1,9 @@
 #include "timeline/process_builder.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "base/text.hpp"
@@ -31,12 +34,28 @@ std::uint32_t route_of(const trace::Command& transfer) {
   return static_cast<std::uint32_t>(trace::stable_hash({reinterpret_cast<const char*>(places.data()), sizeof places}));
 }
 
+/// Huge pages save most of the page faults in filling a long list.
+template <class Item>
+void reserve_huge(std::vector<Item>& list, std::size_t size) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  list.reserve(size);
+  void* start = list.data();
+  std::size_t bytes = size * sizeof(Item);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
 Timing first_timing(const trace::Command& command) {
   if ((command.flags & trace::Command::kUnsampled) != 0) return Timing::unsampled;
   return (command.flags & trace::Command::kUnwatched) != 0 ? Timing::no_event : Timing::unfinished;
 }
 
 }  // namespace
+
+void ProcessBuilder::reserve(std::size_t calls, std::size_t commands) {
+  reserve_huge(process_.calls, calls);
+  reserve_huge(process_.commands, commands);
+}
 
 void ProcessBuilder::add(trace::Decoder& chunk) {
   while (chunk.next()) {

@@ -11,6 +11,9 @@ namespace kernlap::timeline {
 /// Joins one process's records. A thread's records come in order; different threads' come in any.
 class ProcessBuilder {
  public:
+  /// Makes room at once. Each command is a call too.
+  void reserve(std::size_t calls, std::size_t commands);
+
   /// Adds the records of a chunk. Throws trace::Malformed, keeping those before the bad one.
   void add(trace::Decoder& chunk);
 

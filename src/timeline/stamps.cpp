@@ -89,7 +89,7 @@ Clock align_device(Process& process, std::vector<Index>& order) {
   for (const std::size_t i : fit.impossible) process.commands[order[i]].timing = Timing::impossible;
   if (fit.segments.empty()) return {};
 
-  Clock clock{.is_host_clock = fit.is_host_clock, .rate = fit.rate, .jumps = fit.segments.size() - 1};
+  Clock clock{.rate = fit.rate, .jumps = fit.segments.size() - 1};
   Nanoseconds error_bound = 0;
   SeamRepair seams(process.queues.size());
   std::size_t segment = 0;
@@ -138,6 +138,10 @@ void align_clocks(Process& process) {
   Index index = 0;
   for (Command& command : process.commands) {
     if (command.timed() && command.over_by < process.calls[command.call].begin) command.timing = Timing::impossible;
+    // PoCL's event is that of a marker behind the buffer's commands.
+    if (command.work == Work::command_buffer && command.timed() &&
+        process.device_of(command).platform == "Portable Computing Language")
+      command.timing = Timing::end_only;
     if (command.timed()) commands_of[process.queues[command.queue].device].push_back(index);
     ++index;
   }

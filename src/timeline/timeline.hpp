@@ -35,7 +35,6 @@ struct Thread {
 /// How a device's clock was put on the host's.
 struct Clock {
   std::optional<Nanoseconds> error_bound;  ///< Empty if the device has no usable stamps.
-  bool is_host_clock = false;
   double rate = 1;  ///< Device time per host time, where that is not within 1% of 1. Durations are corrected for it.
   std::size_t jumps = 0;
   std::size_t moved = 0;  ///< Commands moved, next to a jump, so that an in-order queue's commands do not overlap.
@@ -100,6 +99,7 @@ enum class Timing : std::uint8_t {
   constant,
   misordered,
   impossible,
+  end_only,
 };
 
 struct Command {
@@ -223,9 +223,10 @@ struct Process {
   std::deque<Span> spans;
   std::deque<Task> tasks;
   std::deque<Collection> collections;
-  std::deque<Call> calls;
-  std::deque<Command> commands;  ///< In the order of their calls.
-  std::deque<Wait> waits;        ///< Likewise.
+  std::deque<Wait> waits;  ///< In the order of their calls.
+  // Every analysis walks these, which is several times faster in one block. They are counted before they are read.
+  std::vector<Call> calls;
+  std::vector<Command> commands;  ///< In the order of their calls.
 
   // A deque may throw when moved, so a vector of processes would rather copy them.
   Process() = default;
@@ -251,6 +252,8 @@ struct Timeline {
 };
 
 bool is_transfer(Work work);
+/// A kernel or a command buffer.
+inline bool is_launch(Work work) { return work == Work::kernel || work == Work::command_buffer; }
 std::string_view name_of(Work work);
 /// The reason that a command has no times, to follow "because".
 std::string_view reason_for(Timing timing);

@@ -299,6 +299,8 @@ struct Span {
 /// CPU work on this thread: a whole task or parallel loop, or one piece of such a loop, which has the loop's id.
 struct Task {
   static constexpr Kind kKind = Kind::task;
+  /// The ids of annotations' tasks are above this, and those of the library's schedulers below.
+  static constexpr Id kFirstAnnotated = Id{1} << 40;
   Id id = 0;
   Unsigned duration = 0;
   Id scope = 0;

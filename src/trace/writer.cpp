@@ -127,6 +127,9 @@ ChunkHeader* File::exchange(ChunkHeader* full) {
     limit_.add(-std::int64_t{kChunkSize});
     return nullptr;
   }
+  // One call is cheaper than a fault for each page. An old kernel refuses, and then the faults do it.
+  const std::size_t slack = page_slack(reinterpret_cast<std::uintptr_t>(chunk));
+  madvise(reinterpret_cast<std::byte*>(chunk) - slack, kChunkSize + slack, MADV_POPULATE_WRITE);
   chunk->magic = kChunkMagic;
   header_->chunks = index;
   open_.push_back({chunk, index});

@@ -3,6 +3,9 @@
 //   push=NAME  wide  pop      NVTX's stack             dpush=NAME  dpop   in a domain, with a registered string
 //   start=NAME  end=NAME      NVTX's overlapping ranges
 //   task=NAME  name=NAME  done   ITT                   opencv=FUNCTION  layer=NAME  return   ITT, as OpenCV uses it
+//   early=NAME  stamped  other=NAME   ITT: a task in a domain made before the collector was loaded, a task with its own
+//                                     timestamp, and a name for a task that is not the innermost
+//   payload  popload          NVTX's payload extension   resume   kernlap::start_tracing
 //   scope=NAME  close         kernlap::Scope           launch   a kernel of 1,000 ns
 //   thread:STEP               on a new thread          fork     a child takes the remaining steps too
 //   count=N                   N ranges "step I", each around "conv1", on each of two threads
@@ -17,6 +20,7 @@
 #include <thread>
 
 #include "kernlap/scope.hpp"
+#include "kernlap/tracing.hpp"
 #include "session.hpp"
 
 namespace {
@@ -68,13 +72,19 @@ using IttId = std::array<std::uint64_t, 3>;
 struct Program {
   Program() {
     call<int>(entry_of_collector("NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2"), &get_export_table);
-    std::array<IttEntry, 6> entries{{{"__itt_domain_create", &make_domain},
+    const std::array<std::uintptr_t, 3> segment{0, payloads.size(), reinterpret_cast<std::uintptr_t>(payloads.data())};
+    const std::array<std::uintptr_t, 3> extension{std::uintptr_t{2} << 32, 1,
+                                                  reinterpret_cast<std::uintptr_t>(&segment)};
+    call<int>(entry_of_collector("NVTX_INJECTION64_PATH", "InitializeInjectionNvtxExtension"), &extension);
+    std::array<IttEntry, 7> entries{{{"__itt_domain_create", &make_domain},
                                      {"__itt_string_handle_create", &make_string},
                                      {"__itt_task_begin", &task_begin},
+                                     {"__itt_task_begin_ex", &stamped_begin},
                                      {"__itt_task_end", &task_end},
                                      {"__itt_metadata_str_add", &add_text}}};
     std::array<void*, 24> global{};
     global[10 + sizeof(pthread_mutex_t) / sizeof(void*)] = entries.data();
+    global[13 + sizeof(pthread_mutex_t) / sizeof(void*)] = static_cast<void*>(early_domain.data());
     for (int copy = 0; copy < 2; ++copy)
       call(entry_of_collector("INTEL_LIBITTNOTIFY64", "__itt_api_init"), global.data(), -1);
   }
@@ -102,6 +112,12 @@ struct Program {
     if (verb == "name" || verb == "layer")
       call(add_text, itt_domain, IttId{}, call<void*>(make_string, "name"), name, text.size());
     if (verb == "done" || verb == "return") call(task_end, itt_domain);
+    if (verb == "early") call(task_begin, early_domain.data(), IttId{}, IttId{}, call<void*>(make_string, name));
+    if (verb == "stamped") call(stamped_begin, itt_domain);
+    if (verb == "other") call(add_text, itt_domain, IttId{7}, call<void*>(make_string, "name"), name, text.size());
+    if (verb == "payload" && call<std::uint8_t>(payloads[7], domain) != 0) call<int>(payloads[3], domain);
+    if (verb == "popload") call<int>(payloads[4], domain);
+    if (verb == "resume") kernlap::start_tracing();
     if (verb == "scope") scopes.emplace_back(text);
     if (verb == "close") scopes.pop_back();
     if (verb == "launch") launch();
@@ -128,6 +144,9 @@ struct Program {
   }
 
   Function make_domain = nullptr, make_string = nullptr, task_begin = nullptr, task_end = nullptr, add_text = nullptr;
+  Function stamped_begin = nullptr;
+  std::array<const char*, 6> early_domain{nullptr, "engine"};
+  std::array<Function, 8> payloads{};
   std::map<std::string, std::uint64_t> ids;
   std::deque<kernlap::Scope> scopes;
   std::optional<kernlap::scenario::Session> session;

@@ -17,6 +17,13 @@ struct Results : testing::Test {
   const Device device = Device::select("Portable");
 };
 
+TEST_F(Results, ALaunchWithTooFewArgumentsIsRefusedAndAPointerIsNoArgument) {
+  const Kernel kernel(device.build("kernel void two(int a, int b) {}"), "two");
+  EXPECT_THAT([&] { Queue(device).launch(kernel, {.global = {1}}, {1}); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("two takes 2 arguments, and was given 1")));
+  static_assert(!std::is_convertible_v<float*, Argument> && !std::is_convertible_v<std::span<float>, Argument>);
+}
+
 TEST_F(Results, RunsBackToBackOrSideBySideKeepTheirOwnInputsAndOutputs) {
   Graph graph;
   graph.input("x", {2});

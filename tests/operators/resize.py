@@ -47,8 +47,8 @@ class Stretch:
                 return index / self.scale
             case "tf_half_pixel_for_nn":
                 return (index + 0.5) / self.scale
-            case "tf_crop_and_resize" if length > 1:
-                return self.start * last + index * (self.end - self.start) * last / (length - 1)
+            case "tf_crop_and_resize" if self.resized > 1:
+                return self.start * last + index * (self.end - self.start) * last / (self.resized - 1)
             case "tf_crop_and_resize":
                 return (self.start + self.end) / 2 * last
         raise ValueError(transform)

@@ -5,7 +5,7 @@ add_library(scenario_session STATIC session.cpp)
 target_link_libraries(scenario_session PUBLIC OpenCL::OpenCL)
 target_include_directories(scenario_session PUBLIC .)
 
-add_executable(scenario answers.cpp commands.cpp concurrency.cpp processes.cpp scenario.cpp)
+add_executable(scenario answers.cpp commands.cpp concurrency.cpp control.cpp drivers.cpp endurance.cpp processes.cpp scenario.cpp)
 target_link_libraries(scenario PRIVATE scenario_session Threads::Threads)
 
 add_executable(opener opener.cpp)
@@ -34,6 +34,9 @@ target_link_libraries(unversioned PRIVATE plain_loader)
 
 add_executable(layers layers.cpp)
 target_link_libraries(layers PRIVATE kernlap OpenCL::OpenCL)
+
+add_executable(pausing pausing.cpp)
+target_link_libraries(pausing PRIVATE kernlap scenario_session)
 
 add_executable(layers_loader_first layers.cpp)
 target_link_libraries(layers_loader_first PRIVATE OpenCL::OpenCL kernlap)

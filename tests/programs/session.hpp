@@ -56,6 +56,9 @@ using Scenarios = std::map<std::string, std::function<void(Session&)>>;
 Scenarios answer_scenarios();
 Scenarios command_scenarios();
 Scenarios concurrency_scenarios();
+Scenarios control_scenarios();
+Scenarios driver_scenarios();
+Scenarios endurance_scenarios();
 Scenarios process_scenarios();
 
 }  // namespace kernlap::scenario

@@ -66,7 +66,7 @@ function timeBar({ span, busy, idle }) {
   ];
 }
 
-function summarySection({ explanation, commands, calls, span }) {
+function summarySection({ explanation, commands, calls, span, processes }) {
   if (calls === 0) return note("This trace holds no OpenCL calls, so there is nothing to time or explain.");
   const figures = figureList([
     ["Whole trace", formatTime(span)],
@@ -76,7 +76,9 @@ function summarySection({ explanation, commands, calls, span }) {
     ["kernlap's own time", formatTime(explanation.overhead)],
   ]);
   if (explanation.span === null) {
-    const reason = commands === 0 ? "The program enqueued no commands" : "No command has usable timestamps";
+    const isSampled = recordsOf(processes).some((process) => process.sample_one_in > 1);
+    const untimed = isSampled ? "Only a sample of the commands was timed" : "No command has usable timestamps";
+    const reason = commands === 0 ? "The program enqueued no commands" : untimed;
     return [figures, note(`${reason}, so busy and idle time are unknown. Counts and host times are still right.`)];
   }
   const histogramOf = (_, i) => explanation.latencies[i];

@@ -32,7 +32,8 @@ function cellOf(record, column, isBlank) {
     const isUnknown = (column.unit === "nanoseconds" || column.key === "share") && !isBlank(record, column);
     return html("td", { class: isNumber ? "muted number" : "muted" }, isUnknown ? "unknown" : "–");
   }
-  const text = column.key === "pid" ? String(value) : formatValue(value, column.unit);
+  const isEstimate = record.estimated && ["total_ns", "share", "mean_ns", "self_ns"].includes(column.key);
+  const text = column.key === "pid" ? String(value) : (isEstimate ? "~" : "") + formatValue(value, column.unit);
   if (column.key === "share") return html("td", { class: "number share", style: `--share: ${100 * value}%` }, text);
   if (isNumber) return html("td", { class: "number" }, text);
   if (column.key === "verdict") return html("td", { class: value }, text);

@@ -1,0 +1,18 @@
+# Each target takes its main function from libFuzzer in the fuzz preset, and otherwise from mutate.cpp.
+function(kernlap_fuzzer name)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+  target_link_libraries(${name}_fuzzer PRIVATE ${ARGN})
+  if(KERNLAP_SANITIZE MATCHES fuzzer)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(${name}_fuzzer PRIVATE fuzz_mutate)
+  endif()
+endfunction()
+
+if(KERNLAP_SANITIZE STREQUAL thread)
+  return()
+endif()
+add_library(fuzz_mutate OBJECT mutate.cpp)
+kernlap_fuzzer(trace kernlap_export)
+kernlap_fuzzer(onnx kernlap_networks)
+kernlap_fuzzer(npy kernlap_networks)

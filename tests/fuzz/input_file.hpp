@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
+
+namespace kernlap::fuzz {
+
+/// A file in memory that holds `contents` until the next call.
+inline std::filesystem::path file_holding(std::string_view contents) {
+  static const int file = memfd_create("input", 0);
+  if (ftruncate(file, 0) != 0 || pwrite(file, contents.data(), contents.size(), 0) != std::ssize(contents))
+    std::abort();
+  return "/proc/self/fd/" + std::to_string(file);
+}
+
+}  // namespace kernlap::fuzz

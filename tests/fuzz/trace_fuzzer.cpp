@@ -1,0 +1,61 @@
+// Reads a trace, and puts it through every analysis and export. Only kernlap::Error may come out.
+#include <sstream>
+
+#include "analysis/model_report.hpp"
+#include "export/chrome.hpp"
+#include "export/csv.hpp"
+#include "export/explain_text.hpp"
+#include "export/html.hpp"
+#include "export/json.hpp"
+#include "export/model_text.hpp"
+#include "export/perfetto.hpp"
+#include "input_file.hpp"
+#include "kernlap/error.hpp"
+#include "timeline/load.hpp"
+#include "trace/layout.hpp"
+
+namespace {
+
+using namespace kernlap;
+
+/// An input that is not a file's beginning is the records of an unsealed chunk, so that no checksum stops a mutation.
+std::string as_file(std::string_view input) {
+  if (input.starts_with(trace::kFileMagic.front())) return std::string(input);
+  std::string file;
+  const auto append = [&](const auto& header) { file.append(reinterpret_cast<const char*>(&header), sizeof header); };
+  append(trace::FileHeader{.magic = trace::kFileMagic, .version = trace::kFormatVersion, .exited = 1, .chunks = 1});
+  append(trace::ChunkHeader{.magic = trace::kChunkMagic});
+  file.resize(trace::kHeadSize);
+  append(trace::ChunkHeader{.magic = trace::kChunkMagic, .length = static_cast<std::uint32_t>(input.size())});
+  return file += input;
+}
+
+void analyse(const timeline::Timeline& timeline) {
+  std::ostringstream out;
+  exporter::Terminal terminal(out, 100);
+  const analysis::Overview overview = analysis::overview(timeline);
+  terminal.overview(overview);
+  terminal.warnings(timeline.warnings);
+  for (int subject = 0; subject <= static_cast<int>(analysis::Subject::process); ++subject) {
+    const auto report = analysis::report(timeline, analysis::Subject(subject), {true, true, true, true, true});
+    terminal.report(report);
+    exporter::write_csv(out, report.table);
+  }
+  const analysis::Explanation explanation = analysis::explain(timeline);
+  exporter::print_explanation(terminal, explanation);
+  exporter::write_json(out, timeline, explanation);
+  if (const auto model = analysis::model_report(timeline)) exporter::print_model(terminal, *model);
+  exporter::write_chrome(out, timeline, {});
+  exporter::write_perfetto(out, timeline, {});
+  exporter::write_html(out, timeline, {.baseline = exporter::Baseline("itself", timeline)});
+}
+
+}  // namespace
+
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
+  const std::filesystem::path file = fuzz::file_holding(as_file({reinterpret_cast<const char*>(data), size}));
+  analyse(timeline::load({&file, 1}));
+  return 0;
+} catch (const Error&) {
+  return 0;
+}

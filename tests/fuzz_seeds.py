@@ -1,0 +1,91 @@
+"""Writes small valid inputs for the fuzzers to start from. As a program: fuzz_seeds.py FOLDER."""
+
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from harness import PROGRAMS, SCENARIO, Workspace
+from onnx import numpy_helper
+from onnx_models import Model
+from operators import FAMILIES, make_cases
+
+HEAD, CHUNK = 4096, 65536
+
+
+def records_in(file):
+    """Those after its head, as one chunk's."""
+    places = [64, *range(HEAD, len(file), CHUNK)]
+    chunks = [file[at + 16 : at + 16 + struct.unpack_from("<I", file, at + 4)[0]] for at in places]
+    return b"".join(chunks[1:])
+
+
+def traces(work):
+    model = Model(17)
+    model.output(
+        model.node("Relu", model.node("MatMul", model.initializer(np.ones((2, 2), "f")), model.input(np.ones(2, "f"))))
+    )
+    model.save(work.folder / "m.onnx")
+    scenarios = ["every-command svm legacy", "variants", "memory", "extensions", "diamond", "failure", "threads 3 4"]
+    scenarios += ["launches 20 1000 4", "early-release"]
+    commands = [("run", "--force", "-o", "trace", SCENARIO, *words.split()) for words in scenarios]
+    commands += [("run", "--force", "-o", "trace", "--sample", 2, PROGRAMS / name) for name in ("layers", "pausing")]
+    commands += [("model", "m.onnx", "--runs", 3, "--force", "-o", "trace")]
+    for command in commands:
+        work.kernlap(*command, env={"KERNLAP_CACHE": work.folder, "KERNLAP_FAKE": "devices=2"})
+        file = work.files()[0].read_bytes()
+        yield records_in(file)
+    yield file.rstrip(b"\0")
+
+
+def sources_of(output, cases):
+    """The model of one output. Integers and short lists become initializers, since they may decide a shape."""
+    whole, part = cases.model, Model(cases.opset)
+    needed, nodes = {output.name}, []
+    for node in reversed(whole.graph.node):
+        if needed & set(node.output):
+            needed |= set(node.input)
+            node.name = ""
+            nodes.insert(0, node)
+    part.graph.node.extend(nodes)
+    part.graph.initializer.extend(tensor for tensor in whole.graph.initializer if tensor.name in needed)
+    for name, array in whole.feeds.items():
+        if name in needed and (array.dtype.kind == "i" or array.size <= 4):
+            part.graph.initializer.append(numpy_helper.from_array(array, name))
+        elif name in needed:
+            part.input(array, name)
+    part.graph.output.append(output)
+    return part.proto.SerializeToString()
+
+
+def models(work):
+    for family, module in FAMILIES.items():
+        for opset in module.CASES:
+            for folded in (False, True):
+                cases = make_cases(family, opset, 1, folded)
+                parts = (sources_of(output, cases) for output in cases.model.graph.output)
+                yield from (part for part in parts if len(part) < 3000)
+
+
+def arrays(work):
+    values = np.arange(24).reshape(2, 3, 4)
+    for array in (*(values.astype(kind) for kind in "<f4 >f8 f2 i1 >u2 i8 ?".split()), values.T, values[:0], 1.0):
+        np.save(work.folder / "array.npy", array)
+        yield (work.folder / "array.npy").read_bytes()
+
+
+SEEDS = {"trace": traces, "onnx": models, "npy": arrays}
+
+
+def write_seeds(kind, work, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, contents in enumerate(SEEDS[kind](work)):
+        (folder / f"seed-{number:04}").write_bytes(contents)
+    return sorted(folder.glob("seed-*"))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in SEEDS:
+            write_seeds(name, Workspace(Path(scratch)), Path(sys.argv[1], name))

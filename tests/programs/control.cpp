@@ -1,0 +1,41 @@
+// Scenarios for sampling, and for the collector's shortcuts.
+#include <iostream>
+
+#include "session.hpp"
+
+namespace kernlap::scenario {
+namespace {
+
+/// period ROUNDS: 32 launches again and again. Two objects of "mixed" differ in length. Prints the events given out.
+void period(Session& session) {
+  cl_kernel first = session.make_kernel("first", 3000);
+  cl_kernel brief = session.make_kernel("mixed", 100);
+  cl_program program = nullptr;
+  check(clGetKernelInfo(brief, CL_KERNEL_PROGRAM, sizeof program, &program, nullptr));
+  cl_kernel lengthy = make(clCreateKernel, program, "mixed");
+  const cl_ulong duration = 5000;
+  check(clSetKernelArg(lengthy, 0, sizeof duration, &duration));
+  for (long round = 0; round < session.number(0); ++round) {
+    launch(session.queue, first);
+    launch(session.queue, brief, 30);
+    launch(session.queue, lengthy);
+    check(clFinish(session.queue));
+  }
+  std::cout << session.counter("given_events") << '\n';
+}
+
+/// batch: 1000 launches with a failing one in the middle, and one clFinish. Prints the driver's counts of questions.
+void batch(Session& session) {
+  cl_kernel work = session.make_kernel("work", 10);
+  launch(session.queue, work, 500);
+  launch(session.queue, session.make_kernel("fail"));
+  launch(session.queue, work, 499);
+  check(clFinish(session.queue));
+  std::cout << session.counter("status_queries") << ' ' << session.counter("complete_queries") << '\n';
+}
+
+}  // namespace
+
+Scenarios control_scenarios() { return {{"period", period}, {"batch", batch}}; }
+
+}  // namespace kernlap::scenario

@@ -1,0 +1,55 @@
+// Scenarios for what only real drivers do.
+#include <iostream>
+
+#include "session.hpp"
+
+namespace kernlap::scenario {
+namespace {
+
+/// Prints the status of asking for a stamp after the event's queue has gone.
+void stamps_after_release(Session& session) {
+  cl_command_queue queue = session.make_queue();
+  cl_event event = launch_after(queue, session.make_kernel("work"));
+  check(clFinish(queue));
+  check(clReleaseCommandQueue(queue));
+  for (int i = 0; i < 8; ++i) session.make_buffer(64);  // Reuses the queue's memory.
+  cl_ulong stamp = 0;
+  std::cout << clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof stamp, &stamp, nullptr) << '\n';
+}
+
+/// Makes and releases sub-devices of one compute unit, and then of two.
+void sub_devices(Session& session) {
+  for (int round = 0; round < 12; ++round) {
+    const std::array<cl_device_partition_property, 4> counts{CL_DEVICE_PARTITION_BY_COUNTS, 1 + round / 6};
+    cl_device_id part = nullptr;
+    check(clCreateSubDevices(session.devices[0], counts.data(), 1, &part, nullptr));
+    cl_context context = make(clCreateContext, nullptr, 1, &part, nullptr, nullptr);
+    check(clReleaseCommandQueue(make(clCreateCommandQueue, context, part, 0)));
+    check(clReleaseContext(context));
+    check(clReleaseDevice(part));
+  }
+}
+
+/// Replays a command buffer of one launch five times.
+void command_buffer(Session& session) {
+#define KERNLAP_EXTENSION(name) session.extension<decltype(&(name))>(#name)
+  const std::size_t items = 1 << 20;
+  cl_command_buffer_khr buffer = make(KERNLAP_EXTENSION(clCreateCommandBufferKHR), 1, &session.queue, nullptr);
+  check(KERNLAP_EXTENSION(clCommandNDRangeKernelKHR)(buffer, nullptr, nullptr, session.make_kernel("work"), 1, nullptr,
+                                                     &items, nullptr, 0, nullptr, nullptr, nullptr));
+  check(KERNLAP_EXTENSION(clFinalizeCommandBufferKHR)(buffer));
+  for (int replay = 0; replay < 5; ++replay) {
+    check(KERNLAP_EXTENSION(clEnqueueCommandBufferKHR)(0, nullptr, buffer, 0, nullptr, nullptr));
+    check(clFinish(session.queue));
+  }
+#undef KERNLAP_EXTENSION
+}
+
+}  // namespace
+
+Scenarios driver_scenarios() {
+  return {
+      {"stamps-after-release", stamps_after_release}, {"sub-devices", sub_devices}, {"command-buffer", command_buffer}};
+}
+
+}  // namespace kernlap::scenario
