@@ -36,6 +36,8 @@ def main() -> None:
         program = [str(build / "tests/scenario"), "storm", str(options.launches), "100"]
 
     with tempfile.TemporaryDirectory() as trace:
+        # So that no measured run builds the kernel.
+        measure([word.replace(str(options.launches), "100") for word in program], environment)
         bare, bare_memory = measure(program, environment)
         _, memory = measure([kernlap, "run", "--quiet", "-o", trace, "--", *program], environment)
         size = sum(file.stat().st_size for file in Path(trace).iterdir())

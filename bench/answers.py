@@ -52,16 +52,22 @@ class Bench:
 
     def diff(self) -> None:
         flagged = rows = found = 0
-        for _ in range(self.options.pairs):
-            for trace, factor in (("before", 1), ("same", 1), ("slower", self.options.factor)):
-                self.record(trace, "none", factor)
+        for pair in range(self.options.pairs):
+            self.record("before", "none")
+            self.record("same", "none")
             alike = self.kernlap("diff", "before", "same", "--format", "json")["rows"]
             rows += len(alike)
             flagged += sum(row["verdict"] in ("slower", "faster") for row in alike)
+            if pair >= self.options.slower:
+                continue
+            self.record("slower", "none", self.options.factor)
             changed = self.kernlap("diff", "before", "slower", "--format", "json")["rows"]
             found += any((row["name"], row["verdict"]) == ("third", "slower") for row in changed)
         print(f"Identical runs: {flagged} of {rows} rows flagged. A kernel {self.options.factor}x slower: ", end="")
-        print(f"found in {found} of {self.options.pairs}. Times (ns):", sorted(row["before_ns"] for row in alike))
+        print(
+            f"found in {found} of {min(self.options.slower, self.options.pairs)}. Times (ns):",
+            sorted(row["before_ns"] for row in alike),
+        )
 
 
 def main() -> None:
@@ -71,6 +77,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--rounds", type=int, default=2000, help="the length of the kernels")
     parser.add_argument("--pairs", type=int, default=20)
+    parser.add_argument("--slower", type=int, default=20, help="how many pairs also get a slower run")
     parser.add_argument("--factor", type=float, default=2, help="how much slower one kernel is made")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

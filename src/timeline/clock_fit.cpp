@@ -78,8 +78,7 @@ class Region {
     constexpr double kSlack = 0.25;
     const auto limit = static_cast<double>(host - segment_.host_origin);
     const auto excess = [&](const Line& line) { return side * (line.at(x) - limit) - kSlack; };
-    // Equally tight samples all cut through one corner, and each would split it by a rounding error, without end.
-    if (std::ranges::all_of(trial_, [&](const Line& line) { return excess(line) <= kSlack / 2; })) return;
+    if (std::ranges::all_of(trial_, [&](const Line& line) { return excess(line) <= 0; })) return;
     kept_.clear();
     for (std::size_t i = 0; i < trial_.size(); ++i) {
       const Line& from = trial_[i];
@@ -89,7 +88,12 @@ class Region {
       const double part = excess(from) / (excess(from) - excess(to));
       kept_.push_back({std::lerp(from.offset, to.offset, part), std::lerp(from.slope, to.slope, part)});
     }
-    trial_.swap(kept_);
+    // Equally tight samples all cut through one corner, and each would leave another copy of it.
+    const auto is_same = [&](const Line& a, const Line& b) {
+      return std::abs(a.offset - b.offset) + std::abs((a.slope - b.slope) * std::max(std::abs(x), 1e9)) < kSlack / 100;
+    };
+    trial_.clear();
+    std::ranges::unique_copy(kept_, std::back_inserter(trial_), is_same);
   }
 
   ClockSegment segment_;
