@@ -86,6 +86,12 @@ def test_ranges_are_recorded_once_a_paused_trace_starts(work):
     assert own_launches(work) == {"a/b": 1}
 
 
+def test_scopes_that_nest_too_deep_keep_their_time(work):
+    record(work, "scope=a " * 400 + "scope=b launch " + "close " * 401)
+    assert own_launches(work) == {"a/" * 299 + "b": 1}
+    assert "nest over 300 deep" in work.warnings()
+
+
 def test_a_counter_in_a_name_makes_a_bounded_number_of_scopes(work):
     record(work, "count=5000", "--quiet")
     calls = work.column("calls", "layer")

@@ -146,6 +146,16 @@ TEST(Findings, AllocationsInTheLoopCostTimeAndUnreleasedOnesLeak) {
   EXPECT_THAT(evidence(allocating(kUs, false)), HasSubstr("9 buffers of 9.00kB"));
 }
 
+TEST(Findings, AllocationsThatAreSlowestAtFirstAreStillTheCause) {
+  const Explanation explanation = checked(scripted(30, [](ScriptedRun& run, int iteration) {
+    timeline::Allocation& buffer = run.allocate(iteration < 8 ? 20 * kMs : kMs);
+    run.launch("work", iteration < 8 ? 2 * kMs : kMs);
+    run.finish();
+    buffer.released = run.now;
+  }));
+  EXPECT_THAT(kinds(explanation), ElementsAre("allocation_in_loop"));
+}
+
 TEST(Findings, EventsThatAreNeverReleasedLeak) {
   const auto taking_events = [](bool releases) {
     return checked(scripted(10, [&](ScriptedRun& run, int) {

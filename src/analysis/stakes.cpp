@@ -95,7 +95,8 @@ void StakeGatherer::gather_allocations() {
   for (const timeline::Allocation& allocation : process_.allocations)
     count_of_size[allocation.bytes] += is_late(allocation) ? 1 : 0;
   for (const timeline::Allocation& allocation : process_.allocations) {
-    if (!is_late(allocation) || (!has_iterations_ && count_of_size[allocation.bytes] < kFewestRepeats)) continue;
+    // One that the loop repeats counts in the warm-up too, which it may well have caused.
+    if (count_of_size[allocation.bytes] < kFewestRepeats && !(has_iterations_ && is_late(allocation))) continue;
     for (const auto& time : {allocation.created, allocation.released}) {
       if (time) loop_allocations_.push_back(*time);
     }

@@ -45,6 +45,29 @@ void reserve_huge(std::vector<Item>& list, std::size_t size) {
     madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
+/// Every analysis walks from a scope to its root, so those that are too deep become siblings.
+void limit_nesting(Process& process) {
+  constexpr std::size_t kDeepest = 300;
+  std::vector<Label>& labels = process.labels;
+  std::vector<std::size_t> depths(labels.size());
+  std::vector<Index> unknown;
+  bool any_moved = false;
+  for (Index first = 0; first < labels.size(); ++first) {
+    for (Index at = first; at != kNone && depths[at] == 0; at = labels[at].parent) unknown.push_back(at);
+    for (; !unknown.empty(); unknown.pop_back()) {
+      Index& parent = labels[unknown.back()].parent;
+      if (parent != kNone && depths[parent] == kDeepest) {
+        parent = labels[parent].parent;
+        any_moved = true;
+      }
+      depths[unknown.back()] = parent != kNone ? depths[parent] + 1 : 1;
+    }
+  }
+  if (any_moved)
+    process.warnings.push_back("Scopes nest over " + std::to_string(kDeepest) +
+                               " deep. The deeper ones are shown at that depth.");
+}
+
 Timing first_timing(const trace::Command& command) {
   if ((command.flags & trace::Command::kUnsampled) != 0) return Timing::unsampled;
   return (command.flags & trace::Command::kUnwatched) != 0 ? Timing::no_event : Timing::unfinished;
@@ -313,6 +336,7 @@ void ProcessBuilder::find_pauses() {
 }
 
 Process ProcessBuilder::finish() && {
+  limit_nesting(process_);
   find_pauses();
   // The return of a call that lasted through a whole pause is not recorded.
   Nanoseconds last_resumed = 0;
