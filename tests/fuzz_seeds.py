@@ -1,5 +1,6 @@
 """Writes small valid inputs for the fuzzers to start from. As a program: fuzz_seeds.py FOLDER."""
 
+import re
 import struct
 import sys
 import tempfile
@@ -11,14 +12,20 @@ from onnx import numpy_helper
 from onnx_models import Model
 from operators import FAMILIES, make_cases
 
-HEAD, CHUNK = 4096, 65536
+HEAD, CHUNK, FUNCTION = 4096, 65536, 3
 
 
 def records_in(file):
-    """Those after its head, as one chunk's."""
+    """Those after its head, as one chunk's, without the names of the functions that no analysis looks for."""
     places = [64, *range(HEAD, len(file), CHUNK)]
     chunks = [file[at + 16 : at + 16 + struct.unpack_from("<I", file, at + 4)[0]] for at in places]
-    return b"".join(chunks[1:])
+    rest, kept = b"".join(chunks[1:]), b""
+    while rest:
+        size = 3 + struct.unpack_from("<H", rest, 1)[0]
+        record, rest = rest[:size], rest[size:]
+        if record[0] != FUNCTION or re.search(b"(Finish|Flush|WaitForEvents|Kernel|Buffer|Event|Program)$", record):
+            kept += record
+    return kept
 
 
 def traces(work):

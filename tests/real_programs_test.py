@@ -90,10 +90,12 @@ def test_a_sub_device_does_not_inherit_from_one_that_was_released(pocl):
         assert [row[0] for row in units][1:] == [1] * 6 + [2] * 6
 
 
-def test_pocls_time_for_the_end_of_a_command_buffer_is_not_given_as_the_whole(pocl):
+def test_a_command_buffer_is_timed_from_its_start_although_pocls_event_is_not(pocl):
     pocl.scenario("command-buffer")
-    assert (pocl.counts(), pocl.column("total_ns")) == ({"CommandBufferKHR": 5}, {"CommandBufferKHR": None})
-    assert "times only the end of a command buffer" in pocl.warnings()
+    row = pocl.rows()["CommandBufferKHR"]
+    assert (row["count"], row["timed"]) == (5, 5)
+    assert row["min_ns"] > 20_000  # No processor fills 32 MB faster. The event alone lasts under a microsecond.
+    assert "EnqueueMarker" not in str(pocl.counts("api"))
 
 
 def test_the_pausing_example_leaves_its_warm_up_out(pocl):

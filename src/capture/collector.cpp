@@ -152,14 +152,21 @@ cl_int Watch::status_of(cl_event event) const {
 }
 
 /// True if they look like those of a command that ran.
-bool Watch::read_stamps(cl_event event, trace::Completion& completion) {
+bool Watch::read_stamps(const Pending& pending, trace::Completion& completion) {
   if (!traits_.profiled) return false;
-  const auto read = [&](trace::Stamp stamp) {
-    constexpr cl_ulong kUnwritten = ~cl_ulong{0};
+  constexpr cl_ulong kUnwritten = ~cl_ulong{0};
+  const auto ask = [&](cl_event event, trace::Stamp stamp) {
     cl_ulong value = kUnwritten;
     const cl_int status =
         next_.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + stamp, sizeof value, &value, nullptr);
-    if (status != CL_SUCCESS || value == kUnwritten) return cl_ulong{0};
+    return status == CL_SUCCESS ? value : kUnwritten;
+  };
+  const cl_ulong latest_start = pending.start_marker != nullptr ? ask(pending.start_marker, trace::kEnd) : kUnwritten;
+  if (pending.is_command_buffer && latest_start == kUnwritten) return false;
+  const auto read = [&](trace::Stamp stamp) {
+    cl_ulong value = ask(pending.event, stamp);
+    if (value == kUnwritten) return cl_ulong{0};
+    if (stamp <= trace::kStart) value = std::min(value, latest_start);
     completion.add(stamp, value);
     return value;
   };
@@ -181,13 +188,13 @@ bool Watch::try_finish(Pending& pending, const Evidence& evidence, const Progres
   // rely on the driver for that.
   const bool is_over = pending.id <= progress.through;
   const bool reads_first = is_over && !pending.has_waits && !last_failed_;
-  if (!reads_first || !read_stamps(pending.event, completion)) {
+  if (!reads_first || !read_stamps(pending, completion)) {
     const cl_int status = status_of(pending.event);
     if (status > CL_COMPLETE) return false;
     if (status != CL_COMPLETE) {
       completion = {.id = pending.id, .status = status};
     } else if (!reads_first) {
-      read_stamps(pending.event, completion);
+      read_stamps(pending, completion);
     }
   }
   last_failed_ = completion.status != CL_COMPLETE;
@@ -197,6 +204,7 @@ bool Watch::try_finish(Pending& pending, const Evidence& evidence, const Progres
   const Nanoseconds over_by = evident ? evidence.time : is_over ? progress.time : host_now();
   pending.in_trace ? emit(over_by, completion) : emit_to_listeners(over_by, completion);
   if (pending.shared) note_event_no_longer_held(pending.event, pending.id);
+  if (pending.start_marker != nullptr) next_.clReleaseEvent(pending.start_marker);
   next_.clReleaseEvent(std::exchange(pending.event, nullptr));
   return true;
 }

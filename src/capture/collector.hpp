@@ -26,9 +26,11 @@ struct Evidence {
 struct Pending {
   cl_event event = nullptr;  ///< Null once collected.
   trace::Id id = 0;
-  bool shared = false;     ///< The program got the event too.
-  bool has_waits = false;  ///< It fails if anything in its wait list does.
+  cl_event start_marker = nullptr;  ///< A command buffer starts when this ends. It is held too.
+  bool shared = false;              ///< The program got the event too.
+  bool has_waits = false;           ///< It fails if anything in its wait list does.
   bool in_trace = true;
+  bool is_command_buffer = false;
 };
 
 /// One queue's uncollected commands. Thread-safe, and holds no lock while it calls the driver.
@@ -67,7 +69,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
   std::size_t poll_out_of_order(const Evidence& evidence);
   bool try_finish(Pending& pending, const Evidence& evidence, const Progress& progress);
   cl_int status_of(cl_event event) const;
-  bool read_stamps(cl_event event, trace::Completion& completion);
+  bool read_stamps(const Pending& pending, trace::Completion& completion);
   std::deque<Pending>::iterator first_from(trace::Id id);
 
   const Dispatch& next_;

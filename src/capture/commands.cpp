@@ -26,6 +26,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
                   (enqueued.sampled ? 0 : trace::Command::kUnsampled);
   if (!enqueued.waits.empty()) record_waits(call, enqueued.waits);
   emit(call.begin, command);
+  if (!watched && enqueued.start_marker != nullptr) call.next.clReleaseEvent(enqueued.start_marker);
   if (watch == nullptr) {  // A command buffer over several queues.
     if (event != nullptr && !enqueued.program_has_event) call.next.clReleaseEvent(event);
     return;
@@ -35,9 +36,14 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
     remember_event(event, {.id = command.id, .held = watched});
     if (watched) call.next.clRetainEvent(event);
   }
-  const bool due =
-      watched &&
-      watch->add({event, command.id, enqueued.program_has_event, !enqueued.waits.empty(), enqueued.in_trace}, call.end);
+  const bool due = watched && watch->add({.event = event,
+                                          .id = command.id,
+                                          .start_marker = enqueued.start_marker,
+                                          .shared = enqueued.program_has_event,
+                                          .has_waits = !enqueued.waits.empty(),
+                                          .in_trace = enqueued.in_trace,
+                                          .is_command_buffer = command.work == trace::Work::command_buffer},
+                                         call.end);
   if (enqueued.blocking) {
     collect_all({.time = call.end,
                  .queue = watch->out_of_order() ? 0 : watch->queue(),

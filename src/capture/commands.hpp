@@ -16,6 +16,7 @@ struct Enqueued {
   bool in_trace = true;          ///< Otherwise only an instrument wants it.
   trace::Id last_id_before = 0;  ///< For a blocking call: last_event_id() before it began.
   std::span<const cl_event> waits;
+  cl_event start_marker = nullptr;  ///< Of a command buffer. We hold a reference.
 };
 
 /// Completes and records `command`, and hands its event to the collector.

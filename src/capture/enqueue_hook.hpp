@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/collector.hpp"
+#include "capture/command_buffers.hpp"
 #include "capture/commands.hpp"
 #include "capture/describe_work.hpp"
 #include "capture/events.hpp"
@@ -60,6 +61,9 @@ auto enqueue(Call<F> call, Arguments... values) {
     call.announce(kernel.id);
   }
 
+  if constexpr (F == Function::clEnqueueCommandBufferKHR)
+    guarded([&] { enqueued.start_marker = mark_start(call.next, values...); });
+
   auto result = call.invoke(values...);
   if constexpr (kEvent != 0) {
     // A queue of cl_intel_command_queue_families may be unable to make events.
@@ -93,6 +97,7 @@ auto enqueue(Call<F> call, Arguments... values) {
     });
   } else {
     call.record();
+    if (enqueued.start_marker != nullptr) call.next.clReleaseEvent(enqueued.start_marker);
     // A blocking command behind a failed event fails after it has made its own.
     if (enqueued.event != nullptr && program_event == nullptr &&
         call.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {

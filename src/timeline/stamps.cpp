@@ -138,10 +138,6 @@ void align_clocks(Process& process) {
   Index index = 0;
   for (Command& command : process.commands) {
     if (command.timed() && command.over_by < process.calls[command.call].begin) command.timing = Timing::impossible;
-    // PoCL's event is that of a marker behind the buffer's commands.
-    if (command.work == Work::command_buffer && command.timed() &&
-        process.device_of(command).platform == "Portable Computing Language")
-      command.timing = Timing::end_only;
     if (command.timed()) commands_of[process.queues[command.queue].device].push_back(index);
     ++index;
   }

@@ -59,7 +59,6 @@ std::string_view reason_for(Timing timing) {
     case Timing::constant: return "the driver's timestamps are constant";
     case Timing::misordered: return "the driver's timestamps are out of order";
     case Timing::impossible: return "the driver's timestamps span more time than passed on the host";
-    case Timing::end_only: return "the driver times only the end of a command buffer";
   }
   return {};
 }

@@ -99,7 +99,6 @@ enum class Timing : std::uint8_t {
   constant,
   misordered,
   impossible,
-  end_only,
 };
 
 struct Command {

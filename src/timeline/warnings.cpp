@@ -67,7 +67,7 @@ void warn_of_commands(Timeline& timeline) {
                     counted(sum_of(names), "command"), key.first, reason_for(key.second), listed(names)));
   }
   if (!command_buffers.empty()) {
-    warnings.push_back(fmt::format("{} recorded whole: the kernels and transfers inside a command buffer go unseen.",
+    warnings.push_back(fmt::format("{} timed whole: the kernels and transfers inside a command buffer go unseen.",
                                    counted(sum_of(command_buffers), "command buffer launch")));
   }
 }

@@ -13,7 +13,13 @@
 
 namespace {
 
-void mutate(std::string& bytes, std::mt19937& random) {
+std::mt19937& generator() {
+  static std::mt19937 instance;
+  return instance;
+}
+
+void mutate(std::string& bytes) {
+  std::mt19937& random = generator();
   using namespace std::string_view_literals;
   constexpr std::array kEdges{
       "\0"sv, "\1"sv, "\x7f"sv, "\xff"sv, "\xff\xff\xff\x7f"sv, "\xff\xff\xff\xff\xff\xff\xff\xff\x1f"sv};
@@ -36,6 +42,12 @@ void try_input(const std::string& bytes) {
 
 }  // namespace
 
+std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most) {
+  std::string bytes(data, data + size);
+  mutate(bytes);
+  return bytes.copy(reinterpret_cast<char*>(data), most);
+}
+
 int main(int argc, char** argv) {
   if (argc < 4) {
     std::cerr << "usage: FUZZER COUNT SEED FILE...\n";
@@ -44,10 +56,18 @@ int main(int argc, char** argv) {
   std::vector<std::string> seeds;
   for (int index = 3; index < argc; ++index)
     try_input(seeds.emplace_back((std::ostringstream() << std::ifstream(argv[index]).rdbuf()).str()));
-  std::mt19937 random(std::atol(argv[2]));
+  std::mt19937& random = generator();
+  random.seed(std::atol(argv[2]));
   for (long left = std::atol(argv[1]); left > 0; --left) {
     std::string bytes = seeds[random() % seeds.size()];
-    for (auto changes = 1 + random() % 3; changes > 0; --changes) mutate(bytes, random);
+    for (auto changes = 1 + random() % 3; changes > 0; --changes) {
+      const std::size_t size = bytes.size();
+      bytes.resize(size + 1024);
+      auto* data = reinterpret_cast<std::uint8_t*>(bytes.data());
+      bytes.resize(LLVMFuzzerCustomMutator != nullptr
+                       ? LLVMFuzzerCustomMutator(data, size, bytes.size(), static_cast<unsigned>(random()))
+                       : LLVMFuzzerMutate(data, size, bytes.size()));
+    }
     try_input(bytes);
   }
 }

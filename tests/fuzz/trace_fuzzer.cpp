@@ -1,4 +1,4 @@
-// Reads a trace, and puts it through every analysis and export. Only kernlap::Error may come out.
+// Reads a trace, and puts it through the analyses and exports. Only kernlap::Error may come out.
 #include <sstream>
 
 #include "analysis/model_report.hpp"
@@ -30,31 +30,39 @@ std::string as_file(std::string_view input) {
   return file += input;
 }
 
-void analyse(const timeline::Timeline& timeline) {
+/// One command's work for each input, which finds more in a minute than all of them would.
+void analyse(const timeline::Timeline& timeline, std::size_t choice) {
   std::ostringstream out;
   exporter::Terminal terminal(out, 100);
-  const analysis::Overview overview = analysis::overview(timeline);
-  terminal.overview(overview);
-  terminal.warnings(timeline.warnings);
-  for (int subject = 0; subject <= static_cast<int>(analysis::Subject::process); ++subject) {
-    const auto report = analysis::report(timeline, analysis::Subject(subject), {true, true, true, true, true});
-    terminal.report(report);
-    exporter::write_csv(out, report.table);
+  const auto subject = static_cast<analysis::Subject>(choice / 8 % (static_cast<int>(analysis::Subject::process) + 1));
+  switch (choice % 8) {
+    case 0: return exporter::write_chrome(out, timeline, {});
+    case 1: return exporter::write_perfetto(out, timeline, {});
+    case 2: return exporter::write_html(out, timeline, {.baseline = exporter::Baseline("itself", timeline)});
+    case 3:
+      if (const auto model = analysis::model_report(timeline)) exporter::print_model(terminal, *model);
+      terminal.overview(analysis::overview(timeline));
+      return terminal.warnings(timeline.warnings);
+    case 4:
+    case 5: {
+      const analysis::Explanation explanation = analysis::explain(timeline);
+      exporter::print_explanation(terminal, explanation);
+      return exporter::write_json(out, timeline, explanation);
+    }
+    default: {
+      const bool splits = choice % 2 != 0;
+      const auto report = analysis::report(timeline, subject, {splits, splits, splits, splits, splits});
+      terminal.report(report);
+      exporter::write_csv(out, report.table);
+    }
   }
-  const analysis::Explanation explanation = analysis::explain(timeline);
-  exporter::print_explanation(terminal, explanation);
-  exporter::write_json(out, timeline, explanation);
-  if (const auto model = analysis::model_report(timeline)) exporter::print_model(terminal, *model);
-  exporter::write_chrome(out, timeline, {});
-  exporter::write_perfetto(out, timeline, {});
-  exporter::write_html(out, timeline, {.baseline = exporter::Baseline("itself", timeline)});
 }
 
 }  // namespace
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
   const std::filesystem::path file = fuzz::file_holding(as_file({reinterpret_cast<const char*>(data), size}));
-  analyse(timeline::load({&file, 1}));
+  analyse(timeline::load({&file, 1}), size);
   return 0;
 } catch (const Error&) {
   return 0;

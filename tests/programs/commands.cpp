@@ -162,7 +162,10 @@ void extensions(Session& session) {
   const auto run_buffer = session.extension<decltype(&clEnqueueCommandBufferKHR)>("clEnqueueCommandBufferKHR");
   const auto copy = session.extension<decltype(&clEnqueueMemcpyINTEL)>("clEnqueueMemcpyINTEL");
   const auto fill = session.extension<decltype(&clEnqueueMemFillINTEL)>("clEnqueueMemFillINTEL");
+  cl_event gate = session.make_user_event();
+  launch_after(session.queue, session.make_kernel("before", 50'000'000), {gate});
   check(run_buffer(1, &session.queue, nullptr, 0, nullptr, nullptr));
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
   check(copy(session.queue, CL_FALSE, nullptr, nullptr, 96, 0, nullptr, nullptr));
   check(fill(session.queue, nullptr, nullptr, 4, 48, 0, nullptr, nullptr));
   check(session.extension<decltype(&clEnqueueBarrier)>("clEnqueueMysteryFAKE")(session.queue));

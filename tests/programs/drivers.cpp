@@ -30,13 +30,19 @@ void sub_devices(Session& session) {
   }
 }
 
-/// Replays a command buffer of one launch five times.
+/// Replays a command buffer, which fills 32 MB, five times.
 void command_buffer(Session& session) {
 #define KERNLAP_EXTENSION(name) session.extension<decltype(&(name))>(#name)
-  const std::size_t items = 1 << 20;
+  constexpr std::size_t kBytes = 32 << 20;
   cl_command_buffer_khr buffer = make(KERNLAP_EXTENSION(clCreateCommandBufferKHR), 1, &session.queue, nullptr);
-  check(KERNLAP_EXTENSION(clCommandNDRangeKernelKHR)(buffer, nullptr, nullptr, session.make_kernel("work"), 1, nullptr,
-                                                     &items, nullptr, 0, nullptr, nullptr, nullptr));
+  const char* source = "kernel void fill(global uchar* bytes) { bytes[get_global_id(0)] = 1; }";
+  cl_program program = make(clCreateProgramWithSource, session.context, 1, &source, nullptr);
+  check(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr));
+  cl_kernel kernel = make(clCreateKernel, program, "fill");
+  cl_mem bytes = session.make_buffer(kBytes);
+  check(clSetKernelArg(kernel, 0, sizeof(cl_mem), static_cast<const void*>(&bytes)));
+  check(KERNLAP_EXTENSION(clCommandNDRangeKernelKHR)(buffer, nullptr, nullptr, kernel, 1, nullptr, &kBytes, nullptr, 0,
+                                                     nullptr, nullptr, nullptr));
   check(KERNLAP_EXTENSION(clFinalizeCommandBufferKHR)(buffer));
   for (int replay = 0; replay < 5; ++replay) {
     check(KERNLAP_EXTENSION(clEnqueueCommandBufferKHR)(0, nullptr, buffer, 0, nullptr, nullptr));
