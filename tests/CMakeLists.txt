@@ -12,7 +12,7 @@ find_program(KERNLAP_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB suites CONFIGURE_DEPENDS *_test.py)
 if(KERNLAP_SANITIZE)
   # Those programs and drivers are not built with the sanitizers.
-  list(FILTER suites EXCLUDE REGEX "real_programs|operators|pocl|install")
+  list(FILTER suites EXCLUDE REGEX "real_programs|operators|pocl|install|damage")
 else()
   add_subdirectory(network)
 endif()
