@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the latency of torchvision networks in PyTorch with cuDNN, replayed as a CUDA graph. It can export them too."""
+"""Prints the latency of torchvision networks in PyTorch with cuDNN, replayed as a CUDA graph."""
 
 import argparse
 import importlib

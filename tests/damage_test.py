@@ -52,3 +52,12 @@ def test_a_damaged_model_or_array(work, name):
         (work.folder / name).write_bytes(contents)
         statuses.add(status_within_limits(work, "model", "m.onnx", "--input", "x.npy", "--runs", 1))
     assert statuses == {0, 2}
+
+
+def test_an_empty_array_with_a_huge_axis_costs_nothing(work):
+    model = Model(17)
+    model.output(model.node("Relu", model.input(np.ones((1, 0), "f"), "x", ["n", 0])))
+    model.save(work.folder / "m.onnx")
+    with open(work.folder / "x.npy", "wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": True, "shape": (1_900_000_000, 0)})
+    assert status_within_limits(work, "model", "m.onnx", "--input", "x.npy", "--runs", 1) == 0

@@ -77,7 +77,7 @@ def models(work):
 
 def arrays(work):
     values = np.arange(24).reshape(2, 3, 4)
-    for array in (*(values.astype(kind) for kind in "<f4 >f8 f2 i1 >u2 i8 ?".split()), values.T, values[:0], 1.0):
+    for array in (*map(values.astype, ("<f4", ">f8", "f2", "i1", ">u2", "i8", "?")), values.T, values[:0], 1.0):
         np.save(work.folder / "array.npy", array)
         yield (work.folder / "array.npy").read_bytes()
 

@@ -11,7 +11,7 @@ struct Interval {
   Nanoseconds begin = 0;
   Nanoseconds end = 0;
 
-  Nanoseconds length() const { return std::max<Nanoseconds>(end - begin, 0); }
+  Nanoseconds length() const { return end > begin ? end - begin : 0; }
   Interval within(const Interval& other) const { return {std::max(begin, other.begin), std::min(end, other.end)}; }
 };
 

@@ -4,6 +4,7 @@
 
 #include "analysis/findings.hpp"
 #include "base/text.hpp"
+#include "kernlap/error.hpp"
 
 namespace kernlap::analysis {
 namespace {
@@ -181,8 +182,34 @@ class Explainer {
   std::vector<Nanoseconds> busy_;  ///< For each process.
 };
 
+/// Every sum here is of stretches that this counts, so none can overflow.
+void check_times_add_up(const timeline::Timeline& timeline) {
+  constexpr double kMost = 1e18;
+  double total = 0;
+  for (const timeline::Process& process : timeline.processes) {
+    auto longest = static_cast<double>(process.end - process.begin);
+    for (const timeline::Device& device : process.devices)
+      longest += 2 * static_cast<double>(device.clock.error_bound.value_or(0));
+    total += longest * static_cast<double>(1 + process.devices.size());
+    const auto add = [&](const auto& stretches) {
+      for (const auto& stretch : stretches) total += static_cast<double>(stretch.end - stretch.begin);
+    };
+    add(process.calls);
+    add(process.spans);
+    add(process.tasks);
+    for (const timeline::Build& build : process.builds) total += static_cast<double>(build.duration.value_or(0));
+    for (const timeline::Command& command : process.commands)
+      total += command.timed() ? static_cast<double>(command.duration) : 0;
+  }
+  if (total > kMost)
+    throw Error("the trace's times add up to over 30 years, so it must be damaged. `kernlap report` still reads it.");
+}
+
 }  // namespace
 
-Explanation explain(const timeline::Timeline& timeline) { return Explainer(timeline).run(); }
+Explanation explain(const timeline::Timeline& timeline) {
+  check_times_add_up(timeline);
+  return Explainer(timeline).run();
+}
 
 }  // namespace kernlap::analysis

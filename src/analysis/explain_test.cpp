@@ -62,6 +62,16 @@ TEST(Explain, AHealthyProgramHasNoFindingsWhateverItsSetupCosts) {
   EXPECT_THAT(explanation.warnings, IsEmpty());
 }
 
+TEST(Explain, TimesThatCannotBeAddedUpAreRefused) {
+  ScriptedRun run;
+  run.launch("work", kMs);
+  for (int thread = 0; thread < 8; ++thread) run.process.spans.push_back({0, Nanoseconds{1} << 60});
+  run.process.labels.emplace_back();
+  timeline::Timeline timeline;
+  timeline.processes.push_back(std::move(run.process));
+  EXPECT_THAT([&] { explain(timeline); }, testing::ThrowsMessage<std::exception>(HasSubstr("over 30 years")));
+}
+
 TEST(Explain, OneGapIsSplitAmongItsCauses) {
   ScriptedRun run;
   run.launch("first", kMs);

@@ -19,6 +19,7 @@ class GapJudge {
   GapJudge(const Process& process, const Dependencies& dependencies, Index device)
       : process_(process), dependencies_(dependencies) {
     std::vector<Interval> builds;
+    builds.reserve(process.builds.size());
     for (const timeline::Build& build : process.builds)
       builds.push_back({build.begin, build.begin + build.duration.value_or(0)});
     builds_ = Cover(std::move(builds));
@@ -26,6 +27,7 @@ class GapJudge {
     // Work without times may have kept the device busy at any moment at which it could have run. So may
     // the work of a pause.
     std::vector<Interval> untimed;
+    untimed.reserve(process.pauses.size());
     for (const timeline::Pause& pause : process.pauses) untimed.push_back({pause.begin, pause.end});
     Index index = 0;
     for (const Command& command : process.commands) {

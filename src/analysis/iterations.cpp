@@ -223,6 +223,7 @@ Table iteration_table(const timeline::Timeline& timeline, std::span<const Iterat
     const Iterations& found = iterations[index];
     if (found.steady.empty()) continue;
     std::vector<Nanoseconds> latencies;
+    latencies.reserve(found.steady.size());
     for (const Iterations::One& unit : found.steady) latencies.push_back(unit.end - unit.begin);
     const std::optional<Nanoseconds> pause = found.pause();
     table.rows.push_back({timeline.processes[index].label(), found.scope.empty() ? Cell() : Cell(found.scope),

@@ -62,6 +62,7 @@ StakeGatherer::StakeGatherer(const Process& process, const Dependencies& depende
   Index index = 0;
   for (const timeline::Call& call : process.calls) threads_[call.thread].calls.push_back(index++);
   std::vector<Interval> collections;
+  collections.reserve(process.collections.size());
   for (const timeline::Collection& collection : process.collections)
     collections.push_back({collection.begin, collection.end});
   collections_ = Cover(std::move(collections));

@@ -134,6 +134,7 @@ class Compiler {
 
   void build_programs() {
     std::vector<Recipe::Source*> sources;
+    sources.reserve(result_.recipe.programs.size());
     for (Recipe::Source& source : result_.recipe.programs) sources.push_back(&source);
     std::size_t done = 0;
     build_each(

@@ -50,6 +50,7 @@ Remap simplified(Remap remap) {
 }
 
 std::vector<std::int32_t> positions(const Remap& remap) {
+  if (product(remap.shape()) == 0) return {};  // However long the other axes are.
   std::vector<std::int32_t> result{static_cast<std::int32_t>(remap.start)};
   for (const auto& [size, stride, picks] : simplified(remap).axes) {
     std::vector<std::int32_t> longer;

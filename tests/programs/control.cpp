@@ -11,7 +11,7 @@ void period(Session& session) {
   cl_kernel first = session.make_kernel("first", 3000);
   cl_kernel brief = session.make_kernel("mixed", 100);
   cl_program program = nullptr;
-  check(clGetKernelInfo(brief, CL_KERNEL_PROGRAM, sizeof program, &program, nullptr));
+  check(clGetKernelInfo(brief, CL_KERNEL_PROGRAM, sizeof(cl_program), static_cast<void*>(&program), nullptr));
   cl_kernel lengthy = make(clCreateKernel, program, "mixed");
   const cl_ulong duration = 5000;
   check(clSetKernelArg(lengthy, 0, sizeof duration, &duration));
