@@ -92,6 +92,13 @@ def test_scopes_that_nest_too_deep_keep_their_time(work):
     assert "nest over 300 deep" in work.warnings()
 
 
+def test_ranges_that_cross_get_lanes_of_their_own(work):
+    record(work, "start=a start=b launch end=a launch end=b")
+    a, b = (work.timeline().named(name)[0] for name in "ab")
+    assert a.begin < b.begin < a.end < b.end
+    assert a.track != b.track
+
+
 def test_a_counter_in_a_name_makes_a_bounded_number_of_scopes(work):
     record(work, "count=5000", "--quiet")
     calls = work.column("calls", "layer")

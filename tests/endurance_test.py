@@ -51,8 +51,10 @@ def test_a_kill_at_any_moment_leaves_every_launch_that_had_returned(either):
 
 
 def usage(pid):
-    resident = int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-    return resident * 1024, len(os.listdir(f"/proc/{pid}/fd"))
+    """Its own memory, its mappings of the trace, and its descriptors. Libraries' pages come and go."""
+    private = int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+    chunks = Path(f"/proc/{pid}/maps").read_text().count(".klt")
+    return private * 1024, chunks, len(os.listdir(f"/proc/{pid}/fd"))
 
 
 @pytest.mark.skipif(SANITIZED, reason="The sanitizers keep freed memory.")
@@ -69,8 +71,9 @@ def test_a_long_run_holds_memory_and_descriptors_flat_and_counts_exactly(work):
             last = [min(column) for column in zip(*(usage(progress[PID]) for _ in range(20)), strict=True)]
         finally:
             progress[STOP] = 1
-    print(f"{progress[RETURNED]} launches. Bytes and descriptors: {first} early, {last} at the end.")
+    print(f"{progress[RETURNED]} launches. Bytes, chunks and descriptors: {first} early, {last} at the end.")
     assert last[0] - first[0] < 2_000_000
-    assert last[1] <= first[1]
+    assert last[1] <= 3 * THREADS
+    assert last[2] <= first[2]
     assert process.returncode == 0
     assert work.counts() == work.column("timed") == {"work": progress[RETURNED]}

@@ -94,5 +94,11 @@ TEST(Diff, ALayerIsComparedWholeWhateverItsKernelsAreCalled) {
   EXPECT_NEAR(figure(comparison, "ratio", "layer"), 1.5, 1e-6);
 }
 
+TEST(Diff, ALongerPauseShowsInTheIterationAndInNoKernel) {
+  const Comparison comparison = between({}, {.pause = 20 * kMs});
+  EXPECT_EQ(verdict(comparison), "same");
+  EXPECT_EQ(comparison.iteration.rows.at(0)[comparison.iteration.column("verdict")], Cell("slower"));
+}
+
 }  // namespace
 }  // namespace kernlap::analysis

@@ -42,6 +42,7 @@ class Region {
   bool admit(const ClockSample& sample) {
     const auto queued = static_cast<double>(stamp_difference(sample.queued, segment_.device_origin));
     const auto end = static_cast<double>(stamp_difference(sample.end, segment_.device_origin));
+    if (end < queued) return false;  // So far on that it has wrapped around.
     trial_ = corners_;
     cut(queued, sample.call_begin, -1);
     // A slow clock's tick lasts many nanoseconds, and the stamp may be off by that much.

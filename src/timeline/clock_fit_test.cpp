@@ -105,5 +105,10 @@ TEST(ClockFit, ACommandLongerThanTheHostSawIsImpossibleAndSpoilsNoOther) {
   EXPECT_EQ(fit.segments.size(), 1);
 }
 
+TEST(ClockFit, AnEndThatWrapsAroundIsImpossible) {
+  const std::vector<ClockSample> samples{{100, 110, 200, -1000, -950}, {300, 310, 400, -800, INT64_MAX - 900}};
+  EXPECT_EQ(fit_clock(2, [&](std::size_t index) { return samples[index]; }).impossible, std::vector<std::size_t>{1});
+}
+
 }  // namespace
 }  // namespace kernlap::timeline
