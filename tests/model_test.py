@@ -40,6 +40,12 @@ def refusal(work, model, *options):
     return result.stderr
 
 
+def test_too_many_nodes_are_refused(work):
+    model = small_network()
+    model.graph.node.extend([onnx.NodeProto(op_type="Relu")] * 100_000)
+    assert "nodes are over the limit of 100000" in refusal(work, model)
+
+
 def test_each_node_has_a_row_and_their_times_add_up_to_the_traces(work):
     _, report = run_model(work, small_network(), "--runs", 3, "-o", work.trace, "--on-host", "neg")
     rows = {row["name"]: row for row in report["rows"]}

@@ -61,6 +61,9 @@ std::vector<std::vector<std::size_t>> producers_of(const Graph& graph, const std
 }  // namespace
 
 std::vector<Node> ordered_nodes(const Graph& graph) {
+  constexpr std::size_t kMostNodes = 100'000;
+  if (graph.nodes.size() > kMostNodes)
+    throw Error(fmt::format("{} nodes are over the limit of {}", graph.nodes.size(), kMostNodes));
   std::vector<Node> nodes = graph.nodes;
   name_nodes(nodes);
   const auto producers = producers_of(graph, nodes);

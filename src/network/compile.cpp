@@ -16,6 +16,14 @@
 namespace kernlap::network {
 namespace {
 
+std::shared_ptr<Scheduler> default_scheduler([[maybe_unused]] const Device& device) {
+#ifdef __SANITIZE_THREAD__
+  return make_inline_scheduler();  // It cannot see the synchronisation inside a prebuilt oneTBB.
+#else
+  return is_simulator(device) ? make_inline_scheduler() : make_tbb_scheduler();
+#endif
+}
+
 KernelForm form_of(const Device& device) {
   constexpr std::size_t kSmallestGroup = 64;
   const bool has_groups =
@@ -111,7 +119,7 @@ class Compiler {
 
   void add_step(RecipeWriter& writer, Tuner& tuner, const Layer& layer, const Entry& entry) {
     const bool is_host = entry.first.engine == Engine::host;
-    if (is_host && !scheduler_) scheduler_ = is_simulator(device_) ? make_inline_scheduler() : make_tbb_scheduler();
+    if (is_host && !scheduler_) scheduler_ = default_scheduler(device_);
     const auto prepare = [&](Step& step) {
       is_host ? prepare_on_host(step, entry.second, scheduler_) : entry.second.prepare(step);
     };
