@@ -25,8 +25,9 @@ struct CompileOptions {
   std::optional<KernelForm> form = {};
   /// Nodes to run on the host, by name. Others go there only if no OpenCL implementation takes them.
   std::set<std::string> on_host = {};
-  /// Runs host implementations. By default, the network has its own, on oneTBB.
-  std::shared_ptr<Scheduler> scheduler = {};
+  /// Runs host implementations, and must outlive every run. By default, the network has its own, on oneTBB. It is not
+  /// shared, because the last run could then destroy a pool on one of that pool's own threads.
+  Scheduler* scheduler = nullptr;
 
   /// Told how many of how many things of a stage, such as "Building kernels", are done. Called on any thread, but
   /// never twice at once.

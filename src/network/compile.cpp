@@ -49,7 +49,7 @@ std::size_t bytes_moved(const Layer& layer) {
 class Compiler {
  public:
   Compiler(const Device& device, const CompileOptions& options, const Registry& registry)
-      : device_(device), options_(options), registry_(registry), scheduler_(options.scheduler) {
+      : device_(device), options_(options), registry_(registry), scheduler_(options.scheduler, [](Scheduler*) {}) {
     result_.limits = {query<cl_ulong>(clGetDeviceInfo, device.get(), CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                       query<cl_ulong>(clGetDeviceInfo, device.get(), CL_DEVICE_GLOBAL_MEM_SIZE)};
   }

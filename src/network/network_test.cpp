@@ -44,7 +44,7 @@ struct NetworkTest : testing::Test {
   Network compile(const Graph& graph, const Registry& registry = scripted_registry(), unsigned queues = 1) const {
     return {graph,
             fake.device,
-            {.values = {{"x", Tensor::of_floats({4}, {1, 2, 3, 4})}}, .queues = queues, .scheduler = scheduler},
+            {.values = {{"x", Tensor::of_floats({4}, {1, 2, 3, 4})}}, .queues = queues, .scheduler = scheduler.get()},
             registry};
   }
 
@@ -59,7 +59,7 @@ struct NetworkTest : testing::Test {
   }
 
   const FakeDevice fake;
-  std::shared_ptr<Scheduler> scheduler = make_inline_scheduler();
+  std::unique_ptr<Scheduler> scheduler = make_inline_scheduler();
   const std::unique_ptr<Instrument> timer = make_instrument("kernel_timer");
 };
 
