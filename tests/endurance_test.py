@@ -5,7 +5,9 @@ import os
 import random
 import re
 import signal
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -72,8 +74,32 @@ def test_a_long_run_holds_memory_and_descriptors_flat_and_counts_exactly(work):
         finally:
             progress[STOP] = 1
     print(f"{progress[RETURNED]} launches. Bytes, chunks and descriptors: {first} early, {last} at the end.")
-    assert last[0] - first[0] < 2_000_000
+    assert last[0] - first[0] < 1_000_000
     assert last[1] <= 3 * THREADS
     assert last[2] <= first[2]
     assert process.returncode == 0
     assert work.counts() == work.column("timed") == {"work": progress[RETURNED]}
+
+
+@pytest.mark.skipif(SANITIZED, reason="The sanitizers have their own heap.")
+def test_released_objects_leave_only_their_place_in_a_hash_table(work):
+    left = dict(line.split() for line in work.scenario("many-objects").stdout.splitlines())
+    assert {kind: int(size) < 50 for kind, size in left.items()} == dict.fromkeys(
+        ("buffer", "event", "queue", "program", "kernel"), True
+    ), left
+
+
+def test_events_do_not_pile_up_behind_a_collection_that_is_held_up(work):
+    assert int(work.scenario("held-up").stdout) == 101
+    assert work.column("timed") == {"first": 1, "meanwhile": 20_000}
+
+
+def test_a_queue_and_a_program_are_remembered_while_others_keep_them_alive(work):
+    assert work.scenario("revival").stdout == "0\n"
+    work.kernlap("export", work.trace, "-o", "trace.sqlite")
+    with closing(sqlite3.connect(work.folder / "trace.sqlite")) as database:
+        launches = database.execute(
+            "SELECT queue_id, options FROM commands JOIN kernels ON kernels.id = kernel_id"
+            " JOIN builds ON builds.id = build_id"
+        ).fetchall()
+    assert launches == [(launches[0][0], "-DREVIVED")] * 2

@@ -3,28 +3,43 @@
 
 #include "capture/call.hpp"
 #include "capture/handle_map.hpp"
+#include "capture/queue_lifetimes.hpp"
 #include "capture/queues.hpp"
 
 namespace kernlap::capture {
 
-/// The queue of each buffer that has just one.
-struct CommandBufferQueues : HandleMap<cl_command_queue> {};
+/// A buffer counts as a reference to each of its queues, as it does in the driver.
+struct CommandBufferQueues : HandleMap<std::vector<cl_command_queue>> {};
 
 inline cl_command_buffer_khr hook(Call<Function::clCreateCommandBufferKHR> call, cl_uint count,
                                   const cl_command_queue* queues, const cl_command_buffer_properties_khr* properties,
                                   cl_int* error) {
   cl_command_buffer_khr buffer = call.forward(count, queues, properties, error);
-  if (buffer != nullptr)
-    guarded([&] { process_local<CommandBufferQueues>().set(buffer, count == 1 ? *queues : nullptr); });
+  if (buffer == nullptr) return nullptr;
+  guarded([&] {
+    process_local<CommandBufferQueues>().set(buffer, {queues, queues + count});
+    for (cl_command_queue queue : std::span(queues, count)) note_retained(queue);
+  });
   return buffer;
+}
+
+inline void note_retained(cl_command_buffer_khr buffer) { process_local<CommandBufferQueues>().retain(buffer); }
+
+inline void note_released(cl_command_buffer_khr buffer) {
+  if (const auto queues = process_local<CommandBufferQueues>().release(buffer)) {
+    for (cl_command_queue queue : *queues) note_released(queue);
+  }
 }
 
 /// Takes clEnqueueCommandBufferKHR's arguments. Gives the event of a marker that ends when the buffer may start, or
 /// null.
 inline cl_event mark_start(const Dispatch& next, cl_uint count, cl_command_queue* queues, cl_command_buffer_khr buffer,
                            cl_uint wait_count, const cl_event* waits, cl_event* /*event*/) {
-  cl_command_queue queue = count == 0 ? process_local<CommandBufferQueues>().get(buffer) : nullptr;
-  if (count == 1 && queues != nullptr) queue = *queues;
+  cl_command_queue queue = count == 1 && queues != nullptr ? *queues : nullptr;
+  if (count == 0) {
+    process_local<CommandBufferQueues>().update(buffer,
+                                                [&](const auto& own) { queue = own.size() == 1 ? own[0] : nullptr; });
+  }
   // Without a wait list, a marker waits for all earlier commands, which on an out-of-order queue the buffer does not.
   if (queue == nullptr || (wait_count == 0 && watch_of(next, queue).out_of_order())) return nullptr;
   cl_event marker = nullptr;

@@ -83,7 +83,8 @@ void set_disguise(cl_command_queue queue, Disguise disguise) {
     disguises = new std::unordered_map<cl_command_queue, Disguise>;
     pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
   }
-  disguises.load()->insert_or_assign(queue, std::move(disguise));
+  disguises.load()->erase(queue);
+  if (disguise.hides_profiling || disguise.original_list) disguises.load()->emplace(queue, std::move(disguise));
 }
 
 Disguise disguise_of(cl_command_queue queue) {

@@ -51,7 +51,8 @@
 /// The entry points that are wrapped when a program looks them up with clGetExtensionFunctionAddress*.
 #define KERNLAP_EXTENSION_ENTRY_POINTS(X) \
   X(clCreateCommandQueueWithPropertiesKHR, 4) X(clEnqueueCommandBufferKHR, 6) X(clEnqueueMemFillINTEL, 8) \
-  X(clEnqueueMemcpyINTEL, 8) X(clCreateProgramWithILKHR, 4) X(clCreateCommandBufferKHR, 4)
+  X(clEnqueueMemcpyINTEL, 8) X(clCreateProgramWithILKHR, 4) X(clCreateCommandBufferKHR, 4) \
+  X(clRetainCommandBufferKHR, 1) X(clReleaseCommandBufferKHR, 1)
 
 #define KERNLAP_ENTRY_POINTS(X) KERNLAP_CORE_ENTRY_POINTS(X) KERNLAP_EXTENSION_ENTRY_POINTS(X)
 // clang-format on

@@ -43,16 +43,6 @@ inline cl_int hook(Call<Function::clGetEventInfo> call, cl_event event, cl_event
   return call.status;
 }
 
-inline cl_int hook(Call<Function::clRetainEvent> call, cl_event event) {
-  if (call.forward(event) == CL_SUCCESS) guarded([&] { note_event_retained(event); });
-  return call.status;
-}
-
-inline cl_int hook(Call<Function::clReleaseEvent> call, cl_event event) {
-  guarded([&] { note_event_released(event); });
-  return call.forward(event);
-}
-
 inline cl_event hook(Call<Function::clCreateUserEvent> call, cl_context context, cl_int* error) {
   cl_event event = call.forward(context, error);
   if (event == nullptr) return nullptr;

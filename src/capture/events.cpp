@@ -24,13 +24,9 @@ void remember_event(cl_event event, const EventFacts& facts) { events().facts.se
 
 EventFacts facts_of(cl_event event) { return events().facts.get(event); }
 
-void note_event_retained(cl_event event) {
-  events().facts.update(event, [](EventFacts& facts) { ++facts.program_references; });
-}
+void note_retained(cl_event event) { events().facts.retain(event); }
 
-void note_event_released(cl_event event) {
-  events().facts.erase_if(event, [](EventFacts& facts) { return --facts.program_references == 0; });
-}
+void note_released(cl_event event) { events().facts.release(event); }
 
 void note_event_no_longer_held(cl_event event, trace::Id id) {
   events().facts.update(event, [&](EventFacts& facts) { facts.held = facts.held && facts.id != id; });

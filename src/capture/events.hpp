@@ -15,15 +15,13 @@ trace::Id last_event_id();
 
 struct EventFacts {
   trace::Id id = 0;
-  cl_uint program_references = 1;
   bool held = false;  ///< The collector has a reference, which the program must not see.
 };
 
 void remember_event(cl_event event, const EventFacts& facts);
 EventFacts facts_of(cl_event event);
-void note_event_retained(cl_event event);
-/// Call it before the driver's release, which may hand the address to another thread.
-void note_event_released(cl_event event);
+void note_retained(cl_event event);
+void note_released(cl_event event);
 void note_event_no_longer_held(cl_event event, trace::Id id);
 
 /// Records that `call` waited for `events`, and returns their ids, sorted.

@@ -10,14 +10,20 @@
 
 namespace kernlap::capture {
 
-inline cl_int hook(Call<Function::clRetainMemObject> call, cl_mem memory) {
-  if (call.forward(memory) == CL_SUCCESS) guarded([&] { note_allocation_retained(memory); });
+template <Function F, class Handle>
+  requires kIsOneOf<F, Function::clRetainCommandBufferKHR, Function::clRetainCommandQueue, Function::clRetainEvent,
+                    Function::clRetainKernel, Function::clRetainMemObject, Function::clRetainProgram>
+cl_int hook(Call<F> call, Handle handle) {
+  if (call.forward(handle) == CL_SUCCESS) guarded([&] { note_retained(handle); });
   return call.status;
 }
 
-inline cl_int hook(Call<Function::clReleaseMemObject> call, cl_mem memory) {
-  guarded([&] { note_allocation_released(memory); });
-  return call.forward(memory);
+template <Function F, class Handle>
+  requires kIsOneOf<F, Function::clReleaseCommandBufferKHR, Function::clReleaseEvent, Function::clReleaseKernel,
+                    Function::clReleaseMemObject, Function::clReleaseProgram>
+cl_int hook(Call<F> call, Handle handle) {
+  guarded([&] { note_released(handle); });
+  return call.forward(handle);
 }
 
 inline void* hook(Call<Function::clSVMAlloc> call, cl_context context, cl_svm_mem_flags flags, std::size_t size,

@@ -8,13 +8,8 @@
 namespace kernlap::capture {
 namespace {
 
-struct AllocationFacts {
-  trace::Id id = 0;
-  cl_uint program_references = 1;
-};
-
 struct Allocations {
-  HandleMap<AllocationFacts> facts;
+  HandleMap<trace::Id> ids;
   std::atomic<trace::Id> last_id{0};
 
   std::mutex svm_mutex;
@@ -34,7 +29,7 @@ const void* svm_block_at(const char* address) {
 void record(const Passage& call, const void* handle, trace::Allocation allocation) {
   allocation.id = ++allocations().last_id;
   allocation.duration = call.duration();
-  allocations().facts.set(handle, {allocation.id});
+  allocations().ids.set(handle, allocation.id);
   emit(call.begin, allocation);
 }
 
@@ -78,22 +73,16 @@ void record_svm_block(const Passage& call, const void* block, std::size_t bytes,
   allocations().svm_ends[static_cast<const char*>(block)] = static_cast<const char*>(block) + bytes;
 }
 
-void note_allocation_retained(const void* handle) {
-  allocations().facts.update(handle, [](AllocationFacts& facts) { ++facts.program_references; });
-}
+void note_retained(cl_mem memory) { allocations().ids.retain(memory); }
 
 void note_allocation_released(const void* handle) {
-  trace::Id gone = 0;
-  allocations().facts.erase_if(handle, [&](AllocationFacts& facts) {
-    if (--facts.program_references == 0) gone = facts.id;
-    return gone != 0;
-  });
-  if (gone == 0) return;
-  emit(host_now(), trace::Release{gone});
+  const std::optional<trace::Id> gone = allocations().ids.release(handle);
+  if (!gone) return;
+  emit(host_now(), trace::Release{*gone});
   const std::lock_guard lock(allocations().svm_mutex);
   allocations().svm_ends.erase(static_cast<const char*>(handle));
 }
 
-trace::Id allocation_id(const void* handle) { return allocations().facts.get(handle).id; }
+trace::Id allocation_id(const void* handle) { return allocations().ids.get(handle); }
 
 }  // namespace kernlap::capture

@@ -1,6 +1,7 @@
 #include "capture/programs.hpp"
 
 #include <map>
+#include <tuple>
 
 #include "base/query.hpp"
 #include "capture/handle_map.hpp"
@@ -9,26 +10,40 @@ namespace kernlap::capture {
 namespace {
 
 struct ProgramFacts {
+  trace::Id id = 0;
   std::uint64_t source_hash = 0;
   trace::Id last_build = 0;
 };
 
-// Entries stay until the driver reuses the address: a program lives on after its release while it has kernels.
+struct KernelEntry {
+  KernelFacts facts;
+  cl_program program = nullptr;  ///< A kernel counts as a reference to its program, as it does in the driver.
+};
+
 struct Programs {
   HandleMap<ProgramFacts> programs;
-  HandleMap<KernelFacts> kernels;
+  HandleMap<KernelEntry> kernels;
+  std::atomic<trace::Id> last_program{0};
   std::atomic<trace::Id> last_build{0};
 
   std::mutex name_mutex;
+  trace::Id last_kernel = 0;
   trace::Id last_kernel_object = 0;
-  std::map<std::pair<trace::Id, std::string>, trace::Id> kernels_by_build_and_name;
+  std::map<std::tuple<trace::Id, trace::Id, std::string>, trace::Id> kernel_ids;  ///< By program, build and name.
 };
+
+trace::Kernel definition_of(const auto& entry) {
+  const auto& [program, build, name] = entry.first;
+  return {entry.second, build, name};
+}
 
 Programs& state() { return process_local<Programs>(); }
 
 }  // namespace
 
-void note_program(cl_program program, std::uint64_t source_hash) { state().programs.set(program, {source_hash}); }
+void note_program(cl_program program, std::uint64_t source_hash) {
+  state().programs.set(program, {++state().last_program, source_hash});
+}
 
 std::uint64_t source_hash_of(cl_program program) { return state().programs.get(program).source_hash; }
 
@@ -44,26 +59,47 @@ void record_build(const Passage& call, cl_program program, const char* options, 
                                 .options = options != nullptr ? options : ""});
 }
 
-KernelFacts known_kernel(cl_kernel kernel) { return state().kernels.get(kernel); }
+void note_retained(cl_program program) { state().programs.retain(program); }
+
+void note_released(cl_program program) {
+  const std::optional<ProgramFacts> gone = state().programs.release(program);
+  if (!gone) return;
+  const std::lock_guard lock(state().name_mutex);
+  auto& ids = state().kernel_ids;
+  for (auto entry = ids.lower_bound({gone->id, 0, {}}); entry != ids.end() && std::get<0>(entry->first) == gone->id;
+       entry = ids.erase(entry)) {
+    emit_last_definition(definition_of(*entry));
+  }
+}
+
+KernelFacts known_kernel(cl_kernel kernel) { return state().kernels.get(kernel).facts; }
 
 KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel) {
   Programs& programs = state();
-  const trace::Id build =
-      programs.programs.get(query<cl_program>(next.clGetKernelInfo, kernel, CL_KERNEL_PROGRAM)).last_build;
+  auto* program = query<cl_program>(next.clGetKernelInfo, kernel, CL_KERNEL_PROGRAM);
+  const ProgramFacts origin = programs.programs.get(program);
   const std::string name = query_text(next.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
   const std::lock_guard lock(programs.name_mutex);
-  auto& ids = programs.kernels_by_build_and_name;
-  const auto [entry, is_new] = ids.emplace(std::pair(build, name), ids.size() + 1);
-  if (is_new) emit(host_now(), trace::Kernel{entry->second, build, name});
+  const auto [entry, is_new] = programs.kernel_ids.try_emplace({origin.id, origin.last_build, name});
+  if (is_new) {
+    entry->second = ++programs.last_kernel;
+    emit(host_now(), definition_of(*entry));
+  }
   const KernelFacts facts{entry->second, ++programs.last_kernel_object};
-  programs.kernels.set(kernel, facts);
+  programs.kernels.set(kernel, {facts, program});
+  programs.programs.retain(program);
   return facts;
+}
+
+void note_retained(cl_kernel kernel) { state().kernels.retain(kernel); }
+
+void note_released(cl_kernel kernel) {
+  if (const std::optional<KernelEntry> gone = state().kernels.release(kernel)) note_released(gone->program);
 }
 
 void define_kernels(Definitions& definitions) {
   const std::lock_guard lock(state().name_mutex);
-  for (const auto& [key, id] : state().kernels_by_build_and_name)
-    definitions.push_back(encoded(0, trace::Kernel{id, key.first, key.second}));
+  for (const auto& entry : state().kernel_ids) definitions.push_back(encoded(0, definition_of(entry)));
 }
 
 }  // namespace kernlap::capture

@@ -23,6 +23,11 @@ KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel);
 /// Of any handle; zeros if it is not a kernel that we know.
 KernelFacts known_kernel(cl_kernel kernel);
 
+void note_retained(cl_program program);
+void note_released(cl_program program);
+void note_retained(cl_kernel kernel);
+void note_released(cl_kernel kernel);
+
 void define_kernels(Definitions& definitions);
 
 }  // namespace kernlap::capture

@@ -3,6 +3,7 @@
 
 #include "capture/disguise.hpp"
 #include "capture/events.hpp"
+#include "capture/queue_lifetimes.hpp"
 #include "capture/queues.hpp"
 
 namespace kernlap::capture {
@@ -19,6 +20,7 @@ cl_command_queue create_queue(Call<F>& call, cl_context context, cl_device_id de
   call.record();
   if (queue == nullptr) return nullptr;
   guarded([&] {
+    note_created(queue);
     disguise.device = device;
     set_disguise(queue, std::move(disguise));
     describe_new_queue(call.next, queue);
@@ -97,10 +99,16 @@ inline cl_int hook(Call<Function::clFinish> call, cl_command_queue queue) {
 }
 
 inline cl_int hook(Call<Function::clReleaseCommandQueue> call, cl_command_queue queue) {
+  trace::Id id = 0;
+  bool is_last = true;
+  guarded([&] {
+    id = queue_id(queue);
+    is_last = note_released(queue);
+  });
   call.announce();
   call.invoke(queue);
-  guarded([&] { call.record(queue_id(queue)); });
-  collect_all();  // Some drivers finish the queue here.
+  call.record(id);
+  if (is_last) collect_all();  // Some drivers finish the queue here.
   return call.status;
 }
 

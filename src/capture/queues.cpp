@@ -17,7 +17,6 @@ struct DeviceFacts {
 };
 
 struct Queues {
-  // A released queue lives on while it has events, so its entry stays until the driver reuses the address.
   HandleMap<std::shared_ptr<Watch>> watches;
   std::atomic<trace::Id> last_id{0};
 
@@ -83,15 +82,14 @@ Watch& replace_watch(const Dispatch& next, cl_command_queue queue, bool may_be_i
   emit(host_now(), record);
   auto watch =
       std::make_shared<Watch>(next, record,
-                              Watch::Traits{.out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0,
-                                            .profiled = (properties & CL_QUEUE_PROFILING_ENABLE) != 0,
-                                            .has_complete_stamp = device.has_complete_stamp,
-                                            .has_device_queues = device.has_device_queues,
-                                            .callable_at_exit = device.callable_at_exit});
+                              QueueTraits{.out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0,
+                                          .profiled = (properties & CL_QUEUE_PROFILING_ENABLE) != 0,
+                                          .has_complete_stamp = device.has_complete_stamp,
+                                          .has_device_queues = device.has_device_queues,
+                                          .callable_at_exit = device.callable_at_exit});
   const std::lock_guard lock(queues.device_mutex);
   if (std::shared_ptr<Watch> old = queues.watches.get(queue)) {
-    // Instruments ask for definitions at their end, when this one will be gone.
-    emit_to_listeners(0, old->definition());
+    emit_last_definition(old->definition());
     if (may_be_in_use) queues.outdated.push_back(std::move(old));
   }
   queues.watches.set(queue, watch);
@@ -114,6 +112,13 @@ Watch& watch_of(const Dispatch& next, cl_command_queue queue) {
   if (watch == nullptr) return describe_queue(next, queue);
   recent = {queue, version, watch};
   return *watch;
+}
+
+void forget_queue(cl_command_queue queue) {
+  auto& queues = process_local<Queues>();
+  const std::lock_guard lock(queues.device_mutex);
+  ++watch_changes;
+  if (const auto watch = queues.watches.release(queue)) emit_last_definition((*watch)->definition());
 }
 
 void define_queues(Definitions& definitions) {

@@ -48,6 +48,12 @@ void emit_to_listeners(Nanoseconds time, const Record& record) noexcept {
   if (listener_count > 0) guarded([&] { tell_listeners(encoded(time, record)); });
 }
 
+/// Call it before forgetting a definition: instruments ask for those at their end.
+template <class Record>
+void emit_last_definition(const Record& record) noexcept {
+  emit_to_listeners(0, record);
+}
+
 template <class Record>
 void emit(Nanoseconds time, const Record& record) noexcept {
   if (!kIsActivity<Record::kKind> || is_in_window(time)) {

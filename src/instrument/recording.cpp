@@ -83,8 +83,8 @@ const timeline::Timeline& Recording::result() {
     std::this_thread::sleep_for(rest);
     kernlap_capture_collect(false);
   }
+  kernlap_capture_definitions(receive, this);  // While still listening, because another thread may retire one.
   kernlap_capture_listen(nullptr, this);
-  kernlap_capture_definitions(receive, this);
 
   if (lost_record_) throw Error("an instrument ran out of memory for its records. Measure a shorter stretch");
   timeline::ProcessBuilder builder;

@@ -1,9 +1,11 @@
-// A scenario that goes on until it is killed or told to stop.
+// Scenarios in which the recorder's memory could grow.
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <iostream>
 #include <thread>
 
 #include "session.hpp"
@@ -65,8 +67,80 @@ void endure(Session& session) {
   }
 }
 
+/// Has many objects alive at once, so that no address is reused, and prints the heap that each leaves behind.
+void many_objects(Session& session) {
+  constexpr long kObjects = 20'000;
+  const auto heap = [] { return static_cast<long>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+  const auto measure = [&](const char* kind, auto create, auto retain, auto release) {
+    std::vector<decltype(create())> objects(kObjects);
+    const long before = heap();
+    for (auto& object : objects) check(retain(object = create()));
+    for (int reference = 0; reference < 2; ++reference) {
+      for (auto* object : objects) check(release(object));
+    }
+    std::cout << kind << ' ' << (heap() - before) / kObjects << '\n';
+  };
+  const auto make_program = [&] {
+    const char* source = "";
+    cl_program program = make(clCreateProgramWithSource, session.context, 1, &source, nullptr);
+    check(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr));
+    return program;
+  };
+  const auto make_kernel = [&] {
+    cl_program program = make_program();
+    cl_kernel kernel = make(clCreateKernel, program, "work");
+    check(clReleaseProgram(program));
+    return kernel;
+  };
+  measure("buffer", [&] { return session.make_buffer(64); }, clRetainMemObject, clReleaseMemObject);
+  measure("event", [&] { return session.make_user_event(); }, clRetainEvent, clReleaseEvent);
+  measure("queue", [&] { return session.make_queue(); }, clRetainCommandQueue, clReleaseCommandQueue);
+  measure("program", make_program, clRetainProgram, clReleaseProgram);
+  measure("kernel", make_kernel, clRetainKernel, clReleaseKernel);
+}
+
+/// Launches 20,000 times while a collection of the same queue is held up. Prints the most events alive.
+void held_up(Session& session) {
+  const auto work = [](cl_event, cl_int, void* data) {
+    const Session& same = *static_cast<Session*>(data);
+    cl_kernel kernel = same.make_kernel("meanwhile", 0);
+    for (int round = 0; round < 200; ++round) {
+      launch(same.queue, kernel, 100);
+      check(clFinish(same.queue));
+    }
+  };
+  cl_event first = launch_after(session.queue, session.make_kernel("first", 1'000'000));
+  check(clSetEventCallback(first, CL_COMPLETE, work, &session));
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  // This makes the recorder ask about the event, and the fake driver runs callbacks inside that question.
+  check(clReleaseCommandQueue(session.make_queue()));
+  std::cout << session.counter("most_events") << '\n';
+}
+
+/// Uses a queue and a program again that only an event and a kernel have kept alive. Prints the queue's properties.
+void revival(Session& session) {
+  cl_command_queue queue = session.make_queue();
+  cl_kernel first = session.make_kernel("first", 0, "-DREVIVED");
+  launch_after(queue, first);
+  cl_program program = nullptr;
+  check(clGetKernelInfo(first, CL_KERNEL_PROGRAM, sizeof(cl_program), static_cast<void*>(&program), nullptr));
+  check(clReleaseCommandQueue(queue));
+  check(clRetainCommandQueue(queue));
+
+  std::vector<cl_command_queue> others(1000);
+  for (cl_command_queue& other : others) other = session.make_queue();
+  for (cl_command_queue other : others) check(clReleaseCommandQueue(other));
+  launch(queue, make(clCreateKernel, program, "second"));
+  check(clFinish(queue));
+  cl_command_queue_properties properties = 0;
+  check(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, nullptr));
+  std::cout << properties << '\n';
+}
+
 }  // namespace
 
-Scenarios endurance_scenarios() { return {{"endure", endure}}; }
+Scenarios endurance_scenarios() {
+  return {{"endure", endure}, {"many-objects", many_objects}, {"held-up", held_up}, {"revival", revival}};
+}
 
 }  // namespace kernlap::scenario
