@@ -12,24 +12,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--launches", type=int, default=200_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=10)
     options = parser.parse_args()
     build = options.build.resolve()
     environment = os.environ | {"OCL_ICD_VENDORS": str(build / "tests/libfake_driver.so")}
 
-    def best(mode: str, *run_options: str) -> list[float]:
+    def measure(mode: str, *run_options: str) -> list[float]:
         with tempfile.TemporaryDirectory() as folder:
             prefix = [str(build / "bin/kernlap"), "run", "--force", "-o", folder, *run_options] if run_options else []
             command = [*prefix, str(build / "bench/own_cost"), mode, str(options.launches)]
-            runs = [subprocess.check_output(command, env=environment).split() for _ in range(options.repeats)]
-        return [min(map(float, column)) for column in zip(*runs, strict=True)]
+            return [float(word) for word in subprocess.check_output(command, env=environment).split()]
 
-    clock, call, launch = best("bare")
-    by_hand = best("timed")[2]
+    ways = [[], ["--sample", "32"], ["--paused"]]
+    # Interleaved, so that a change in the machine's speed falls on every way alike.
+    rounds = [
+        [measure("bare"), measure("timed"), *(measure("bare", "--quiet", *way) for way in ways)]
+        for _ in range(options.repeats)
+    ]
+    best = [[min(column) for column in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)]
+    (clock, call, launch), (_, _, by_hand), *ours = best
     print(f"A clock read: {clock:.0f} ns. The driver: {launch:.0f} ns a launch, {by_hand:.0f} ns timed by hand.")
     print("ns added to: a call   a bare launch   one timed by hand")
-    for way in ([], ["--sample", "32"], ["--paused"]):
-        _, our_call, our_launch = best("bare", "--quiet", *way)
+    for way, (_, our_call, our_launch) in zip(ways, ours, strict=True):
         print(f"{our_call - call:19.0f}{our_launch - launch:16.0f}{our_launch - by_hand:20.0f}  kernlap run", *way)
 
 

@@ -12,6 +12,7 @@ namespace kernlap::capture {
 /// behind us, for calls of our own.
 struct Passage {
   const Dispatch& next;
+  ThreadState& thread;
   Function function;
   Nanoseconds begin = 0;
   Nanoseconds end = 0;
@@ -23,10 +24,10 @@ struct Passage {
   /// Starts the clock, and notes that a call which may never return has begun.
   void announce(trace::Id kernel = 0) {
     if (begin == 0) begin = host_now();
-    emit(begin, trace::Entered{function_id(), kernel});
+    emit(begin, trace::Entered{function_id(), kernel}, thread);
   }
 
-  void record(trace::Id queue = 0) const { emit(begin, trace::Call{function_id(), duration(), status, queue}); }
+  void record(trace::Id queue = 0) const { emit(begin, trace::Call{function_id(), duration(), status, queue}, thread); }
 };
 
 template <Function F>

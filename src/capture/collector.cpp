@@ -46,12 +46,12 @@ Backlog& Watch::backlog() {
   return *backlog_;
 }
 
-bool Watch::add(const Pending& pending, Nanoseconds now) {
+bool Watch::add(const Pending& pending, const Passage& call) {
   const std::lock_guard lock(mutex_);
   backlog().add(pending);
-  if (unpolled_++ == 0) oldest_unpolled_ = now;
-  has_several_adders_ = active_ && (has_several_adders_ || adder_ != &this_thread);
-  adder_ = &this_thread;
+  if (unpolled_++ == 0) oldest_unpolled_ = call.end;
+  has_several_adders_ = active_ && (has_several_adders_ || adder_ != &call.thread);
+  adder_ = &call.thread;
   if (!active_) {
     auto& active = process_local<ActiveWatches>();
     const std::lock_guard list_lock(active.mutex);
@@ -59,7 +59,7 @@ bool Watch::add(const Pending& pending, Nanoseconds now) {
     active_ = true;
     if (active.devices_used.insert(queue_.device).second) std::atexit(collect_at_exit);
   }
-  return unpolled_ >= kCommandsBetweenPolls || now - oldest_unpolled_ >= kTimeBetweenPolls;
+  return unpolled_ >= kCommandsBetweenPolls || call.end - oldest_unpolled_ >= kTimeBetweenPolls;
 }
 
 std::size_t Watch::collect(const Evidence& evidence) {

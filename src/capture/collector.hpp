@@ -21,7 +21,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
   bool callable_at_exit() const { return traits_.callable_at_exit; }
 
   /// Takes over a reference to the event. True if it is time to collect.
-  bool add(const Pending& pending, Nanoseconds now);
+  bool add(const Pending& pending, const Passage& call);
 
   /// Records and releases what has finished, and returns how many. Never waits.
   std::size_t collect(const Evidence& evidence);

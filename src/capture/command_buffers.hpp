@@ -33,7 +33,7 @@ inline void note_released(cl_command_buffer_khr buffer) {
 
 /// Takes clEnqueueCommandBufferKHR's arguments. Gives the event of a marker that ends when the buffer may start, or
 /// null.
-inline cl_event mark_start(const Dispatch& next, cl_uint count, cl_command_queue* queues, cl_command_buffer_khr buffer,
+inline cl_event mark_start(const Passage& call, cl_uint count, cl_command_queue* queues, cl_command_buffer_khr buffer,
                            cl_uint wait_count, const cl_event* waits, cl_event* /*event*/) {
   cl_command_queue queue = count == 1 && queues != nullptr ? *queues : nullptr;
   if (count == 0) {
@@ -41,9 +41,9 @@ inline cl_event mark_start(const Dispatch& next, cl_uint count, cl_command_queue
                                                 [&](const auto& own) { queue = own.size() == 1 ? own[0] : nullptr; });
   }
   // Without a wait list, a marker waits for all earlier commands, which on an out-of-order queue the buffer does not.
-  if (queue == nullptr || (wait_count == 0 && watch_of(next, queue).out_of_order())) return nullptr;
+  if (queue == nullptr || (wait_count == 0 && watch_of(call, queue).out_of_order())) return nullptr;
   cl_event marker = nullptr;
-  return next.clEnqueueMarkerWithWaitList(queue, wait_count, waits, &marker) == CL_SUCCESS ? marker : nullptr;
+  return call.next.clEnqueueMarkerWithWaitList(queue, wait_count, waits, &marker) == CL_SUCCESS ? marker : nullptr;
 }
 
 }  // namespace kernlap::capture

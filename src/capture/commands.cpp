@@ -13,7 +13,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
   if (queue == nullptr && event != nullptr) {
     queue = query<cl_command_queue>(call.next.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE);
   }
-  Watch* const watch = queue != nullptr ? &watch_of(call.next, queue) : nullptr;
+  Watch* const watch = queue != nullptr ? &watch_of(call, queue) : nullptr;
   const bool watched = enqueued.sampled && event != nullptr && watch != nullptr;
 
   command.function = call.function_id();
@@ -25,7 +25,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
                   (enqueued.program_has_event ? trace::Command::kProgramHasEvent : 0) |
                   (enqueued.sampled ? 0 : trace::Command::kUnsampled);
   if (!enqueued.waits.empty()) record_waits(call, enqueued.waits);
-  emit(call.begin, command);
+  emit(call.begin, command, call.thread);
   if (!watched && enqueued.start_marker != nullptr) call.next.clReleaseEvent(enqueued.start_marker);
   if (watch == nullptr) {  // A command buffer over several queues.
     if (event != nullptr && !enqueued.program_has_event) call.next.clReleaseEvent(event);
@@ -43,7 +43,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
                                           .has_waits = !enqueued.waits.empty(),
                                           .in_trace = enqueued.in_trace,
                                           .is_command_buffer = command.work == trace::Work::command_buffer},
-                                         call.end);
+                                         call);
   if (enqueued.blocking) {
     collect_all({.time = call.end,
                  .queue = watch->out_of_order() ? 0 : watch->queue(),

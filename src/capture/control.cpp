@@ -40,9 +40,8 @@ std::uint64_t number_setting(const char* variable) {
   return value != nullptr ? std::strtoull(value, nullptr, 10) : 0;
 }
 
-bool draw_sample() {
+bool draw_sample(std::uint64_t& state) {
   // SplitMix64, seeded anew for each thread.
-  std::uint64_t& state = this_thread.random;
   if (state == 0) state = static_cast<std::uint64_t>(host_now()) ^ reinterpret_cast<std::uintptr_t>(&state);
   std::uint64_t bits = state += 0x9e37'79b9'7f4a'7c15;
   bits = (bits ^ bits >> 30) * 0xbf58'476d'1ce4'e5b9;

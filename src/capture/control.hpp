@@ -38,7 +38,7 @@ inline bool has_instruments() {
 inline bool is_sampling() { return sample_one_in.load(std::memory_order_relaxed) > 1; }
 
 /// Draws the lot for one command. Draws are independent, so they cannot fall in step with the program's period.
-bool draw_sample();
+bool draw_sample(std::uint64_t& state);
 
 /// Takes the settings from the environment. Call it once, if there is a trace to write.
 void start_control();

@@ -21,7 +21,7 @@ constexpr std::size_t position_of() {
 }
 
 template <Function F, class... Arguments>
-auto enqueue(Call<F> call, Arguments... values) {
+auto enqueue(Call<F>& call, Arguments... values) {
   constexpr std::size_t kEvent = position_of<cl_event*, Arguments...>();
   constexpr std::size_t kWaitList = position_of<const cl_event*, Arguments...>();
   constexpr std::size_t kBlocking = blocking_position<F>();
@@ -36,7 +36,7 @@ auto enqueue(Call<F> call, Arguments... values) {
   }
   // Only its event tells which queue a command buffer went to.
   const bool is_optional = is_sampling() && !for_instruments && F != Function::clEnqueueCommandBufferKHR;
-  Enqueued enqueued{.sampled = !is_optional || draw_sample(), .in_trace = in_trace};
+  Enqueued enqueued{.sampled = !is_optional || draw_sample(call.thread.random), .in_trace = in_trace};
 
   // The driver writes to a variable of ours, so that we can tell whether it wrote, and so that a wait list which
   // shares the program's variable can still be read afterwards.
@@ -62,7 +62,7 @@ auto enqueue(Call<F> call, Arguments... values) {
   }
 
   if constexpr (F == Function::clEnqueueCommandBufferKHR)
-    guarded([&] { enqueued.start_marker = mark_start(call.next, values...); });
+    guarded([&] { enqueued.start_marker = mark_start(call, values...); });
 
   auto result = call.invoke(values...);
   if constexpr (kEvent != 0) {

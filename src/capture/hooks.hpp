@@ -86,7 +86,7 @@ template <Function F, class... Arguments>
     if (!is_recording()) return real(arguments...);
   }
   const InsideHook inside;
-  return hook(Call<F>{{next, F}, real}, arguments...);
+  return hook(Call<F>{{next, inside.thread, F}, real}, arguments...);
 }
 
 }  // namespace kernlap::capture

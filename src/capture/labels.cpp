@@ -86,7 +86,7 @@ void kernlap_capture_label_fact(std::uint64_t label, const char* key, std::size_
                                 std::size_t value_size) noexcept {
   guarded([&] {
     auto& labels = process_local<Labels>();
-    const trace::LabelFact fact{label, {key, key_size}, {value, value_size}};
+    trace::LabelFact fact{label, {key, key_size}, {value, value_size}};
     const std::lock_guard lock(labels.mutex);
     const auto known = labels.facts.find(std::pair(label, fact.key));
     if (known != labels.facts.end() && known->second == fact.value) return;

@@ -27,13 +27,6 @@ struct Queues {
   std::vector<std::shared_ptr<Watch>> outdated;  ///< Replaced while another thread might have been using them.
 };
 
-/// Most threads enqueue on one queue again and again, and then need no lock to find its watch.
-struct RecentQueue {
-  cl_command_queue queue;
-  std::uint64_t version;
-  Watch* watch;
-};
-constinit thread_local RecentQueue recent_queue{};
 constinit std::atomic<std::uint64_t> watch_changes{0};
 
 DeviceFacts describe_device(const Dispatch& next, cl_device_id device) {
@@ -78,7 +71,7 @@ Watch& replace_watch(const Dispatch& next, cl_command_queue queue, bool may_be_i
   const DeviceFacts device =
       describe_device(next, query<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE));
   const auto properties = query<cl_command_queue_properties>(next.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
-  const trace::Queue record{++queues.last_id, device.id, as_program_sees(queue, properties)};
+  trace::Queue record{++queues.last_id, device.id, as_program_sees(queue, properties)};
   emit(host_now(), record);
   auto watch =
       std::make_shared<Watch>(next, record,
@@ -103,13 +96,13 @@ void describe_new_queue(const Dispatch& next, cl_command_queue queue) { replace_
 
 Watch& describe_queue(const Dispatch& next, cl_command_queue queue) { return replace_watch(next, queue, true); }
 
-Watch& watch_of(const Dispatch& next, cl_command_queue queue) {
+Watch& watch_of(const Passage& call, cl_command_queue queue) {
   const std::uint64_t version = watch_changes + fork_generation;
-  RecentQueue& recent = recent_queue;
-  if (recent.queue == queue && recent.version == version) return *recent.watch;
+  RecentQueue& recent = call.thread.recent_queue;
+  if (recent.handle == queue && recent.version == version) return *recent.watch;
   Watch* watch = nullptr;
   process_local<Queues>().watches.update(queue, [&](const auto& known) { watch = known.get(); });
-  if (watch == nullptr) return describe_queue(next, queue);
+  if (watch == nullptr) return describe_queue(call.next, queue);
   recent = {queue, version, watch};
   return *watch;
 }

@@ -12,7 +12,7 @@ void describe_new_queue(const Dispatch& next, cl_command_queue queue);
 Watch& describe_queue(const Dispatch& next, cl_command_queue queue);
 
 /// The watch of a queue, which must be valid, and which it lasts as long as. One that is new to us is described first.
-Watch& watch_of(const Dispatch& next, cl_command_queue queue);
+Watch& watch_of(const Passage& call, cl_command_queue queue);
 
 /// Its uncollected commands are still collected.
 void forget_queue(cl_command_queue queue);

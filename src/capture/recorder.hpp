@@ -12,19 +12,35 @@
 
 namespace kernlap::capture {
 
+class Watch;
+
+/// Most threads enqueue on one queue again and again, and then need no lock to find its watch.
+struct RecentQueue {
+  const void* handle;
+  std::uint64_t version;
+  Watch* watch;
+};
+
 struct ThreadState {
   trace::Writer* writer;
   unsigned hook_depth;  ///< How many hooks are on this thread's stack.
   bool muted;
   std::uint64_t random;
+  RecentQueue recent_queue;
 };
 inline constinit thread_local ThreadState this_thread{};
 
+/// Finding a thread's variable from a library is a call into the dynamic linker, which the compiler repeats at every
+/// use if it can see where the address came from.
+[[gnu::noinline]] inline ThreadState& find_this_thread() { return this_thread; }
+
 struct InsideHook {
-  InsideHook() { ++this_thread.hook_depth; }
+  ThreadState& thread = find_this_thread();
+
+  InsideHook() { ++thread.hook_depth; }
   InsideHook(const InsideHook&) = delete;
   InsideHook& operator=(const InsideHook&) = delete;
-  ~InsideHook() { --this_thread.hook_depth; }
+  ~InsideHook() { --thread.hook_depth; }
 };
 
 /// Reads the environment, once, to learn whether there is a trace to write.
@@ -44,7 +60,7 @@ void guarded(Action action) {
 }
 
 template <class Record>
-void emit_to_listeners(Nanoseconds time, const Record& record) noexcept {
+[[gnu::noinline]] void emit_to_listeners(Nanoseconds time, const Record& record) noexcept {
   if (listener_count > 0) guarded([&] { tell_listeners(encoded(time, record)); });
 }
 
@@ -55,13 +71,14 @@ void emit_last_definition(const Record& record) noexcept {
 }
 
 template <class Record>
-void emit(Nanoseconds time, const Record& record) noexcept {
-  if (!kIsActivity<Record::kKind> || is_in_window(time)) {
-    trace::Writer* writer = this_thread.writer;
+void emit(Nanoseconds time, Record&& record, const ThreadState& thread = this_thread) noexcept {
+  constexpr trace::Kind kKind = std::remove_reference_t<Record>::kKind;
+  if (!kIsActivity<kKind> || is_in_window(time)) {
+    trace::Writer* writer = thread.writer;
     if (writer == nullptr) writer = acquire_writer();
     if (writer != nullptr) writer->write(time, record);
   }
-  if constexpr (kIsForListeners<Record::kKind>) emit_to_listeners(time, record);
+  if (kIsForListeners<kKind> && listener_count > 0) emit_to_listeners(time, record);
 }
 
 }  // namespace kernlap::capture

@@ -78,7 +78,7 @@ cl_int get_platform_ids(cl_uint capacity, cl_platform_id* platforms, cl_uint* co
   const bool outermost = loader_start == 0;
   if (outermost) loader_start = host_now();
   const InsideHook inside;
-  Call<Function::clGetPlatformIDs> call{{route.next, Function::clGetPlatformIDs, loader_start},
+  Call<Function::clGetPlatformIDs> call{{route.next, inside.thread, Function::clGetPlatformIDs, loader_start},
                                         route.next.clGetPlatformIDs};
   const cl_int status =
       records(route) ? call.forward(capacity, platforms, count) : call.real(capacity, platforms, count);

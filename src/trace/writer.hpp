@@ -66,8 +66,8 @@ class Writer {
   void adopt_thread(Id id);
 
   template <class Record>
-  void write(Nanoseconds time, Record record) {
-    if (Encoder::size_bound(record) > room_ && !open_chunk()) return file_.count_loss(Record::kKind);
+  [[gnu::flatten]] void write(Nanoseconds time, Record&& record) {
+    if (Encoder::size_bound(record) > room_ && !open_chunk()) return file_.count_loss(record.kKind);
     append(time, record);
   }
 
