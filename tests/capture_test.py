@@ -126,6 +126,18 @@ def test_extension_commands_are_timed_or_named_as_unseen(either):
     assert "went unseen, because kernlap does not trace them: clEnqueueMysteryFAKE" in either.warnings()
 
 
+def test_a_command_buffer_over_several_queues_is_counted_without_a_time(either):
+    assert either.scenario("wide-buffer").stdout == "0\n"
+    row = either.rows()["CommandBufferKHR"]
+    assert (row["count"], row["timed"]) == (1, 0)
+
+
+def test_a_queue_that_cannot_make_events_still_runs_its_commands_and_they_are_counted(either):
+    either.scenario("steady-loop", 1000, fake="refuses_events=1")
+    assert either.counts() == {"changed": 12, "steady": 12}
+    assert either.column("timed") == {"changed": 0, "steady": 0}
+
+
 def test_each_byte_counts_once_in_the_peak(either):
     either.scenario("memory")
     report = either.report("memory")

@@ -85,7 +85,7 @@ def test_a_long_run_holds_memory_and_descriptors_flat_and_counts_exactly(work):
 def test_released_objects_leave_only_their_place_in_a_hash_table(work):
     left = dict(line.split() for line in work.scenario("many-objects").stdout.splitlines())
     assert {kind: int(size) < 50 for kind, size in left.items()} == dict.fromkeys(
-        ("buffer", "event", "queue", "program", "kernel"), True
+        ("buffer", "event", "queue", "command_buffer", "program", "kernel"), True
     ), left
 
 

@@ -77,6 +77,11 @@ def test_programs_and_peaks_are_cached_and_a_damaged_cache_is_rebuilt(pocl):
     assert np.array_equal(run_model(pocl, adding(2))[0][0], VALUES + 2)
     assert program.stat().st_size > len(whole) // 2
 
+    # A link could have been planted by another user, and a built program is code.
+    program.symlink_to(program.rename(pocl.folder / "planted"))
+    run_model(pocl, adding(2), "--runs", 1)
+    assert not program.is_symlink()
+
 
 def test_the_demos_network_has_rates_that_follow_from_its_times(pocl):
     pocl.call(BUILD / "examples/write_resnet", "m.onnx")

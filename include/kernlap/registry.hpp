@@ -27,6 +27,9 @@ class KERNLAP_API Step {
   /// Stands for a buffer that the network provides.
   struct Memory {
     std::size_t detail;
+
+    /// It means nothing to a Queue. An Action gets the buffers that it stands for.
+    operator Argument() const = delete;
   };
   using Arguments = std::vector<std::variant<Memory, Argument>>;
   /// Starts work on `queue` behind `after`, without blocking, and gives an event for all of it.

@@ -31,6 +31,7 @@ cl_int enqueue(const Request& request) {
   advance(lock);
   if (!is_live(request.queue)) return CL_INVALID_COMMAND_QUEUE;
   if ((request.wait_count == 0) != (request.waits == nullptr)) return CL_INVALID_EVENT_WAIT_LIST;
+  if (request.event_out != nullptr && script().refuses_events) return CL_INVALID_EVENT;
   const std::span waits(request.waits, request.wait_count);
   if (!std::ranges::all_of(waits, is_live)) return CL_INVALID_EVENT_WAIT_LIST;
 
@@ -68,7 +69,7 @@ Result enqueue_any(Arguments... arguments) {
   cl_int* error = &status;
   const auto take = [&]<class Type>([[maybe_unused]] Type value) {
     if constexpr (std::is_same_v<Type, cl_command_queue>) request.queue = value;
-    if constexpr (std::is_same_v<Type, cl_command_queue*>) request.queue = *value;
+    if constexpr (std::is_same_v<Type, cl_command_buffer_khr>) request.queue = value->queue.get();
     if constexpr (std::is_same_v<Type, cl_uint>) numbers.push_back(value);
     if constexpr (std::is_same_v<Type, cl_event*>) request.event_out = value;
     if constexpr (std::is_same_v<Type, cl_int*>) error = value != nullptr ? value : error;
@@ -179,6 +180,24 @@ cl_int profiling_info(cl_event event, cl_profiling_info name, std::size_t size, 
   return Reply{size, value, size_out}.of(result);
 }
 
+cl_command_buffer_khr create_command_buffer(cl_uint /*count*/, const cl_command_queue* queues,
+                                            const cl_command_buffer_properties_khr* /*properties*/, cl_int* error) {
+  const Lock lock = enter();
+  return created(new _cl_command_buffer_khr{{}, Reference(*queues)}, error);
+}
+
+cl_int retain_command_buffer(cl_command_buffer_khr buffer) {
+  const Lock lock = enter();
+  ++buffer->references;
+  return CL_SUCCESS;
+}
+
+cl_int release_command_buffer(cl_command_buffer_khr buffer) {
+  const Lock lock = enter();
+  drop(buffer);
+  return CL_SUCCESS;
+}
+
 void set_stamps(cl_event event, const cl_ulong* stamps) {
   const Lock lock = enter();
   event->scripted_stamps.assign(stamps, stamps + 4);
@@ -220,6 +239,9 @@ void install_commands(cl_icd_dispatch& table) {
 
 void* command_extension(std::string_view name) {
   if (name == "clEnqueueCommandBufferKHR") return extension_enqueue<Function::clEnqueueCommandBufferKHR>();
+  if (name == "clCreateCommandBufferKHR") return reinterpret_cast<void*>(&create_command_buffer);
+  if (name == "clRetainCommandBufferKHR") return reinterpret_cast<void*>(&retain_command_buffer);
+  if (name == "clReleaseCommandBufferKHR") return reinterpret_cast<void*>(&release_command_buffer);
   if (name == "clEnqueueMemcpyINTEL") return extension_enqueue<Function::clEnqueueMemcpyINTEL>();
   if (name == "clEnqueueMemFillINTEL") return extension_enqueue<Function::clEnqueueMemFillINTEL>();
   if (name == "clSetStampsFAKE") return reinterpret_cast<void*>(&set_stamps);

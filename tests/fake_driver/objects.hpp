@@ -120,6 +120,10 @@ struct _cl_command_queue : kernlap::fake::Object {
   bool just_flushed = false;
 };
 
+struct _cl_command_buffer_khr : kernlap::fake::Object {
+  kernlap::fake::Reference<_cl_command_queue> queue;  ///< The first, on which it runs.
+};
+
 struct _cl_mem : kernlap::fake::Object {
   std::size_t size = 0;
   cl_mem_flags flags = 0;

@@ -43,6 +43,7 @@ void apply(Script& script, const std::string& settings) {
     KERNLAP_READ(user_event_resets), KERNLAP_READ(failure_spreads), KERNLAP_READ(stuck_behind_failure);
     KERNLAP_READ(aborts_for_released_dependents), KERNLAP_READ(out_of_order), KERNLAP_READ(queues_overlap);
     KERNLAP_READ(refuses_profiling), KERNLAP_READ(aborts_at_exit), KERNLAP_READ(forgets_other_lists);
+    KERNLAP_READ(refuses_events);
 #undef KERNLAP_READ
     if (known) continue;
     std::cerr << "KERNLAP_FAKE: bad setting '" << setting << "'\n";

@@ -43,6 +43,7 @@ struct Script {
   bool queues_overlap = true;
   bool forgets_other_lists = false;  ///< Property lists without CL_QUEUE_PROPERTIES read back empty.
   bool refuses_profiling = false;
+  bool refuses_events = false;  ///< As a queue of cl_intel_command_queue_families may.
   bool aborts_at_exit = false;  ///< On any call from an exit handler.
 };
 

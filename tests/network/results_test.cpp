@@ -22,6 +22,7 @@ TEST_F(Results, ALaunchWithTooFewArgumentsIsRefusedAndAPointerIsNoArgument) {
   EXPECT_THAT([&] { Queue(device).launch(kernel, {.global = {1}}, {1}); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("two takes 2 arguments, and was given 1")));
   static_assert(!std::is_convertible_v<float*, Argument> && !std::is_convertible_v<std::span<float>, Argument>);
+  static_assert(!std::is_convertible_v<Step::Memory, Argument>);
 }
 
 TEST_F(Results, RunsBackToBackOrSideBySideKeepTheirOwnInputsAndOutputs) {

@@ -159,17 +159,24 @@ void memory(Session& session) {
 }
 
 void extensions(Session& session) {
-  const auto run_buffer = session.extension<decltype(&clEnqueueCommandBufferKHR)>("clEnqueueCommandBufferKHR");
-  const auto copy = session.extension<decltype(&clEnqueueMemcpyINTEL)>("clEnqueueMemcpyINTEL");
-  const auto fill = session.extension<decltype(&clEnqueueMemFillINTEL)>("clEnqueueMemFillINTEL");
+  cl_command_buffer_khr buffer = make(KERNLAP_EXTENSION(clCreateCommandBufferKHR), 1, &session.queue, nullptr);
   cl_event gate = session.make_user_event();
   launch_after(session.queue, session.make_kernel("before", 50'000'000), {gate});
-  check(run_buffer(1, &session.queue, nullptr, 0, nullptr, nullptr));
+  check(KERNLAP_EXTENSION(clEnqueueCommandBufferKHR)(1, &session.queue, buffer, 0, nullptr, nullptr));
   check(clSetUserEventStatus(gate, CL_COMPLETE));
-  check(copy(session.queue, CL_FALSE, nullptr, nullptr, 96, 0, nullptr, nullptr));
-  check(fill(session.queue, nullptr, nullptr, 4, 48, 0, nullptr, nullptr));
+  check(KERNLAP_EXTENSION(clEnqueueMemcpyINTEL)(session.queue, CL_FALSE, nullptr, nullptr, 96, 0, nullptr, nullptr));
+  check(KERNLAP_EXTENSION(clEnqueueMemFillINTEL)(session.queue, nullptr, nullptr, 4, 48, 0, nullptr, nullptr));
   check(session.extension<decltype(&clEnqueueBarrier)>("clEnqueueMysteryFAKE")(session.queue));
   check(clFinish(session.queue));
+}
+
+/// Runs a command buffer over two queues, and prints how many events are left.
+void wide_buffer(Session& session) {
+  const std::array queues{session.queue, session.make_queue()};
+  cl_command_buffer_khr buffer = make(KERNLAP_EXTENSION(clCreateCommandBufferKHR), 2, queues.data(), nullptr);
+  check(KERNLAP_EXTENSION(clEnqueueCommandBufferKHR)(0, nullptr, buffer, 0, nullptr, nullptr));
+  check(clFinish(session.queue));
+  std::cout << session.counter("events") << '\n';
 }
 
 /// Waits with clFlush and then clFinish, from which some drivers return early, and then properly.
@@ -192,11 +199,11 @@ void steady_loop(Session& session) {
 }  // namespace
 
 Scenarios command_scenarios() {
-  return {{"launches", launches},      {"storm", storm},
-          {"kernels", kernels},        {"every-command", every_command},
-          {"variants", variants},      {"memory", memory},
-          {"extensions", extensions},  {"flush-and-finish", flush_and_finish},
-          {"steady-loop", steady_loop}};
+  return {{"launches", launches},       {"storm", storm},
+          {"kernels", kernels},         {"every-command", every_command},
+          {"variants", variants},       {"memory", memory},
+          {"extensions", extensions},   {"flush-and-finish", flush_and_finish},
+          {"steady-loop", steady_loop}, {"wide-buffer", wide_buffer}};
 }
 
 }  // namespace kernlap::scenario

@@ -32,7 +32,6 @@ void sub_devices(Session& session) {
 
 /// Replays a command buffer, which fills 32 MB, five times.
 void command_buffer(Session& session) {
-#define KERNLAP_EXTENSION(name) session.extension<decltype(&(name))>(#name)
   constexpr std::size_t kBytes = 32 << 20;
   cl_command_buffer_khr buffer = make(KERNLAP_EXTENSION(clCreateCommandBufferKHR), 1, &session.queue, nullptr);
   const char* source = "kernel void fill(global uchar* bytes) { bytes[get_global_id(0)] = 1; }";
@@ -48,7 +47,6 @@ void command_buffer(Session& session) {
     check(KERNLAP_EXTENSION(clEnqueueCommandBufferKHR)(0, nullptr, buffer, 0, nullptr, nullptr));
     check(clFinish(session.queue));
   }
-#undef KERNLAP_EXTENSION
 }
 
 }  // namespace

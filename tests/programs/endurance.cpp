@@ -92,9 +92,14 @@ void many_objects(Session& session) {
     check(clReleaseProgram(program));
     return kernel;
   };
+  const auto make_command_buffer = [&] {
+    return make(KERNLAP_EXTENSION(clCreateCommandBufferKHR), 1, &session.queue, nullptr);
+  };
   measure("buffer", [&] { return session.make_buffer(64); }, clRetainMemObject, clReleaseMemObject);
   measure("event", [&] { return session.make_user_event(); }, clRetainEvent, clReleaseEvent);
   measure("queue", [&] { return session.make_queue(); }, clRetainCommandQueue, clReleaseCommandQueue);
+  measure("command_buffer", make_command_buffer, KERNLAP_EXTENSION(clRetainCommandBufferKHR),
+          KERNLAP_EXTENSION(clReleaseCommandBufferKHR));
   measure("program", make_program, clRetainProgram, clReleaseProgram);
   measure("kernel", make_kernel, clRetainKernel, clReleaseKernel);
 }

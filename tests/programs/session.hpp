@@ -48,6 +48,9 @@ struct Session {
   cl_command_queue queue = nullptr;
 };
 
+/// An extension function of the platform of `session`.
+#define KERNLAP_EXTENSION(name) session.extension<decltype(&(name))>(#name)
+
 void launch(cl_command_queue queue, cl_kernel kernel, long times = 1);
 /// Launches once, and returns the event.
 cl_event launch_after(cl_command_queue queue, cl_kernel kernel, const std::vector<cl_event>& waits = {});
