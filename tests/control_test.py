@@ -107,3 +107,9 @@ def test_one_question_covers_a_batch_and_a_failure_in_it_is_found(work, fake, co
     assert asked_complete == completes
     assert work.column("timed") == {"work": 999, "fail": 0}
     assert "1 command failed" in work.warnings()
+
+
+def test_a_block_that_a_command_frees_during_a_pause_is_no_leak(work):
+    work.kernlap("run", "--paused", "-o", work.trace, SCENARIO, "enqueued-free")
+    report = work.report("memory")
+    assert (report["peak_bytes"], report["leaked_bytes"]) == (64, 0)

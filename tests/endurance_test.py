@@ -5,9 +5,7 @@ import os
 import random
 import re
 import signal
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -96,10 +94,8 @@ def test_events_do_not_pile_up_behind_a_collection_that_is_held_up(work):
 
 def test_a_queue_and_a_program_are_remembered_while_others_keep_them_alive(work):
     assert work.scenario("revival").stdout == "0\n"
-    work.kernlap("export", work.trace, "-o", "trace.sqlite")
-    with closing(sqlite3.connect(work.folder / "trace.sqlite")) as database:
-        launches = database.execute(
-            "SELECT queue_id, options FROM commands JOIN kernels ON kernels.id = kernel_id"
-            " JOIN builds ON builds.id = build_id"
-        ).fetchall()
+    launches = work.query(
+        "SELECT queue_id, options FROM commands JOIN kernels ON kernels.id = kernel_id"
+        " JOIN builds ON builds.id = build_id"
+    )
     assert launches == [(launches[0][0], "-DREVIVED")] * 2

@@ -2,7 +2,9 @@
 
 import json
 import os
+import sqlite3
 import subprocess
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,6 +93,11 @@ class Workspace:
 
     def warnings(self):
         return "\n".join(self.report()["warnings"])
+
+    def query(self, statement):
+        self.kernlap("export", self.trace, "-o", "trace.sqlite")
+        with closing(sqlite3.connect(self.folder / "trace.sqlite")) as database:
+            return database.execute(statement).fetchall()
 
     def files(self):
         return sorted(self.trace.glob("*.klt"))

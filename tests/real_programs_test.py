@@ -98,6 +98,11 @@ def test_a_command_buffer_is_timed_from_its_start_although_pocls_event_is_not(po
     assert "EnqueueMarker" not in str(pocl.counts("api"))
 
 
+def test_a_program_that_its_link_callback_retains_keeps_its_build(pocl):
+    pocl.scenario("link-callback")
+    assert pocl.query("SELECT count(DISTINCT build_id) FROM kernels") == [(2,)]
+
+
 def test_the_pausing_example_leaves_its_warm_up_out(pocl):
     pocl.kernlap("run", "--paused", "-o", "trace", BUILD / "examples/pausing")
     assert pocl.counts() == {"answer": 100}

@@ -21,9 +21,10 @@ void Backlog::add(const Pending& pending) {
 }
 
 void Backlog::absorb(const Backlog& other) {
-  for (const Pending& pending : other.watched_) {
-    if (pending.event != nullptr) add(pending);
-  }
+  const auto added = watched_.insert(watched_.end(), other.watched_.begin(), other.watched_.end());
+  std::ranges::inplace_merge(watched_, added, {}, &Pending::id);
+  collected_in_place_ += other.collected_in_place_;
+  last_failed_ |= other.last_failed_;
   complete_differs_ |= other.complete_differs_;
 }
 

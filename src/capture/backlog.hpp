@@ -72,7 +72,7 @@ class Backlog {
   std::size_t collected_in_place_ = 0;
   trace::Id resume_from_ = 0;
   trace::Id first_unasked_ = 0;
-  bool last_failed_ = false;
+  bool last_failed_ = true;  ///< Or may have, in another backlog.
   unsigned complete_probes_ = 0;
   bool complete_differs_ = false;
 };

@@ -12,6 +12,7 @@ namespace {
 // question about an event costs five times as much before a blocking call as after it.
 constexpr std::size_t kCommandsBetweenPolls = 4096;
 constexpr Nanoseconds kTimeBetweenPolls = 500'000'000;
+constexpr unsigned kMostPollsInARow = 3;
 
 struct ActiveWatches {
   std::mutex mutex;
@@ -67,9 +68,10 @@ std::size_t Watch::collect(const Evidence& evidence) {
   std::size_t count = 0;
   std::uint64_t request = ++requests_;
   // Whoever asks meanwhile cannot see the commands that we hold, so we ask about those again for them.
-  do {
+  for (unsigned polls = 0; polls < kMostPollsInARow; ++polls) {
     count += poll(lock, evidence);
-  } while (backlog_->size() > 0 && std::exchange(request, requests_) != requests_);
+    if (backlog_->size() == 0 || std::exchange(request, requests_) == requests_) break;
+  }
 
   if (active_ && collectors_ == 0 && backlog_->size() == 0) {
     auto& active = process_local<ActiveWatches>();
@@ -117,4 +119,4 @@ void stop_collecting() {
 
 }  // namespace kernlap::capture
 
-void kernlap_capture_collect(bool flush) noexcept { kernlap::capture::collect_all({.thorough = true, .flush = flush}); }
+void kernlap_capture_collect() noexcept { kernlap::capture::collect_all({.thorough = true, .flush = true}); }

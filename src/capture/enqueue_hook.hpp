@@ -88,12 +88,6 @@ auto enqueue(Call<F>& call, Arguments... values) {
         command.kernel_object = is_sampling() ? kernel.object : 0;
       }
       record_command(call, enqueued, command);
-      if constexpr (F == Function::clEnqueueSVMFree) {
-        // A callback, if there is one, frees the blocks itself.
-        if (std::get<2>(arguments) == nullptr || std::get<3>(arguments) != nullptr) return;
-        for (const void* block : std::span(std::get<2>(arguments), std::get<1>(arguments)))
-          note_allocation_released(block);
-      }
     });
   } else {
     call.record();

@@ -32,8 +32,8 @@ class HandleMap {
     with_entry(handle, [&](auto& /*entries*/, auto found) { change(found->second.value); });
   }
 
-  void retain(const void* handle) {
-    with_entry(handle, [](auto& /*entries*/, auto found) { ++found->second.references; });
+  void retain(const void* handle, std::size_t times = 1) {
+    with_entry(handle, [&](auto& /*entries*/, auto found) { found->second.references += times; });
   }
 
   /// With the last reference, forgets the handle and gives its value. Call it before the driver's release, which may

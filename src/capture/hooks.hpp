@@ -38,6 +38,16 @@ inline void hook(Call<Function::clSVMFree> call, cl_context context, void* block
   call.forward(context, block);
 }
 
+inline cl_int hook(Call<Function::clEnqueueSVMFree> call, cl_command_queue queue, cl_uint count, void** blocks,
+                   void(CL_CALLBACK* callback)(cl_command_queue, cl_uint, void**, void*), void* data,
+                   cl_uint wait_count, const cl_event* waits, cl_event* event) {
+  const cl_int status = enqueue(call, queue, count, blocks, callback, data, wait_count, waits, event);
+  // A callback, if there is one, frees the blocks itself.
+  if (status == CL_SUCCESS && blocks != nullptr && callback == nullptr)
+    guarded([&] { std::for_each_n(blocks, count, note_allocation_released); });
+  return status;
+}
+
 // The events that we hold are references to their context.
 inline cl_int hook(Call<Function::clReleaseContext> call, cl_context context) {
   collect_all();
@@ -81,7 +91,7 @@ template <Function F, class... Arguments>
   if constexpr (kIsOneOf<F, Function::clGetEventInfo, Function::clGetCommandQueueInfo, Function::clGetDeviceInfo,
                          Function::clWaitForEvents>) {
     if (this_thread.muted) return real(arguments...);
-  } else if constexpr (kEnqueues<F> || F == Function::clSetKernelArg) {
+  } else if constexpr ((kEnqueues<F> && F != Function::clEnqueueSVMFree) || F == Function::clSetKernelArg) {
     // The other hooks run even when nothing records, so that an instrument can start at any time.
     if (!is_recording()) return real(arguments...);
   }

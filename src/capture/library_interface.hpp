@@ -69,8 +69,8 @@ void kernlap_capture_listen(KernlapListener listener, void* data) noexcept;
 void kernlap_capture_definitions(KernlapListener listener, void* data) noexcept;
 /// Gives `listener` the present value of every label's facts.
 void kernlap_capture_facts(KernlapListener listener, void* data) noexcept;
-/// Collects what has finished. With `flush`, it also flushes the queues of what has not.
-void kernlap_capture_collect(bool flush) noexcept;
+/// Collects what has finished, and flushes the queues of what has not.
+void kernlap_capture_collect() noexcept;
 }
 #pragma GCC visibility pop
 

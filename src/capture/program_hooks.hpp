@@ -76,7 +76,11 @@ inline cl_program hook(Call<Function::clLinkProgram> call, cl_context context, c
                   input_hash = source_hash_of(inputs[i]);
                   return bytes_at(&input_hash, sizeof input_hash);
                 });
-  guarded([&] { record_build(call, program, options, callback != nullptr); });
+  guarded([&] {
+    // The callback may have taken references before we knew the program, so it is never forgotten.
+    if (callback != nullptr) keep_for_good(program);
+    record_build(call, program, options, callback != nullptr);
+  });
   return program;
 }
 

@@ -39,6 +39,14 @@ trace::Kernel definition_of(const auto& entry) {
 
 Programs& state() { return process_local<Programs>(); }
 
+void forget_kernels(trace::Id program, trace::Id before_build) {
+  const std::lock_guard lock(state().name_mutex);
+  auto& ids = state().kernel_ids;
+  const auto end = ids.lower_bound({program, before_build, {}});
+  for (auto entry = ids.lower_bound({program, 0, {}}); entry != end; entry = ids.erase(entry))
+    emit_last_definition(definition_of(*entry));
+}
+
 }  // namespace
 
 void note_program(cl_program program, std::uint64_t source_hash) {
@@ -49,7 +57,13 @@ std::uint64_t source_hash_of(cl_program program) { return state().programs.get(p
 
 void record_build(const Passage& call, cl_program program, const char* options, bool has_callback) {
   const trace::Id id = ++state().last_build;
-  if (call.status == CL_SUCCESS) state().programs.update(program, [&](ProgramFacts& facts) { facts.last_build = id; });
+  if (call.status == CL_SUCCESS) {
+    // A program with kernels cannot be built again. But those that the callback has just made carry the last build's
+    // id.
+    const ProgramFacts before = state().programs.get(program);
+    forget_kernels(before.id, before.last_build);
+    state().programs.update(program, [&](ProgramFacts& facts) { facts.last_build = id; });
+  }
   emit(call.begin, trace::Build{.id = id,
                                 .function = call.function_id(),
                                 .duration = call.duration(),
@@ -61,15 +75,10 @@ void record_build(const Passage& call, cl_program program, const char* options, 
 
 void note_retained(cl_program program) { state().programs.retain(program); }
 
+void keep_for_good(cl_program program) { state().programs.retain(program, SIZE_MAX / 2); }
+
 void note_released(cl_program program) {
-  const std::optional<ProgramFacts> gone = state().programs.release(program);
-  if (!gone) return;
-  const std::lock_guard lock(state().name_mutex);
-  auto& ids = state().kernel_ids;
-  for (auto entry = ids.lower_bound({gone->id, 0, {}}); entry != ids.end() && std::get<0>(entry->first) == gone->id;
-       entry = ids.erase(entry)) {
-    emit_last_definition(definition_of(*entry));
-  }
+  if (const auto gone = state().programs.release(program)) forget_kernels(gone->id, gone->last_build + 1);
 }
 
 KernelFacts known_kernel(cl_kernel kernel) { return state().kernels.get(kernel).facts; }
@@ -86,6 +95,7 @@ KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel) {
     emit(host_now(), definition_of(*entry));
   }
   const KernelFacts facts{entry->second, ++programs.last_kernel_object};
+  if (origin.id == 0) program = nullptr;
   programs.kernels.set(kernel, {facts, program});
   programs.programs.retain(program);
   return facts;

@@ -25,6 +25,7 @@ KernelFacts known_kernel(cl_kernel kernel);
 
 void note_retained(cl_program program);
 void note_released(cl_program program);
+void keep_for_good(cl_program program);
 void note_retained(cl_kernel kernel);
 void note_released(cl_kernel kernel);
 

@@ -110,8 +110,9 @@ Watch& watch_of(const Passage& call, cl_command_queue queue) {
 void forget_queue(cl_command_queue queue) {
   auto& queues = process_local<Queues>();
   const std::lock_guard lock(queues.device_mutex);
+  const auto watch = queues.watches.release(queue);
   ++watch_changes;
-  if (const auto watch = queues.watches.release(queue)) emit_last_definition((*watch)->definition());
+  if (watch) emit_last_definition((*watch)->definition());
 }
 
 void define_queues(Definitions& definitions) {

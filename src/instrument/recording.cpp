@@ -78,10 +78,10 @@ bool Recording::is_waiting() {
 const timeline::Timeline& Recording::result() {
   using namespace std::chrono_literals;
   if (!result_.processes.empty()) return result_;
-  if (is_waiting()) kernlap_capture_collect(true);
+  if (is_waiting()) kernlap_capture_collect();
   for (auto rest = 20us; is_waiting(); rest = std::min(2 * rest, 2000us)) {
     std::this_thread::sleep_for(rest);
-    kernlap_capture_collect(false);
+    kernlap_capture_collect();
   }
   kernlap_capture_definitions(receive, this);  // While still listening, because another thread may retire one.
   kernlap_capture_listen(nullptr, this);

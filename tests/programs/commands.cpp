@@ -158,6 +158,12 @@ void memory(Session& session) {
   session.make_buffer(70);
 }
 
+void enqueued_free(Session& session) {
+  void* block = clSVMAlloc(session.context, CL_MEM_READ_WRITE, 64, 0);
+  check(clEnqueueSVMFree(session.queue, 1, &block, nullptr, nullptr, 0, nullptr, nullptr));
+  check(clFinish(session.queue));
+}
+
 void extensions(Session& session) {
   cl_command_buffer_khr buffer = make(KERNLAP_EXTENSION(clCreateCommandBufferKHR), 1, &session.queue, nullptr);
   cl_event gate = session.make_user_event();
@@ -199,11 +205,17 @@ void steady_loop(Session& session) {
 }  // namespace
 
 Scenarios command_scenarios() {
-  return {{"launches", launches},       {"storm", storm},
-          {"kernels", kernels},         {"every-command", every_command},
-          {"variants", variants},       {"memory", memory},
-          {"extensions", extensions},   {"flush-and-finish", flush_and_finish},
-          {"steady-loop", steady_loop}, {"wide-buffer", wide_buffer}};
+  return {{"launches", launches},
+          {"storm", storm},
+          {"kernels", kernels},
+          {"every-command", every_command},
+          {"variants", variants},
+          {"memory", memory},
+          {"extensions", extensions},
+          {"flush-and-finish", flush_and_finish},
+          {"steady-loop", steady_loop},
+          {"wide-buffer", wide_buffer},
+          {"enqueued-free", enqueued_free}};
 }
 
 }  // namespace kernlap::scenario

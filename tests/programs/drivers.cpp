@@ -49,11 +49,26 @@ void command_buffer(Session& session) {
   }
 }
 
+/// Links two programs that each have a kernel "same", with a callback that takes a reference, and launches both.
+void link_callback(Session& session) {
+  for (const char* source : {"kernel void same() {}", "kernel void same() { barrier(CLK_LOCAL_MEM_FENCE); }"}) {
+    cl_program part = make(clCreateProgramWithSource, session.context, 1, &source, nullptr);
+    check(clCompileProgram(part, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
+    const auto retain = [](cl_program linked, void*) { check(clRetainProgram(linked)); };
+    cl_program program = make(clLinkProgram, session.context, 0, nullptr, "", 1, &part, +retain, nullptr);
+    check(clReleaseProgram(program));
+    launch(session.queue, make(clCreateKernel, program, "same"));
+  }
+  check(clFinish(session.queue));
+}
+
 }  // namespace
 
 Scenarios driver_scenarios() {
-  return {
-      {"stamps-after-release", stamps_after_release}, {"sub-devices", sub_devices}, {"command-buffer", command_buffer}};
+  return {{"stamps-after-release", stamps_after_release},
+          {"sub-devices", sub_devices},
+          {"command-buffer", command_buffer},
+          {"link-callback", link_callback}};
 }
 
 }  // namespace kernlap::scenario
