@@ -89,6 +89,7 @@ def test_fork_loses_and_repeats_nothing(either):
 def test_a_program_without_opencl_is_told_from_one_we_never_got_into(work):
     assert "made no OpenCL calls, although kernlap was loaded" in work.run("true").stderr
     assert "no OpenCL call was recorded" in work.warnings()
+    assert "no OpenCL calls before it failed with status 1" in work.run("false", status=1).stderr
     assert "never got into sealed" in work.run(PROGRAMS / "sealed").stderr
     assert "never got into true" in work.run("env", "-i", "true").stderr
 

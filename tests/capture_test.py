@@ -21,6 +21,7 @@ def test_a_failed_enqueue_is_a_call_and_no_command(either):
     assert either.counts() == {}
     launches = either.rows("api")["clEnqueueNDRangeKernel"]
     assert (launches["count"], launches["errors"]) == (5, 5)
+    assert "returned an error, so counted only under API calls: clEnqueueNDRangeKernel x5" in either.warnings()
 
 
 def test_every_kind_of_command_is_recorded_once_with_its_size(either):

@@ -99,7 +99,8 @@ def test_a_newer_format_is_refused(work):
     [
         ([], "Usage"),
         (["run"], "no program"),
-        (["frobnicate"], "frobnicate"),
+        (["frobnicate", "trace"], "there is no command frobnicate"),
+        (["run", "-o", "", "true"], "name is empty"),
         (["run", "--bogus", "true"], "--bogus"),
         (["report", "trace", "--by", "colour"], "colour"),
         (["export", "trace", "-o", "out.txt"], ".pftrace"),
@@ -108,6 +109,12 @@ def test_a_newer_format_is_refused(work):
 )
 def test_bad_usage_exits_with_2(work, arguments, cause):
     assert cause in work.kernlap(*arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["doctor", "--version"])
+def test_a_full_standard_output_is_named(work, command):
+    with open("/dev/full", "w") as full:
+        assert "standard output: No space left" in work.kernlap(command, stdout=full, status=2).stderr
 
 
 def test_a_failed_export_leaves_the_earlier_file(work):

@@ -113,3 +113,12 @@ def test_a_block_that_a_command_frees_during_a_pause_is_no_leak(work):
     work.kernlap("run", "--paused", "-o", work.trace, SCENARIO, "enqueued-free")
     report = work.report("memory")
     assert (report["peak_bytes"], report["leaked_bytes"]) == (64, 0)
+
+
+def test_what_the_cap_cut_off_is_neither_a_leak_nor_a_hung_call(work):
+    record(work, "--max-size 100kB", SCENARIO, "many-objects")
+    report = work.report("memory")
+    assert (report["leaked_bytes"], report["leaked_count"], report["rows"][0]["leaked_bytes"]) == (None, None, None)
+    record(work, "--max-size 100kB", SCENARIO, "held-up")  # It reaches the cap inside clFinish or an enqueue.
+    assert "max-size" in work.warnings()
+    assert "not returned" not in work.warnings()

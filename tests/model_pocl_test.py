@@ -34,6 +34,20 @@ def test_arrays_are_read_however_numpy_saved_them(pocl, dtype, order, version):
     assert np.array_equal(output_of(pocl, "m.onnx", "--input", "a=b=x=y.npy"), VALUES + 1)
 
 
+def test_the_only_inputs_file_needs_no_name_although_its_own_has_an_equals_sign(pocl):
+    adding(1).save(pocl.folder / "m.onnx")
+    np.save(pocl.folder / "rate=0.1.npy", VALUES)
+    assert np.array_equal(output_of(pocl, "m.onnx", "--input", "rate=0.1.npy"), VALUES + 1)
+
+
+@pytest.mark.parametrize("approximate", ["none", "tanh"])
+def test_gelu_is_zero_far_below_zero_and_its_input_far_above(pocl, approximate):
+    model = Model(20)
+    values = np.float32([-1e4, -1e9, -1e30, 1e4, 1e30])
+    model.output(model.node("Gelu", model.input(values), approximate=approximate))
+    assert np.array_equal(run_model(pocl, model)[0][0], np.maximum(values, 0))
+
+
 def test_external_weights_give_the_same_result_and_missing_inputs_are_seeded(pocl):
     model = adding(VALUES)
     model.save(pocl.folder / "m.onnx")

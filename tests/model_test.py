@@ -264,3 +264,13 @@ def test_every_operator_compiles_under_the_sanitizers_too(work, family, folded):
     cases = make_cases(family, max(FAMILIES[family].CASES), 2 + folded, folded=folded or family == "integers")
     outputs, _ = run_model(work, cases.model, "--queues", 3)
     assert [array.ndim for array in outputs] == [len(o.type.tensor_type.shape.dim) for o in cases.model.graph.output]
+
+
+def test_outputs_may_go_into_the_traces_folder_and_another_models_are_pointed_out(work):
+    small_network().save(work.folder / "m.onnx")
+    command = ("model", "m.onnx", "--runs", 1, "-o", "trace", "--save-outputs", "trace/arrays")
+    assert work.kernlap(*command).stderr == ""
+    assert np.load(work.trace / "arrays/output_0.npy").shape == (1, 48)
+    assert "(model)" not in work.rows("layer")
+    (work.trace / "arrays/output_1.npy").write_text("older")
+    assert "output_1.npy and any later outputs are not from this model" in work.kernlap(*command, "--force").stderr

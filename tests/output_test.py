@@ -96,6 +96,11 @@ def test_a_window_keeps_only_what_overlaps_it(work):
     [middle] = work.timeline().named("middle")
     window = work.timeline("--from", f"{middle.begin + 1000}ns", "--to", f"{(middle.end - 1000) / 1e6}ms")
     assert [item.name for item in window.slices if item.category == "kernel"] == ["middle"]
+    for file in ("late.json", "late.html"):
+        assert (
+            "after the trace's end" in work.kernlap("export", work.trace, "-o", file, "--from", "1h", status=2).stderr
+        )
+        assert not (work.folder / file).exists()
 
 
 def fields_of(message):

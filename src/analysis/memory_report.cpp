@@ -28,7 +28,10 @@ struct Usage : Occurrences {
   std::int64_t bytes = 0;
   std::int64_t leaked_bytes = 0;
   std::int64_t leaked = 0;
+  bool leak_is_known = true;
   std::vector<std::pair<Nanoseconds, std::int64_t>> changes;
+
+  Cell if_known(std::int64_t leak) const { return leak_is_known ? Cell(leak) : Cell(); }
 
   std::int64_t peak() {
     std::ranges::sort(changes);
@@ -59,6 +62,7 @@ Report memory_report(const timeline::Timeline& timeline, bool split_processes) {
         usage->bytes = add_saturating(usage->bytes, own_bytes);
         usage->changes.emplace_back(*allocation.created, own_bytes);
         usage->changes.emplace_back(std::min(freed[index], process.end + 1), -own_bytes);
+        usage->leak_is_known &= allocation.released || (process.exited && !process.lost_records);
         usage->leaked += allocation.released ? 0 : 1;
         if (freed[index] == kNever) usage->leaked_bytes = add_saturating(usage->leaked_bytes, own_bytes);
       }
@@ -69,12 +73,13 @@ Report memory_report(const timeline::Timeline& timeline, bool split_processes) {
   const Column leaked_bytes{"leaked_bytes", "leaked", Unit::bytes};
   StatisticsTable table({{"bytes", "bytes", Unit::bytes}, peak, leaked_bytes, {"leaked_count", "", Unit::count}});
   for (auto& [name, usage] : kinds)
-    table.add(name, usage, {usage.bytes, usage.peak(), usage.leaked_bytes, usage.leaked});
+    table.add(name, usage,
+              {usage.bytes, usage.peak(), usage.if_known(usage.leaked_bytes), usage.if_known(usage.leaked)});
   Report report{"Memory, and host time to allocate it",
                 std::move(table).finish(),
                 {{peak, all.peak()},
-                 {leaked_bytes, all.leaked_bytes},
-                 {{"leaked_count", "leaked objects", Unit::count}, all.leaked}}};
+                 {leaked_bytes, all.if_known(all.leaked_bytes)},
+                 {{"leaked_count", "leaked objects", Unit::count}, all.if_known(all.leaked)}}};
   // Here bytes matter more than the spread of times.
   for (const char* key : {"median_ns", "p99_ns", "min_ns"})
     report.table.columns[report.table.column(key)].heading.clear();

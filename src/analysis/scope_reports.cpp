@@ -4,6 +4,7 @@
 
 #include "analysis/iterations.hpp"
 #include "analysis/rows.hpp"
+#include "trace/facts.hpp"
 
 namespace kernlap::analysis {
 namespace {
@@ -61,6 +62,7 @@ Table by_layer(const timeline::Timeline& timeline, const Split& split) {
         add(layer_of(label, time), process, command);
     }
     for (Index label = 0; label < process.labels.size(); ++label) {
+      if (process.labels[label].name == trace::fact::kModelLabel) continue;
       for (const auto& [key, value] : process.labels[label].facts) layer_of(label, process.end).facts[key] = value;
     }
   }

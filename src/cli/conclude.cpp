@@ -89,10 +89,12 @@ bool holds_calls(const fs::path& file) {
 std::string explain_no_calls(const std::string& signature, const Outcome& outcome) {
   if (!signature.empty() && (signature == outcome.last_name || outcome.last_name.empty())) {
     return fmt::format(
-        "{} made no OpenCL calls, although kernlap was loaded into it. Check that it is set to use OpenCL, and that "
+        "{} made no OpenCL calls{}, although kernlap was loaded into it. Check that it is set to use OpenCL, and that "
         "`kernlap doctor` finds a device. If it leaves OpenCL to a container, a service, or a child with a cleared "
-        "environment, put `kernlap run` directly in front of that.",
-        signature);
+        "environment, put `kernlap run` directly in front of that. A child that is still running may yet add to the "
+        "trace.",
+        signature,
+        outcome.exit_status != 0 ? fmt::format(" before it failed with status {}", outcome.exit_status) : "");
   }
   return fmt::format(
       "kernlap never got into {}, so it cannot tell whether that used OpenCL. {} Put `kernlap run` directly in front "

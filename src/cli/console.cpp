@@ -7,6 +7,7 @@
 
 #include "base/progress_line.hpp"
 #include "base/text.hpp"
+#include "kernlap/error.hpp"
 #include "timeline/load.hpp"
 
 namespace kernlap::cli {
@@ -22,6 +23,10 @@ std::size_t width_of(int descriptor) {
 exporter::Terminal standard_output() { return {std::cout, width_of(STDOUT_FILENO)}; }
 
 exporter::Terminal standard_error(std::ostream& stream) { return {stream, width_of(STDERR_FILENO)}; }
+
+void flush_output() {
+  if (!std::cout.flush()) throw Error("cannot write to standard output: " + describe_errno(errno) + ".");
+}
 
 void print_error(std::string_view message) { std::cerr << "kernlap: " + printable(message) + '\n'; }
 

@@ -20,4 +20,7 @@ void print_error(std::string_view message);
 /// Loads traces. If that takes a while and standard error is a terminal, it shows progress there.
 timeline::Timeline load_with_progress(std::span<const std::filesystem::path> traces);
 
+/// Throws Error if standard output cannot be written.
+void flush_output();
+
 }  // namespace kernlap::cli

@@ -46,19 +46,28 @@ void print_comparison(exporter::Terminal& out, const analysis::Comparison& compa
     out.report(with_verdicts_in_line({"From one iteration to the next", comparison.iteration}));
 }
 
-int gate(const analysis::Table& table, double percent) {
-  int status = 0;
-  bool has_ratio = false;
+/// Names the rows that are surely slower by over `percent`, and says whether there are any.
+bool name_slower(const analysis::Table& table, double percent, std::string_view remark = {}) {
+  bool any = false;
   for (const auto& row : table.rows) {
     const std::optional<double> ratio = analysis::number_in(row[table.column("ratio")]);
-    has_ratio |= ratio.has_value();
     if (!ratio || row[table.column("verdict")] != analysis::Cell("slower") || *ratio <= 1 + percent / 100) continue;
-    print_error(fmt::format("{} is {:.1f}% slower, which is above {}%.", std::get<std::string>(row.front()),
-                            100 * (*ratio - 1), percent));
-    status = 1;
+    print_error(fmt::format("{} is {:.1f}% slower, which is above {}%.{}", std::get<std::string>(row.front()),
+                            100 * (*ratio - 1), percent, remark));
+    any = true;
   }
-  if (!has_ratio) throw Error("--fail-above cannot decide, because no row has times on both sides.");
-  return status;
+  return any;
+}
+
+int gate(const analysis::Comparison& comparison, double percent) {
+  const analysis::Table& table = comparison.table;
+  if (std::ranges::none_of(table.rows, [&](const auto& row) { return row[table.column("ratio")] != analysis::Cell(); }))
+    throw Error("--fail-above cannot decide, because no row has times on both sides.");
+  if (name_slower(table, percent)) return 1;
+  name_slower(comparison.iteration, percent,
+              " That does not fail, because an iteration may now hold more work. To gate it, put it in a scope, and "
+              "use --by layer.");
+  return 0;
 }
 
 }  // namespace
@@ -74,8 +83,8 @@ int diff(const DiffOptions& options) {
                                     : exporter::write_csv(std::cout, comparison.table);
     out.warnings(comparison.warnings);
   }
-  std::cout.flush();
-  return options.fail_above ? gate(comparison.table, *options.fail_above) : 0;
+  flush_output();
+  return options.fail_above ? gate(comparison, *options.fail_above) : 0;
 }
 
 }  // namespace kernlap::cli

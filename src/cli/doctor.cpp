@@ -57,7 +57,7 @@ Verdict check_device(std::size_t index) {
   constexpr unsigned kTimeLimit = 120;
   const TemporaryFolder folder;
   trace::claim_folder(folder.path(), std::nullopt, false);
-  std::cout.flush();
+  flush_output();
   const Outcome outcome = run_child({own_executable().string(), "doctor", kCheckDeviceOption, std::to_string(index)},
                                     capture_environment(folder.path(), "doctor", own_executable()), kTimeLimit);
   if (outcome.signal == SIGINT) std::raise(SIGINT);

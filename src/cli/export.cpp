@@ -22,10 +22,18 @@ void announce_export(const ExportOptions& options, const timeline::Timeline& tim
   out.warnings(timeline.warnings);
 }
 
+timeline::Timeline load_for_window(std::span<const std::filesystem::path> traces, const exporter::Window& window) {
+  timeline::Timeline timeline = load_with_progress(traces);
+  Nanoseconds end = 0;
+  for (const timeline::Process& process : timeline.processes) end = std::max(end, process.end);
+  if (window.from > end) throw Error(fmt::format("--from is after the trace's end, at {}.", format_duration(end)));
+  return timeline;
+}
+
 void export_tracks(const ExportOptions& options, decltype(exporter::write_chrome)& write) {
   // Perfetto's UI runs out of memory at about 2 GB, and needs several times the size of the file.
   constexpr std::uintmax_t kLargeFile = 500'000'000;
-  const timeline::Timeline timeline = load_with_progress(options.traces);
+  const timeline::Timeline timeline = load_for_window(options.traces, options.window);
   write_file(options.output, [&](std::ostream& out) { write(out, timeline, options.window); });
   std::string next_step = "Open it at https://ui.perfetto.dev.";
   if (std::filesystem::file_size(options.output) > kLargeFile)
@@ -56,7 +64,7 @@ void export_page(const ExportOptions& options) {
   }
   page.name = short_trace_name(traces.front());
   if (traces.size() > 1) page.name += fmt::format(" and {} more", traces.size() - 1);
-  const timeline::Timeline timeline = load_with_progress(traces);
+  const timeline::Timeline timeline = load_for_window(traces, options.window);
   write_file(options.output, [&](std::ostream& out) { exporter::write_html(out, timeline, page); });
   announce_export(
       options, timeline,

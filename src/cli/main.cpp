@@ -30,6 +30,14 @@ void add_format(CLI::App& command, Format& format) {
              "How to print the rows");
 }
 
+/// An empty one, as from a shell's unset variable, would pass for the default.
+void add_folder(CLI::App& command, const std::string& name, std::filesystem::path& folder, const char* value,
+                const char* help) {
+  command.add_option(name, folder, help)
+      ->check([](const std::string& text) { return text.empty() ? "the folder's name is empty" : ""; })
+      ->option_text(value);
+}
+
 CLI::Option* add_time(CLI::App& command, const std::string& name, Nanoseconds& time, const std::string& help) {
   const CLI::AsNumberWithUnit units(
       std::map<std::string, double>{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"min", 60}, {"h", 3600}},
@@ -44,7 +52,7 @@ CLI::Option* add_time(CLI::App& command, const std::string& name, Nanoseconds& t
 
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
   CLI::App& command = *app.add_subcommand("run", "Run a program, record its OpenCL work, and summarise it");
-  command.add_option("-o,--output", options.trace, "The trace's folder [PROGRAM.kernlap]")->option_text("TRACE");
+  add_folder(command, "-o,--output", options.trace, "TRACE", "The trace's folder [PROGRAM.kernlap]");
   command.add_flag("--force", options.force, "Remove the trace that is there, before the program starts");
   command.add_flag("-q,--quiet", options.quiet, "Print no summary");
   command.add_option("--sample", options.sample, "Time about one command in N, and count all [1]")
@@ -144,9 +152,8 @@ CLI::App& add_model(CLI::App& app, ModelOptions& options) {
   command.add_option("--runs", options.runs, "How many inferences to time [5 to 100, as fit in 2 s]")
       ->check(CLI::Range(1, 1'000'000))
       ->option_text("N");
-  command.add_option("--save-outputs", options.outputs, "Write output_0.npy, output_1.npy, ... here")
-      ->option_text("DIR");
-  command.add_option("-o,--output", options.trace, "Keep the trace in this folder")->option_text("TRACE");
+  add_folder(command, "--save-outputs", options.outputs, "DIR", "Write output_0.npy, output_1.npy, ... here");
+  add_folder(command, "-o,--output", options.trace, "TRACE", "Keep the trace in this folder");
   command.add_flag("--force", options.force, "Replace the trace that is there");
   add_format(command, options.format);
   command.add_flag("--no-fuse", options.no_fuse, "Give each layer its own kernel");
@@ -177,7 +184,6 @@ int dispatch(std::vector<std::string> arguments) {
   CLI::App app("A profiler for OpenCL programs.", "kernlap");
   app.set_version_flag("--version", "kernlap " KERNLAP_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Start with:\n  kernlap run -- PROGRAM [ARG...]");
 
   RunOptions run_options;
   ReportOptions report_options;
@@ -197,6 +203,11 @@ int dispatch(std::vector<std::string> arguments) {
       .add_option_function<std::size_t>(kCheckDeviceOption, [&](std::size_t index) { device_to_check = index; })
       ->group("");
 
+  app.footer("Start with:\n  kernlap run -- PROGRAM [ARG...]");  // Last, or the commands would inherit it.
+
+  const auto is_named = [&](const CLI::App* command) { return command->check_name(arguments.front()); };
+  if (!arguments.empty() && !arguments.front().starts_with('-') && std::as_const(app).get_subcommands(is_named).empty())
+    throw Error("there is no command " + shell_word(arguments.front()) + ". See `kernlap --help`.");
   run_options.command = take_program(run_command, arguments);
   try {
     std::ranges::reverse(arguments);
@@ -223,8 +234,7 @@ int dispatch(std::vector<std::string> arguments) {
 int main(int argc, char** argv) {
   try {
     const int status = kernlap::cli::dispatch({argv + 1, argv + argc});
-    if (!std::cout.flush())
-      throw kernlap::Error("cannot write to standard output: " + kernlap::describe_errno(errno) + ".");
+    kernlap::cli::flush_output();
     return status;
   } catch (const std::bad_alloc&) {
     kernlap::cli::print_error("out of memory. Give fewer traces or files at once, or record less with --duration.");

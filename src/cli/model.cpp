@@ -3,7 +3,10 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/mapped_file.hpp"
+#include "base/output_file.hpp"
 #include "base/temporary_folder.hpp"
+#include "base/text.hpp"
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -19,20 +22,20 @@ namespace {
 namespace fs = std::filesystem;
 
 /// For src/model/main.cpp.
-std::vector<std::string> runner_command(const ModelOptions& options, const fs::path& facts) {
+std::vector<std::string> runner_command(const ModelOptions& options, const fs::path& scratch) {
   const fs::path runner = library_folder() / "kernlap_model_runner";
   if (!fs::exists(runner))
     throw Error(fmt::format("{} is missing. Build kernlap with KERNLAP_BUILD_ONNX on.", runner.string()));
   std::vector<std::string> words{runner.string(),
                                  "model=" + options.model.string(),
-                                 "facts=" + facts.string(),
+                                 "facts=" + (scratch / "facts").string(),
                                  "device=" + options.device,
                                  fmt::format("runs={}", options.runs),
                                  fmt::format("queues={}", options.queues)};
   for (const std::string& input : options.inputs) words.push_back("input=" + input);
   for (const std::string& shape : options.shapes) words.push_back("shape=" + shape);
   for (const std::string& node : options.on_host) words.push_back("on-host=" + node);
-  if (!options.outputs.empty()) words.push_back("save-outputs=" + options.outputs.string());
+  if (!options.outputs.empty()) words.push_back("save-outputs=" + scratch.string());
   if (!options.kernels.empty()) words.push_back("kernels=" + options.kernels);
   if (options.tune) words.emplace_back("tune=");
   if (options.no_fuse) words.emplace_back("no-fuse=");
@@ -47,6 +50,22 @@ int run_pass(std::vector<std::string> command, const std::string& pass, const En
   throw Error(
       fmt::format("running the network ended with {}. Check the driver with `kernlap doctor`, and the free memory.",
                   describe_signal(outcome.signal)));
+}
+
+/// The runner leaves them in `scratch`, because `folder` may lie in the trace's, which must be empty when it is
+/// claimed.
+void deliver_outputs(const fs::path& scratch, const fs::path& folder) {
+  std::error_code ignored;  // Writing says what is wrong.
+  fs::create_directories(folder, ignored);
+  const auto name = [](std::size_t index) { return fmt::format("output_{}.npy", index); };
+  std::size_t index = 0;
+  for (; fs::exists(scratch / name(index)); ++index) {
+    const MappedFile output(scratch / name(index));
+    write_file(folder / name(index), [&](std::ostream& out) { out << output.text(); });
+  }
+  if (fs::exists(folder / name(index), ignored))
+    print_error(
+        fmt::format("{} and any later outputs are not from this model.", shell_word((folder / name(index)).string())));
 }
 
 void print_layers(const fs::path& folder, Format format) {
@@ -74,9 +93,10 @@ int model(const ModelOptions& options) {
   if (!options.force && fs::exists(folder, ignored) && !fs::is_empty(folder, ignored))
     trace::claim_folder_or_refuse(folder, {}, false);
 
-  const std::vector<std::string> command = runner_command(options, temporary.path() / "facts");
+  const std::vector<std::string> command = runner_command(options, temporary.path());
   if (const int status = run_pass(command, "measure", {}); status != 0) return status;
   trace::claim_folder_or_refuse(folder, {}, options.force);  // Only now, so that a bad model replaces no trace.
+  if (!options.outputs.empty()) deliver_outputs(temporary.path(), options.outputs);
   if (const int status = run_pass(command, "trace", capture_environment(folder, "model", command.front())); status != 0)
     return status;
   print_layers(folder, options.format);

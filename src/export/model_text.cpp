@@ -60,9 +60,9 @@ void print_model(Terminal& out, const analysis::ModelReport& report) {
   out.report(for_terminal(report));
   out.paragraph("");
   if (const std::string layers = costliest(report.table); !layers.empty()) out.paragraph(layers, "Most time:    ");
-  out.paragraph(
-      fmt::format("{} GFLOP/s and {} GB/s, as measured", figure("peak_gflops"), figure("peak_gbytes_per_second")),
-      "Device peaks: ");
+  out.paragraph(fmt::format("{} GFLOP/s and {} GB/s, measured once and cached", figure("peak_gflops"),
+                            figure("peak_gbytes_per_second")),
+                "Device peaks: ");
   out.paragraph(fmt::format("{} for each inference; {} of memory; {} queue{}", time("inference_ns"),
                             figure("device_bytes", Unit::bytes), figure("queues"), figure("queues") == "1" ? "" : "s"),
                 "Device time:  ");

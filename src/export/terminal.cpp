@@ -47,9 +47,9 @@ struct ShownColumn {
 };
 
 /// Whether a column would only say that all is as usual.
-bool is_redundant(const Table& table, std::size_t column) {
+bool is_redundant(const Table& table, std::size_t rows, std::size_t column) {
   const std::string& key = table.columns[column].key;
-  return std::ranges::all_of(table.rows, [&](const auto& row) {
+  return std::ranges::all_of(std::span(table.rows).first(rows), [&](const auto& row) {
     return (key == "timed" && row[column] == row[table.column("count")]) || (key == "errors" && row[column] == Cell(0));
   });
 }
@@ -71,7 +71,7 @@ std::vector<ShownColumn> number_columns(const Table& table, std::size_t rows, st
   std::vector<ShownColumn> shown;
   for (std::size_t index = 0; index < table.columns.size(); ++index) {
     const analysis::Column& column = table.columns[index];
-    if (column.heading.empty() || column.unit == Unit::text || is_redundant(table, index)) continue;
+    if (column.heading.empty() || column.unit == Unit::text || is_redundant(table, rows, index)) continue;
     ShownColumn& next = shown.emplace_back(ShownColumn{column.key, {column.heading}});
     for (std::size_t row = 0; row < rows; ++row) {
       const Cell& cell = table.rows[row][index];

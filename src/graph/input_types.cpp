@@ -11,7 +11,7 @@ namespace {
 using Symbols = std::map<std::string, std::int64_t>;
 
 std::string declared_text(const Graph::Input& input) {
-  const char* data = input.data == DataType::int64 ? "int64 " : "";
+  const char* data = input.data == DataType::int64 ? "integer " : "";
   if (!input.dimensions) return fmt::format("{}of any shape", data);
   std::vector<std::string> sizes;
   for (const auto& [size, symbol] : *input.dimensions)

@@ -93,6 +93,7 @@ const timeline::Timeline& Recording::result() {
     builder.add(decoder);
   }
   result_.processes.push_back(std::move(builder).finish());
+  result_.processes.back().exited = true;  // Nothing of what was measured is still to come.
   return result_;
 }
 

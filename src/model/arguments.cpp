@@ -18,9 +18,11 @@ struct Assignment {
 
 /// Both a name and a path may hold '=', so the model's own names decide where to split.
 Assignment split_assignment(const std::string& text, const Graph& graph, std::string_view usage) {
-  std::size_t end = text.find('=');
+  std::error_code ignored;
+  std::size_t end = std::filesystem::exists(text, ignored) ? std::string::npos : text.find('=');
   for (const Graph::Input& input : graph.inputs) {
-    if (text.starts_with(input.name + '=')) end = std::max(end, input.name.size());
+    if (text.starts_with(input.name + '=') && (end == std::string::npos || end < input.name.size()))
+      end = input.name.size();
   }
   if (end != std::string::npos) return {text.substr(0, end), text.substr(end + 1)};
   if (graph.inputs.size() == 1) return {graph.inputs.front().name, text};

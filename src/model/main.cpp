@@ -87,8 +87,6 @@ std::string check_and_save_outputs(const Run& run, const Arguments& arguments) {
     }
     if (!arguments.has("save-outputs")) continue;
     const std::filesystem::path folder = arguments.one("save-outputs");
-    std::error_code ignored;  // Writing says what is wrong.
-    std::filesystem::create_directories(folder, ignored);
     save_npy(folder / fmt::format("output_{}.npy", index), output);
   }
   return warnings;

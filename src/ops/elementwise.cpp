@@ -41,7 +41,8 @@ std::int64_t integer_power(const Integers& x) {
   return static_cast<std::int64_t>(result);
 }
 
-constexpr Formula kTanhGelu = KERNLAP_FORMULA(0.5f * x0 * (1 + tanh(0.7978845608f * (x0 + 0.044715f * x0 * x0 * x0))));
+// 1 + tanh(u) is 2 / (1 + exp(-2u)). A driver's tanh may stop short of -1, and a large input would magnify that.
+constexpr Formula kTanhGelu = KERNLAP_FORMULA(x0 / (1 + exp(-1.5957691216f * (x0 + 0.044715f * x0 * x0 * x0))));
 
 std::vector<Rule> rules() {
   return {

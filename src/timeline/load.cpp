@@ -87,7 +87,10 @@ Timeline load(std::span<const fs::path> traces, const Progress& progress) {
     Process process = std::move(builder).finish();
     if (process.calls.empty() && process.threads.empty()) continue;
     process.exited = reader.header().exited != 0;
-    process.lost_records = reader.header().lost_records > 0;
+    process.lost_records = !warnings.empty();
+    if (process.lost_records) {  // The record of a return may be among them.
+      for (Thread& thread : process.threads) thread = {.tid = thread.tid, .name = thread.name};
+    }
     timeline.processes.push_back(std::move(process));
     unix_offsets.push_back(unix_offset);
   }

@@ -198,7 +198,7 @@ struct Process {
   std::string host;
   std::string command_line;
   bool exited = false;
-  bool lost_records = false;
+  bool lost_records = false;        ///< For want of room, or through damage.
   std::uint64_t sample_one_in = 1;  ///< Above 1, only some commands were timed.
   Nanoseconds begin = 0;            ///< Its first and last record.
   Nanoseconds end = 0;

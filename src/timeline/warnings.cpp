@@ -72,6 +72,19 @@ void warn_of_commands(Timeline& timeline) {
   }
 }
 
+void warn_of_refusals(Timeline& timeline) {
+  Tally refused;
+  for (const Process& process : timeline.processes) {
+    for (const Call& call : process.calls) {
+      if (call.status != 0 && process.functions[call.function].starts_with("clEnqueue"))
+        ++refused[process.functions[call.function]];
+    }
+  }
+  if (refused.empty()) return;
+  timeline.warnings.push_back(fmt::format("{} returned an error, so counted only under API calls: {}.",
+                                          counted(sum_of(refused), "enqueue"), listed(refused)));
+}
+
 void warn_of_clocks(Timeline& timeline) {
   for (const Process& process : timeline.processes) {
     for (const Device& device : process.devices) {
@@ -110,10 +123,11 @@ void warn_of_processes(Timeline& timeline) {
   }
   std::vector<std::string>& warnings = timeline.warnings;
   if (!cut_off.empty()) {
-    warnings.push_back(
-        fmt::format("{} did not exit normally (killed, crashed, _exit, exec, or still running): {}. Every call that "
-                    "had returned was recorded.",
-                    counted(sum_of(cut_off), "process"), listed(cut_off)));
+    warnings.push_back(fmt::format("{} did not exit normally (killed, crashed, _exit, exec, or still running): {}.{}",
+                                   counted(sum_of(cut_off), "process"), listed(cut_off),
+                                   std::ranges::any_of(timeline.processes, &Process::lost_records)
+                                       ? ""
+                                       : " Every call that had returned was recorded."));
   }
   if (!unreturned.empty()) warnings.push_back(fmt::format("Calls that had not returned: {}.", listed(unreturned)));
   if (!in_enqueue.empty()) {
@@ -142,8 +156,7 @@ void warn_of_control(Timeline& timeline) {
   if (one_in > 1) {
     timeline.warnings.push_back(
         fmt::format("About 1 command in {} was timed (--sample). Counts are exact, and device totals are estimates. "
-                    "Busy time, idle "
-                    "time and a full timeline need every command: record without --sample for those.",
+                    "Busy time, idle time and a full timeline need every command: record without --sample for those.",
                     one_in));
   }
   if (paused) {
@@ -171,6 +184,7 @@ void add_warnings(Timeline& timeline) {
   warn_of_control(timeline);
   warn_of_processes(timeline);
   warn_of_commands(timeline);
+  warn_of_refusals(timeline);
   warn_of_clocks(timeline);
   repeat_stored_warnings(timeline);
 }
