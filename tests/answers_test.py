@@ -53,6 +53,12 @@ def test_the_gate_fails_only_for_a_sure_change_above_it(work):
     work.kernlap("diff", "slow", "a,b", "--fail-above", "nan", status=2)
 
 
+def test_a_slower_iteration_of_the_same_kernel_is_named_but_does_not_fail(work):
+    for name, launches in (("short", 1), ("long", 20)):
+        work.kernlap("run", "-q", "-o", name, SCENARIO, "launches", 12 * launches, 3_000_000, launches)
+    assert "That does not fail" in work.kernlap("diff", "short", "long", "--fail-above", 10).stderr
+
+
 def test_repeats_are_a_comma_list_of_different_runs(work):
     for name in "abcde":
         record(work, name, 1_000_000 if name < "d" else 1_025_000)
