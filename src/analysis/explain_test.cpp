@@ -166,6 +166,21 @@ TEST(Findings, AllocationsThatAreSlowestAtFirstAreStillTheCause) {
   EXPECT_THAT(kinds(explanation), ElementsAre("allocation_in_loop"));
 }
 
+TEST(Findings, WhatALateThreadMakesBeforeItsFirstEnqueueIsNoLeak) {
+  const auto late_threads = [](bool makes_first) {
+    Timeline timeline = scripted(40, [&](ScriptedRun& run, int iteration) {
+      if (iteration == 20 && !makes_first) run.launch("work", kMs);
+      for (int made = 0; iteration == 20 && made < 8; ++made) run.call("clCreateKernel", kUs);
+      run.launch("work", kMs);
+    });
+    timeline::Process& process = timeline.processes.front();
+    for (timeline::Call& call : std::span(process.calls).subspan(20, 10)) call.thread = 1;
+    return kinds(checked(timeline));
+  };
+  EXPECT_THAT(late_threads(true), IsEmpty());
+  EXPECT_THAT(late_threads(false), ElementsAre("leak"));
+}
+
 TEST(Findings, EventsThatAreNeverReleasedLeak) {
   const auto taking_events = [](bool releases) {
     return checked(scripted(10, [&](ScriptedRun& run, int) {

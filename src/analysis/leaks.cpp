@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "analysis/findings.hpp"
 #include "base/text.hpp"
 
@@ -17,12 +19,35 @@ struct Uses {
   std::int64_t lately = 0;
 };
 
-/// The successful calls of each function, and last the events that enqueues gave, in the whole run and since `from`.
-std::vector<Uses> count_uses(const Process& process, Nanoseconds from) {
+/// The loop, which for a thread that starts late begins with that thread's first enqueue: before it comes its setup.
+class Loop {
+ public:
+  Loop(const Process& process, Nanoseconds begin) : begin_(begin) {
+    std::vector<std::optional<Nanoseconds>> first_enqueues(process.threads.size());
+    for (const timeline::Command& command : process.commands) {
+      const timeline::Call& call = process.calls[command.call];
+      first_enqueues[call.thread] = std::min(call.begin, first_enqueues[call.thread].value_or(call.begin));
+    }
+    for (const timeline::Call& call : process.calls) {
+      if (call.begin >= begin && call.begin < first_enqueues[call.thread] &&
+          !process.functions[call.function].starts_with("clRelease"))
+        setup_.insert(call.begin);
+    }
+  }
+
+  bool holds_call_at(Nanoseconds time) const { return time >= begin_ && !setup_.contains(time); }
+
+ private:
+  Nanoseconds begin_;
+  std::set<Nanoseconds> setup_;
+};
+
+/// The successful calls of each function, and last the events that enqueues gave, in the whole run and in the loop.
+std::vector<Uses> count_uses(const Process& process, const Loop& loop) {
   std::vector<Uses> uses(process.functions.size() + 1);
   const auto count = [&](Uses& use, const timeline::Call& call) {
     ++use.in_all;
-    use.lately += call.begin >= from ? 1 : 0;
+    use.lately += loop.holds_call_at(call.begin) ? 1 : 0;
   };
   for (const timeline::Call& call : process.calls) {
     if (call.status == 0) count(uses[call.function], call);
@@ -56,8 +81,8 @@ std::optional<Finding> find_leaks(const timeline::Timeline& timeline, std::span<
   for (std::size_t index = 0; index < iterations.size(); ++index) {
     const Process& process = timeline.processes[index];
     if (!process.exited || process.lost_records || iterations[index].steady.empty()) continue;
-    const Nanoseconds from = iterations[index].steady.front().begin;
-    const std::vector<Uses> uses = count_uses(process, from);
+    const Loop loop(process, iterations[index].steady.front().begin);
+    const std::vector<Uses> uses = count_uses(process, loop);
     for (const auto& [object, noun] : {std::pair("Event", "event"),
                                        {"Kernel", "kernel"},
                                        {"Program", "program"},
@@ -68,7 +93,7 @@ std::optional<Finding> find_leaks(const timeline::Timeline& timeline, std::span<
       if (process.pauses.empty()) leaked[noun] += std::max<std::int64_t>(leaked_references(process, object, uses), 0);
     }
     for (const timeline::Allocation& allocation : process.allocations) {
-      if (allocation.released || allocation.created < from) continue;
+      if (allocation.released || !allocation.created || !loop.holds_call_at(*allocation.created)) continue;
       ++leaked["buffer"];
       bytes += allocation.parent == timeline::kNone ? static_cast<double>(allocation.bytes) : 0;
     }
