@@ -109,6 +109,10 @@ def test_one_question_covers_a_batch_and_a_failure_in_it_is_found(work, fake, co
     assert "1 command failed" in work.warnings()
 
 
+def test_only_the_last_release_of_a_context_collects(either):
+    assert either.scenario("context-copies").stdout.split() == ["5", "0"]
+
+
 def test_a_block_that_a_command_frees_during_a_pause_is_no_leak(work):
     work.kernlap("run", "--paused", "-o", work.trace, SCENARIO, "enqueued-free")
     report = work.report("memory")

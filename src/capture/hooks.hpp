@@ -2,6 +2,7 @@
 // otherwise the template at the end.
 #pragma once
 
+#include "capture/contexts.hpp"
 #include "capture/enqueue_hook.hpp"
 #include "capture/event_hooks.hpp"
 #include "capture/extensions.hpp"
@@ -11,8 +12,9 @@
 namespace kernlap::capture {
 
 template <Function F, class Handle>
-  requires kIsOneOf<F, Function::clRetainCommandBufferKHR, Function::clRetainCommandQueue, Function::clRetainEvent,
-                    Function::clRetainKernel, Function::clRetainMemObject, Function::clRetainProgram>
+  requires kIsOneOf<F, Function::clRetainCommandBufferKHR, Function::clRetainCommandQueue, Function::clRetainContext,
+                    Function::clRetainEvent, Function::clRetainKernel, Function::clRetainMemObject,
+                    Function::clRetainProgram>
 cl_int hook(Call<F> call, Handle handle) {
   if (call.forward(handle) == CL_SUCCESS) guarded([&] { note_retained(handle); });
   return call.status;
@@ -48,9 +50,10 @@ inline cl_int hook(Call<Function::clEnqueueSVMFree> call, cl_command_queue queue
   return status;
 }
 
-// The events that we hold are references to their context.
 inline cl_int hook(Call<Function::clReleaseContext> call, cl_context context) {
-  collect_all();
+  bool is_last = true;
+  guarded([&] { is_last = note_released(context); });
+  if (is_last) collect_all();  // The events that we hold are references to their context.
   return call.forward(context);
 }
 
@@ -80,6 +83,8 @@ auto hook(Call<F> call, Arguments... arguments) {
       if (result != nullptr) guarded([&] { record_memory_object(call, result); });
     } else if constexpr (std::is_same_v<Result, cl_kernel>) {
       if (result != nullptr) guarded([&] { describe_kernel(call.next, result); });
+    } else if constexpr (std::is_same_v<Result, cl_context>) {
+      if (result != nullptr) guarded([&] { note_created(result); });
     }
     return result;
   }

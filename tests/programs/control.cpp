@@ -34,8 +34,19 @@ void batch(Session& session) {
   std::cout << session.counter("status_queries") << ' ' << session.counter("complete_queries") << '\n';
 }
 
+/// context-copies: prints how many events live after a copy of the context has gone, and after the context itself.
+void context_copies(Session& session) {
+  launch(session.queue, session.make_kernel("work", 0), 5);
+  check(clFlush(session.queue));
+  check(clRetainContext(session.context));
+  for (int i = 0; i < 2; ++i) {
+    check(clReleaseContext(session.context));
+    std::cout << session.counter("events") << '\n';
+  }
+}
+
 }  // namespace
 
-Scenarios control_scenarios() { return {{"period", period}, {"batch", batch}}; }
+Scenarios control_scenarios() { return {{"period", period}, {"batch", batch}, {"context-copies", context_copies}}; }
 
 }  // namespace kernlap::scenario
