@@ -36,6 +36,15 @@ std::byte* reserve_and_map(const Descriptor& file, std::uint64_t offset, std::si
   return mapping == MAP_FAILED ? nullptr : static_cast<std::byte*>(mapping) + slack;
 }
 
+/// Brings in a new chunk's pages more cheaply than a fault for each would: writing them spares the kernel a read. If
+/// either step fails, the faults do it.
+void prefault(const Descriptor& file, ChunkHeader* chunk, std::uint64_t offset) {
+  static constexpr std::array<std::byte, kChunkSize> kZeros{};
+  std::ignore = pwrite(file.get(), kZeros.data(), kZeros.size(), static_cast<off_t>(offset));
+  const std::size_t slack = page_slack(offset);
+  madvise(reinterpret_cast<std::byte*>(chunk) - slack, kChunkSize + slack, MADV_POPULATE_WRITE);
+}
+
 void unmap(void* start, std::size_t size) {
   const std::size_t slack = page_slack(reinterpret_cast<std::uintptr_t>(start));
   munmap(static_cast<std::byte*>(start) - slack, size + slack);
@@ -120,16 +129,14 @@ ChunkHeader* File::exchange(ChunkHeader* full) {
     return nullptr;
   }
   const std::uint32_t index = header_->chunks + 1;
-  auto* chunk = reinterpret_cast<ChunkHeader*>(
-      reserve_and_map(Descriptor(path_.c_str(), O_RDWR), chunk_offset(index), kChunkSize));
+  const Descriptor file(path_.c_str(), O_RDWR);
+  auto* chunk = reinterpret_cast<ChunkHeader*>(reserve_and_map(file, chunk_offset(index), kChunkSize));
   if (chunk == nullptr) {
     header_->loss_errno = static_cast<std::uint32_t>(errno);
     limit_.add(-std::int64_t{kChunkSize});
     return nullptr;
   }
-  // One call is cheaper than a fault for each page. An old kernel refuses, and then the faults do it.
-  const std::size_t slack = page_slack(reinterpret_cast<std::uintptr_t>(chunk));
-  madvise(reinterpret_cast<std::byte*>(chunk) - slack, kChunkSize + slack, MADV_POPULATE_WRITE);
+  prefault(file, chunk, chunk_offset(index));
   chunk->magic = kChunkMagic;
   header_->chunks = index;
   open_.push_back({chunk, index});
