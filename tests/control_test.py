@@ -113,6 +113,12 @@ def test_only_the_last_release_of_a_context_collects(either):
     assert either.scenario("context-copies").stdout.split() == ["5", "0"]
 
 
+@pytest.mark.parametrize(("launches", "held"), [(40, ["40", "0"]), (5, ["5", "5"])])
+def test_after_a_long_wait_for_many_commands_stamps_are_read_before_the_next(work, launches, held):
+    assert work.scenario("long-waits", launches).stdout.split() == held
+    assert work.column("timed") == {"work": 2 * (launches + 1)}
+
+
 def test_a_block_that_a_command_frees_during_a_pause_is_no_leak(work):
     work.kernlap("run", "--paused", "-o", work.trace, SCENARIO, "enqueued-free")
     report = work.report("memory")

@@ -39,6 +39,12 @@ Backlog::Progress Backlog::ask_about_last(const Evidence& evidence) {
 }
 
 std::size_t Backlog::poll(const Evidence& evidence, bool in_order_of_ids) {
+  const std::size_t count = record_finished(evidence, in_order_of_ids);
+  release_recorded();
+  return count;
+}
+
+std::size_t Backlog::record_finished(const Evidence& evidence, bool in_order_of_ids) {
   const Progress progress = in_order_of_ids ? ask_about_last(evidence) : Progress();
   std::size_t count = 0;
   for (; !watched_.empty(); watched_.pop_front()) {
@@ -143,10 +149,18 @@ bool Backlog::try_finish(Pending& pending, const Evidence& evidence, const Progr
                        std::ranges::binary_search(evidence.events, pending.id);
   const Nanoseconds over_by = evident ? evidence.time : is_over ? progress.time : host_now();
   pending.in_trace ? emit(over_by, completion) : emit_to_listeners(over_by, completion);
-  if (pending.shared) note_event_no_longer_held(pending.event, pending.id);
-  if (pending.start_marker != nullptr) next_.clReleaseEvent(pending.start_marker);
-  next_.clReleaseEvent(std::exchange(pending.event, nullptr));
+  recorded_.at(recorded_count_++) = pending;
+  pending.event = nullptr;
+  if (recorded_count_ == recorded_.size()) release_recorded();
   return true;
+}
+
+void Backlog::release_recorded() {
+  for (const Pending& pending : std::span(recorded_).first(std::exchange(recorded_count_, 0))) {
+    if (pending.shared) note_event_no_longer_held(pending.event, pending.id);
+    if (pending.start_marker != nullptr) next_.clReleaseEvent(pending.start_marker);
+    next_.clReleaseEvent(pending.event);
+  }
 }
 
 std::deque<Pending>::iterator Backlog::first_from(trace::Id id) {

@@ -1,6 +1,7 @@
 // Asks the driver which of a queue's commands have finished, and records their stamps.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <span>
 
@@ -58,6 +59,8 @@ class Backlog {
   };
 
   Progress ask_about_last(const Evidence& evidence);
+  std::size_t record_finished(const Evidence& evidence, bool in_order_of_ids);
+  void release_recorded();
   std::size_t poll_out_of_order(const Evidence& evidence);
   bool try_finish(Pending& pending, const Evidence& evidence, const Progress& progress);
   cl_int status_of(cl_event event) const;
@@ -69,6 +72,9 @@ class Backlog {
   const QueueTraits traits_;
 
   std::deque<Pending> watched_;  ///< By id.
+  /// Their events are released together, which NVIDIA does faster than between questions.
+  std::array<Pending, 32> recorded_;
+  std::size_t recorded_count_ = 0;
   std::size_t collected_in_place_ = 0;
   trace::Id resume_from_ = 0;
   trace::Id first_unasked_ = 0;

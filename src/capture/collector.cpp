@@ -13,6 +13,9 @@ namespace {
 constexpr std::size_t kCommandsBetweenPolls = 4096;
 constexpr Nanoseconds kTimeBetweenPolls = 500'000'000;
 constexpr unsigned kMostPollsInARow = 3;
+// A wait is long if it lasts more for each command than those dear questions do. A few commands are too few to tell.
+constexpr Nanoseconds kLongWaitPerCommand = 10'000;
+constexpr std::size_t kCommandsToJudgeAWait = 16;
 
 struct ActiveWatches {
   std::mutex mutex;
@@ -100,16 +103,25 @@ std::size_t Watch::poll(std::unique_lock<std::mutex>& lock, const Evidence& evid
   return count;
 }
 
-void collect_all(const Evidence& evidence) {
-  if (stopped) return;
+std::size_t collect_all(const Evidence& evidence) {
+  if (stopped) return 0;
+  std::size_t count = 0;
   guarded([&] {
     const auto watches = process_local<ActiveWatches>().copy();
     if (watches.empty()) return;
     const Nanoseconds begin = host_now();
-    std::size_t count = 0;
     for (const auto& watch : watches) count += watch->collect(evidence);
     if (count > 0) emit(begin, trace::Collection{static_cast<trace::Unsigned>(host_now() - begin)});
   });
+  return count;
+}
+
+void collect_before_wait(ThreadState& thread) { thread.collected_before_wait = thread.waits_long ? collect_all() : 0; }
+
+void collect_after_wait(const Passage& call, const Evidence& evidence) {
+  const std::size_t count = collect_all(evidence) + std::exchange(call.thread.collected_before_wait, 0);
+  if (count >= kCommandsToJudgeAWait)
+    call.thread.waits_long = call.end - call.begin >= static_cast<Nanoseconds>(count) * kLongWaitPerCommand;
 }
 
 void stop_collecting() {

@@ -46,8 +46,13 @@ class Watch : public std::enable_shared_from_this<Watch> {
   std::uint64_t requests_ = 0;
 };
 
-/// Collects from every queue that has pending commands.
-void collect_all(const Evidence& evidence = {});
+/// Collects from every queue that has pending commands, and returns how many had finished.
+std::size_t collect_all(const Evidence& evidence = {});
+
+/// These go around a call that may block. A thread whose last wait was long collects what it can before the next, while
+/// the device works: afterwards, the device would be waiting for us.
+void collect_before_wait(ThreadState& thread);
+void collect_after_wait(const Passage& call, const Evidence& evidence);
 
 /// Collects once more, and never again.
 void stop_collecting();

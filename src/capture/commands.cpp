@@ -45,10 +45,10 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
                                           .is_command_buffer = command.work == trace::Work::command_buffer},
                                          call);
   if (enqueued.blocking) {
-    collect_all({.time = call.end,
-                 .queue = watch->out_of_order() ? 0 : watch->queue(),
-                 .through = enqueued.last_id_before,
-                 .events = {&command.id, 1}});
+    collect_after_wait(call, {.time = call.end,
+                              .queue = watch->out_of_order() ? 0 : watch->queue(),
+                              .through = enqueued.last_id_before,
+                              .events = {&command.id, 1}});
   } else if (due) {
     collect_all();
   }

@@ -27,6 +27,9 @@ auto enqueue(Call<F>& call, Arguments... values) {
   constexpr std::size_t kBlocking = blocking_position<F>();
   const auto arguments = std::tie(values...);
   constexpr bool kLaunches = kIsOneOf<F, Function::clEnqueueNDRangeKernel, Function::clEnqueueTask>;
+  bool blocking = false;
+  if constexpr (kBlocking != 0) blocking = std::get<kBlocking>(arguments) != CL_FALSE;
+  if (blocking) collect_before_wait(call.thread);
   call.begin = host_now();
   const bool in_trace = is_in_window(call.begin);
   const bool for_instruments = has_instruments();
@@ -36,7 +39,8 @@ auto enqueue(Call<F>& call, Arguments... values) {
   }
   // Only its event tells which queue a command buffer went to.
   const bool is_optional = is_sampling() && !for_instruments && F != Function::clEnqueueCommandBufferKHR;
-  Enqueued enqueued{.sampled = !is_optional || draw_sample(call.thread.random), .in_trace = in_trace};
+  Enqueued enqueued{
+      .blocking = blocking, .sampled = !is_optional || draw_sample(call.thread.random), .in_trace = in_trace};
 
   // The driver writes to a variable of ours, so that we can tell whether it wrote, and so that a wait list which
   // shares the program's variable can still be read afterwards.
@@ -49,8 +53,7 @@ auto enqueue(Call<F>& call, Arguments... values) {
     if (program_event != nullptr || (enqueued.sampled && F != Function::clEnqueueMarker))
       std::get<kEvent>(arguments) = &event;
   }
-  if constexpr (kBlocking != 0) enqueued.blocking = std::get<kBlocking>(arguments) != CL_FALSE;
-  if (enqueued.blocking) {
+  if (blocking) {
     guarded([&] { enqueued.last_id_before = last_event_id(); });
     call.announce();
   }

@@ -13,10 +13,11 @@ inline void record_wait(const Passage& call, std::span<const cl_event> events) {
   call.record();
   // After a failure, the other events may still be running.
   if (call.status != CL_SUCCESS) ids.clear();
-  collect_all({.time = call.end, .events = ids});
+  collect_after_wait(call, {.time = call.end, .events = ids});
 }
 
 inline cl_int hook(Call<Function::clWaitForEvents> call, cl_uint count, const cl_event* events) {
+  collect_before_wait(call.thread);
   call.announce();
   call.invoke(count, events);
   const bool waited = call.status == CL_SUCCESS || call.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;

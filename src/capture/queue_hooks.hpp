@@ -88,13 +88,14 @@ inline cl_int hook(Call<Function::clFlush> call, cl_command_queue queue) {
 }
 
 inline cl_int hook(Call<Function::clFinish> call, cl_command_queue queue) {
+  collect_before_wait(call.thread);
   Evidence evidence;
   guarded([&] { evidence = {.queue = queue_id(queue), .through = last_event_id()}; });
   call.announce();
   call.invoke(queue);
   call.record(evidence.queue);
   evidence.time = call.end;
-  collect_all(call.status == CL_SUCCESS ? evidence : Evidence{});
+  collect_after_wait(call, call.status == CL_SUCCESS ? evidence : Evidence{});
   return call.status;
 }
 

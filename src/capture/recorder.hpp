@@ -25,6 +25,8 @@ struct ThreadState {
   trace::Writer* writer;
   unsigned hook_depth;  ///< How many hooks are on this thread's stack.
   bool muted;
+  bool waits_long;
+  std::size_t collected_before_wait;
   std::uint64_t random;
   RecentQueue recent_queue;
 };

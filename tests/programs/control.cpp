@@ -1,5 +1,6 @@
 // Scenarios for sampling, and for the collector's shortcuts.
 #include <iostream>
+#include <thread>
 
 #include "session.hpp"
 
@@ -45,8 +46,30 @@ void context_copies(Session& session) {
   }
 }
 
+/// long-waits LAUNCHES: twice, that many instant launches and a gated one, and a long clFinish. Prints how many events
+/// live during each, apart from the gate and its launch.
+void long_waits(Session& session) {
+  cl_kernel work = session.make_kernel("work", 0);
+  for (long round = 1; round <= 2; ++round) {
+    cl_event gate = session.make_user_event();
+    launch(session.queue, work, session.number(0));
+    check(clReleaseEvent(launch_after(session.queue, work, {gate})));
+    std::thread opener([&] {
+      while (session.counter("finishes") < round) std::this_thread::yield();
+      std::cout << session.counter("events") - 2 << '\n';
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      check(clSetUserEventStatus(gate, CL_COMPLETE));
+    });
+    check(clFinish(session.queue));
+    opener.join();
+    check(clReleaseEvent(gate));
+  }
+}
+
 }  // namespace
 
-Scenarios control_scenarios() { return {{"period", period}, {"batch", batch}, {"context-copies", context_copies}}; }
+Scenarios control_scenarios() {
+  return {{"period", period}, {"batch", batch}, {"context-copies", context_copies}, {"long-waits", long_waits}};
+}
 
 }  // namespace kernlap::scenario
