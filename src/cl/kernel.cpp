@@ -1,5 +1,7 @@
 #include "cl/kernel.hpp"
 
+#include <algorithm>
+
 #include "base/query.hpp"
 #include "cl/status.hpp"
 
@@ -46,12 +48,20 @@ void check_range(const Range& range, std::string_view kernel) {
               " needs 1 to 3 global sizes, and as many local sizes and offsets or none");
 }
 
-std::int32_t enqueue_range(cl_command_queue queue, cl_kernel kernel, const Range& range,
-                           std::span<const cl_event> waits, cl_event* event) {
-  const auto data_or_null = [](const auto& list) { return list.empty() ? nullptr : list.data(); };
-  return clEnqueueNDRangeKernel(queue, kernel, static_cast<cl_uint>(range.global.size()), data_or_null(range.offset),
-                                range.global.data(), data_or_null(range.local), static_cast<cl_uint>(waits.size()),
-                                data_or_null(waits), event);
+PackedRange::PackedRange(const Range& range)
+    : dimensions_(static_cast<std::uint32_t>(range.global.size())),
+      has_local_(!range.local.empty()),
+      has_offset_(!range.offset.empty()) {
+  std::ranges::copy(range.global, global_.begin());
+  std::ranges::copy(range.local, local_.begin());
+  std::ranges::copy(range.offset, offset_.begin());
+}
+
+std::int32_t PackedRange::enqueue(cl_command_queue queue, cl_kernel kernel, std::span<const cl_event> waits,
+                                  cl_event* event) const {
+  return clEnqueueNDRangeKernel(queue, kernel, dimensions_, has_offset_ ? offset_.data() : nullptr, global_.data(),
+                                has_local_ ? local_.data() : nullptr, static_cast<cl_uint>(waits.size()),
+                                waits.empty() ? nullptr : waits.data(), event);
 }
 
 }  // namespace kernlap

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <mutex>
 
 #include "kernlap/queue.hpp"
@@ -16,8 +17,23 @@ struct Kernel::Shared {
 /// Throws Error, naming `kernel`, for a malformed range.
 void check_range(const Range& range, std::string_view kernel);
 
-/// As clEnqueueNDRangeKernel.
-std::int32_t enqueue_range(cl_command_queue queue, cl_kernel kernel, const Range& range,
-                           std::span<const cl_event> waits, cl_event* event);
+/// A range that check_range accepts, in one piece of memory.
+class PackedRange {
+ public:
+  PackedRange() = default;
+  explicit PackedRange(const Range& range);
+
+  /// As clEnqueueNDRangeKernel.
+  std::int32_t enqueue(cl_command_queue queue, cl_kernel kernel, std::span<const cl_event> waits,
+                       cl_event* event) const;
+
+ private:
+  std::uint32_t dimensions_ = 0;
+  bool has_local_ = false;
+  bool has_offset_ = false;
+  std::array<std::size_t, 3> global_{};
+  std::array<std::size_t, 3> local_{};
+  std::array<std::size_t, 3> offset_{};
+};
 
 }  // namespace kernlap

@@ -56,7 +56,7 @@ int exercise_device(std::size_t index) {
   const Argument buffer(device.allocate(kItems * sizeof(cl_uint)));
   buffer.set(kernel.get(), 0);
   for (std::size_t launch = 1; launch <= kCheckLaunches; ++launch) {
-    check_status(enqueue_range(queue.get(), kernel.get(), {.global = {kItems}}, {}, nullptr), "launch a kernel");
+    check_status(PackedRange({.global = {kItems}}).enqueue(queue.get(), kernel.get(), {}, nullptr), "launch a kernel");
     if (launch % 10 == 0) check_status(clFinish(queue.get()), "finish a queue");
   }
   return 0;

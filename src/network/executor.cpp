@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/text.hpp"
-#include "cl/kernel.hpp"
 #include "cl/status.hpp"
 #include "kernlap/scope.hpp"
 #include "sync/event_core.hpp"
@@ -28,8 +28,14 @@ Executor::Executor(const Compiled& compiled, const Device& device, std::size_t m
         Handle<cl_command_queue>::adopt(clCreateCommandQueue(device.context(), device.get(), 0, &status)));
     check_status(status, "create a queue on " + device.info().name);
   }
+  renew_run_queues();
   allocate_buffers();
   cut_into_segments();
+}
+
+void Executor::renew_run_queues() {
+  run_queues_.clear();
+  for (const auto& queue : queues_) run_queues_.push_back(Queue::retain(queue.get()));
 }
 
 void Executor::allocate_buffers() {
@@ -63,11 +69,12 @@ const Buffer& Executor::buffer(Step::Memory memory, const Bindings& bindings) co
 
 Executor::Command Executor::prepare(const Recipe::Work& step,
                                     const std::variant<Recipe::Launch, Recipe::Call>& source) const {
-  Command command{&step, std::get_if<Recipe::Call>(&source), std::get_if<Recipe::Launch>(&source)};
+  Command command{&step, std::get_if<Recipe::Call>(&source), std::get_if<Recipe::Launch>(&source), step.name};
   if (command.launch == nullptr) return command;
   try {
-    cl_kernel kernel =
-        command.kernel.emplace(recipe_.programs[command.launch->program].program, command.launch->kernel).get();
+    command.kernel = Handle<cl_kernel>::retain(
+        Kernel(recipe_.programs[command.launch->program].program, command.launch->kernel).get());
+    command.range = PackedRange(command.launch->range);
     const Bindings none;
     for (std::uint32_t index = 0; index < command.launch->arguments.size(); ++index) {
       const auto& argument = command.launch->arguments[index];
@@ -75,7 +82,8 @@ Executor::Command Executor::prepare(const Recipe::Work& step,
       if (memory != nullptr && is_bound(*memory)) {
         command.bound_arguments.emplace_back(index, *memory);
       } else {
-        (memory != nullptr ? Argument(buffer(*memory, none)) : std::get<Argument>(argument)).set(kernel, index);
+        (memory != nullptr ? Argument(buffer(*memory, none)) : std::get<Argument>(argument))
+            .set(command.kernel.get(), index);
       }
     }
   } catch (const Error& error) {
@@ -123,12 +131,12 @@ void Executor::launch_all(const Segment& segment, const Bindings& bindings, std:
   const std::vector<Command>& commands = segment.commands;
   for (auto command = commands.begin(); command != commands.end();) {
     const Recipe::Work* step = command->step;
-    const Scope scope(step->name);
+    const Scope scope(command->step_name);
     for (; command != commands.end() && command->step == step; ++command) {
       for (const auto& [index, memory] : command->bound_arguments)
-        Argument(buffer(memory, bindings)).set(command->kernel->get(), index);
-      const cl_int status = enqueue_range(queue, command->kernel->get(), command->launch->range,
-                                          std::exchange(waits, {}), command + 1 == commands.end() ? event : nullptr);
+        Argument(buffer(memory, bindings)).set(command->kernel.get(), index);
+      const cl_int status = command->range.enqueue(queue, command->kernel.get(), std::exchange(waits, {}),
+                                                   command + 1 == commands.end() ? event : nullptr);
       if (status != CL_SUCCESS)
         throw Error(fmt::format("{} of node '{}': {}", command->launch->kernel, step->name, describe_status(status)));
     }
@@ -152,10 +160,7 @@ Event Executor::start_call(const Command& command, const Queue& queue, const Bin
 }
 
 std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindings) {
-  // A Queue remembers a failure, so each run has its own.
-  std::vector<Queue> queues;
-  queues.reserve(queues_.size());
-  for (const auto& queue : queues_) queues.push_back(Queue::retain(queue.get()));
+  const std::vector<Queue>& queues = run_queues_;
 
   // The last run may still be using our buffers on any queue. A queue gives a marker for an empty command.
   Queue::Events earlier;
@@ -181,6 +186,12 @@ std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindin
                                          launch, after));
   }
   for (const auto& queue : queues_) clFlush(queue.get());
+  // A Queue remembers a failure, which must not reach the next run. Only behind a call can it meet one later than this.
+  const auto has_failed = [](const Event& event) {
+    const detail::EventCore* core = detail::EventCore::of(event);
+    return core != nullptr && core->state() == Event::State::failed;
+  };
+  if (has_calls_ || std::ranges::any_of(events, has_failed)) renew_run_queues();
 
   std::vector<Event> results;
   for (const Recipe::Output& output : recipe_.outputs) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cl/kernel.hpp"
 #include "network/compile.hpp"
 
 namespace kernlap::network {
@@ -29,11 +30,14 @@ class Executor {
   std::vector<Event> start(const std::shared_ptr<const Bindings>& bindings);
 
  private:
+  /// It holds copies of what a launch needs. Following pointers between a driver's enqueues is slow.
   struct Command {
     const Recipe::Work* step = nullptr;
     const Recipe::Call* call = nullptr;
     const Recipe::Launch* launch = nullptr;
-    std::optional<Kernel> kernel = {};
+    std::string step_name;
+    Handle<cl_kernel> kernel = {};
+    PackedRange range = {};
     std::vector<std::pair<std::uint32_t, Step::Memory>> bound_arguments = {};
   };
   /// One call, or launches on one queue of which only the first waits, and only the last needs an event. An event costs
@@ -48,6 +52,7 @@ class Executor {
   void cut_into_segments();
   Command prepare(const Recipe::Work& step, const std::variant<Recipe::Launch, Recipe::Call>& source) const;
   bool is_bound(Step::Memory memory) const;
+  void renew_run_queues();
   Event start_call(const Command& command, const Queue& queue, const Bindings& bindings,
                    const Queue::Events& after) const;
   void launch_all(const Segment& segment, const Bindings& bindings, std::span<const cl_event> waits,
@@ -59,6 +64,7 @@ class Executor {
   std::size_t device_bytes_ = 0;
   bool has_calls_ = false;
   std::vector<Handle<cl_command_queue>> queues_;
+  std::vector<Queue> run_queues_;                     ///< The same, as the next run gets them.
   std::vector<Buffer> buffers_;                       ///< Null for those that are kept.
   std::map<std::size_t, std::size_t> kept_position_;  ///< By buffer.
   std::vector<Segment> segments_;

@@ -147,6 +147,15 @@ TEST_F(NetworkTest, AFailedKernelReachesItsOutputWithTheNodesName) {
   EXPECT_THAT(run.output("b").ready.error(), HasSubstr("CL_OUT_OF_RESOURCES"));
 }
 
+TEST_F(NetworkTest, ARefusedLaunchFailsItsRunAndNotTheNext) {
+  Graph graph = chain_of({"Work", "Work"});
+  graph.nodes.back().attributes["kernel"] = "refused_once";
+  Network network = compile(graph);
+  EXPECT_THAT([&] { network.run().done().wait(); }, throws("node 'b': CL_OUT_OF_HOST_MEMORY"));
+  network.run().done().wait();
+  EXPECT_THAT(launched(), ElementsAre("a", "a", "b"));
+}
+
 TEST_F(NetworkTest, AHostLayerThatThrowsFailsItsRunAndNotTheNext) {
   int calls = 0;
   Network network = compile(chain_of({"Work", "Host", "Work"}), scripted_registry([&] {

@@ -196,11 +196,11 @@ Event Queue::launch(const Kernel& kernel, Range range, std::vector<Argument> arg
   if (const std::size_t fewest = kernel.shared_->fewest_arguments; arguments.size() < fewest)
     throw Error(
         fmt::format("{} takes {}, and was given {}", kernel.name(), counted(fewest, "argument"), arguments.size()));
-  auto command = [kernel, sizes = std::move(range), values = std::move(arguments)](
+  auto command = [kernel, sizes = PackedRange(range), values = std::move(arguments)](
                      cl_command_queue queue, std::uint32_t count, const cl_event* waits, cl_event* event) {
     const std::lock_guard lock(kernel.shared_->arguments_mutex);
     for (cl_uint index = 0; index < values.size(); ++index) values[index].set(kernel.get(), index);
-    return enqueue_range(queue, kernel.get(), sizes, {waits, count}, event);
+    return sizes.enqueue(queue, kernel.get(), {waits, count}, event);
   };
   return enqueue(kernel.name(), std::move(command), after);
 }

@@ -31,6 +31,8 @@ cl_int enqueue(const Request& request) {
   advance(lock);
   if (!is_live(request.queue)) return CL_INVALID_COMMAND_QUEUE;
   if ((request.wait_count == 0) != (request.waits == nullptr)) return CL_INVALID_EVENT_WAIT_LIST;
+  if (request.kernel != nullptr && request.kernel->name == "refused_once" && std::exchange(counter("refused"), 1) == 0)
+    return CL_OUT_OF_HOST_MEMORY;
   if (request.event_out != nullptr && script().refuses_events) return CL_INVALID_EVENT;
   const std::span waits(request.waits, request.wait_count);
   if (!std::ranges::all_of(waits, is_live)) return CL_INVALID_EVENT_WAIT_LIST;

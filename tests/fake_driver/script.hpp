@@ -1,6 +1,6 @@
 // How the fake driver behaves. KERNLAP_FAKE holds a comma list of drivers to imitate and of `name=value` settings, such
 // as "nvidia,rate=1.0001". A kernel runs for the number of nanoseconds in its argument 0, and one named "fail" fails.
-// One named "crash" kills the process during its enqueue.
+// One named "crash" kills the process during its enqueue, and the process's first launch of "refused_once" is refused.
 #pragma once
 
 #include <string>
