@@ -24,18 +24,13 @@ Executor::Executor(const Compiled& compiled, const Device& device, std::size_t m
 
   while (queues_.size() < schedule_.queues) {
     cl_int status = CL_SUCCESS;
-    queues_.push_back(
-        Handle<cl_command_queue>::adopt(clCreateCommandQueue(device.context(), device.get(), 0, &status)));
+    const auto queue =
+        Handle<cl_command_queue>::adopt(clCreateCommandQueue(device.context(), device.get(), 0, &status));
     check_status(status, "create a queue on " + device.info().name);
+    queues_.push_back(Queue::retain(queue.get()));
   }
-  renew_run_queues();
   allocate_buffers();
   cut_into_segments();
-}
-
-void Executor::renew_run_queues() {
-  run_queues_.clear();
-  for (const auto& queue : queues_) run_queues_.push_back(Queue::retain(queue.get()));
 }
 
 void Executor::allocate_buffers() {
@@ -125,9 +120,8 @@ void Executor::cut_into_segments() {
   }
 }
 
-void Executor::launch_all(const Segment& segment, const Bindings& bindings, std::span<const cl_event> waits,
-                          cl_event* event) const {
-  cl_command_queue queue = queues_[segment.queue].get();
+void Executor::launch_all(cl_command_queue queue, const Segment& segment, const Bindings& bindings,
+                          std::span<const cl_event> waits, cl_event* event) const {
   const std::vector<Command>& commands = segment.commands;
   for (auto command = commands.begin(); command != commands.end();) {
     const Recipe::Work* step = command->step;
@@ -160,23 +154,22 @@ Event Executor::start_call(const Command& command, const Queue& queue, const Bin
 }
 
 std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindings) {
-  const std::vector<Queue>& queues = run_queues_;
-
   // The last run may still be using our buffers on any queue. A queue gives a marker for an empty command.
   Queue::Events earlier;
-  if (queues.size() > 1 && previous_run_.state() != Event::State::complete) {
-    for (const Queue& queue : queues) earlier.push_back(queue.enqueue("a marker", [](auto...) { return CL_SUCCESS; }));
+  if (queues_.size() > 1 && previous_run_.state() != Event::State::complete) {
+    for (const Queue& queue : queues_) earlier.push_back(queue.enqueue("a marker", [](auto...) { return CL_SUCCESS; }));
   }
 
   std::vector<Event> events;
-  std::vector<bool> has_begun(queues.size());
+  std::vector<bool> has_begun(queues_.size());
   for (const Segment& segment : segments_) {
     Queue::Events after = has_begun[segment.queue] ? Queue::Events() : earlier;
     has_begun[segment.queue] = true;
     for (const std::size_t awaited : segment.waits) after.push_back(events[awaited]);
-    const Queue& queue = queues[segment.queue];
-    const auto launch = [this, &segment, bindings](auto, std::uint32_t count, const cl_event* waits, cl_event* event) {
-      launch_all(segment, *bindings, {waits, count}, event);
+    const Queue& queue = queues_[segment.queue];
+    const auto launch = [this, &segment, bindings](cl_command_queue target, std::uint32_t count, const cl_event* waits,
+                                                   cl_event* event) {
+      launch_all(target, segment, *bindings, {waits, count}, event);
       return CL_SUCCESS;
     };
     const Command& first = segment.commands.front();
@@ -191,7 +184,9 @@ std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindin
     const detail::EventCore* core = detail::EventCore::of(event);
     return core != nullptr && core->state() == Event::State::failed;
   };
-  if (has_calls_ || std::ranges::any_of(events, has_failed)) renew_run_queues();
+  if (has_calls_ || std::ranges::any_of(events, has_failed)) {
+    for (Queue& queue : queues_) queue = Queue::retain(queue.get());
+  }
 
   std::vector<Event> results;
   for (const Recipe::Output& output : recipe_.outputs) {

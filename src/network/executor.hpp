@@ -52,19 +52,17 @@ class Executor {
   void cut_into_segments();
   Command prepare(const Recipe::Work& step, const std::variant<Recipe::Launch, Recipe::Call>& source) const;
   bool is_bound(Step::Memory memory) const;
-  void renew_run_queues();
   Event start_call(const Command& command, const Queue& queue, const Bindings& bindings,
                    const Queue::Events& after) const;
-  void launch_all(const Segment& segment, const Bindings& bindings, std::span<const cl_event> waits,
-                  cl_event* event) const;
+  void launch_all(cl_command_queue queue, const Segment& segment, const Bindings& bindings,
+                  std::span<const cl_event> waits, cl_event* event) const;
 
   const Recipe& recipe_;
   const Device device_;
   const graph::Schedule schedule_;
   std::size_t device_bytes_ = 0;
   bool has_calls_ = false;
-  std::vector<Handle<cl_command_queue>> queues_;
-  std::vector<Queue> run_queues_;                     ///< The same, as the next run gets them.
+  std::vector<Queue> queues_;
   std::vector<Buffer> buffers_;                       ///< Null for those that are kept.
   std::map<std::size_t, std::size_t> kept_position_;  ///< By buffer.
   std::vector<Segment> segments_;
