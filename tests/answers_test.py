@@ -1,4 +1,4 @@
-"""`explain` and `diff` as commands. Their logic is tested on scripted clocks, in src/analysis/."""
+"""`explain` and `diff` as commands. Their logic is tested on scripted clocks, in src/analyse/."""
 
 import json
 

@@ -8,3 +8,7 @@ add_dependencies(kernlap_cli kernlap_layer kernlap_preload kernlap_preload_unver
 # Parsing arguments takes no time, and optimising CLI11 takes a lot.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 kernlap_embed(kernlap_cli check.cl)
+
+if(KERNLAP_BUILD_ONNX)
+  add_subdirectory(model_runner)
+endif()

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/report.hpp"
-#include "export/tracks.hpp"
+#include "analyse/export/tracks.hpp"
+#include "analyse/report/report.hpp"
 
 namespace kernlap::cli {
 

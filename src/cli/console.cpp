@@ -5,10 +5,10 @@
 
 #include <iostream>
 
+#include "analyse/timeline/load.hpp"
 #include "base/progress_line.hpp"
 #include "base/text.hpp"
 #include "kernlap/error.hpp"
-#include "timeline/load.hpp"
 
 namespace kernlap::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <iostream>
 #include <span>
 
-#include "export/terminal.hpp"
+#include "analyse/export/terminal.hpp"
 
 namespace kernlap::cli {
 

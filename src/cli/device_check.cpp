@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "base/query.hpp"
-#include "cl/kernel.hpp"
-#include "cl/status.hpp"
+#include "runtime/cl/kernel.hpp"
+#include "runtime/cl/status.hpp"
 
 namespace kernlap::cli {
 namespace {

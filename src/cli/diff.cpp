@@ -2,10 +2,10 @@
 
 #include <iostream>
 
+#include "analyse/export/csv.hpp"
+#include "analyse/export/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "export/csv.hpp"
-#include "export/json.hpp"
 #include "kernlap/error.hpp"
 
 namespace kernlap::cli {

@@ -4,13 +4,13 @@
 #include <csignal>
 #include <iostream>
 
+#include "analyse/timeline/load.hpp"
 #include "base/temporary_folder.hpp"
 #include "base/text.hpp"
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/device_check.hpp"
-#include "timeline/load.hpp"
 #include "trace/folder.hpp"
 
 namespace kernlap::cli {

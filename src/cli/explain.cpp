@@ -1,9 +1,9 @@
 #include <iostream>
 
+#include "analyse/export/explain_text.hpp"
+#include "analyse/export/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "export/explain_text.hpp"
-#include "export/json.hpp"
 
 namespace kernlap::cli {
 

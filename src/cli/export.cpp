@@ -2,14 +2,14 @@
 
 #include <csignal>
 
+#include "analyse/export/chrome.hpp"
+#include "analyse/export/html.hpp"
+#include "analyse/export/perfetto.hpp"
+#include "analyse/export/sqlite.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "export/chrome.hpp"
-#include "export/html.hpp"
-#include "export/perfetto.hpp"
-#include "export/sqlite.hpp"
 #include "kernlap/error.hpp"
 
 namespace kernlap::cli {

@@ -3,6 +3,9 @@
 #include <csignal>
 #include <iostream>
 
+#include "analyse/export/csv.hpp"
+#include "analyse/export/json.hpp"
+#include "analyse/export/model_text.hpp"
 #include "base/mapped_file.hpp"
 #include "base/output_file.hpp"
 #include "base/temporary_folder.hpp"
@@ -10,9 +13,6 @@
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "export/csv.hpp"
-#include "export/json.hpp"
-#include "export/model_text.hpp"
 #include "trace/environment.hpp"
 #include "trace/folder.hpp"
 
@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// For src/model/main.cpp.
+/// For src/cli/model_runner/main.cpp.
 std::vector<std::string> runner_command(const ModelOptions& options, const fs::path& scratch) {
   const fs::path runner = library_folder() / "kernlap_model_runner";
   if (!fs::exists(runner))

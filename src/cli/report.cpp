@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <iostream>
 
+#include "analyse/export/csv.hpp"
+#include "analyse/export/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "export/csv.hpp"
-#include "export/json.hpp"
 
 namespace kernlap::cli {
 

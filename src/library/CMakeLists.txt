@@ -5,8 +5,8 @@ set_target_properties(kernlap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${
 target_include_directories(kernlap PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(kernlap INTERFACE cxx_std_20)
 target_link_libraries(kernlap PRIVATE
-  kernlap_interposer kernlap_cl kernlap_scope kernlap_sync kernlap_sched kernlap_instrument kernlap_graph kernlap_network
-  kernlap_ops $<TARGET_NAME_IF_EXISTS:kernlap_onnx> ${CMAKE_DL_LIBS})
+  kernlap_interposer kernlap_cl kernlap_scope kernlap_sync kernlap_sched kernlap_instrument kernlap_graph
+  kernlap_registry kernlap_network kernlap_ops $<TARGET_NAME_IF_EXISTS:kernlap_onnx> ${CMAKE_DL_LIBS})
 # After libkernlap on a program's link line, which is the order that the instruments need.
 target_link_libraries(kernlap INTERFACE OpenCL::OpenCL)
 # Its completion thread never ends, so it must never be unloaded.

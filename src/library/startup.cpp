@@ -2,10 +2,10 @@
 #include <cstdlib>
 #include <string>
 
-#include "attach/bindings.hpp"
-#include "attach/loaded_object.hpp"
-#include "capture/library_interface.hpp"
-#include "scope/scope_stack.hpp"
+#include "record/attach/bindings.hpp"
+#include "record/attach/loaded_object.hpp"
+#include "record/capture/library_interface.hpp"
+#include "runtime/scope/scope_stack.hpp"
 
 namespace kernlap {
 namespace {

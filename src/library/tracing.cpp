@@ -1,7 +1,7 @@
 #include "kernlap/tracing.hpp"
 
-#include "capture/library_interface.hpp"
 #include "kernlap/kernlap.h"
+#include "record/capture/library_interface.hpp"
 
 namespace kernlap {
 

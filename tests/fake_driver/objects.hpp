@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "capture/entry_points.hpp"
+#include "record/capture/entry_points.hpp"
 
 namespace kernlap::fake {
 

@@ -1,5 +1,5 @@
 // A libOpenCL.so.1 without layers, like the CUDA toolkit's. Its one driver is the fake one, which is built in.
-#include "attach/define_entry_point.hpp"
+#include "record/attach/define_entry_point.hpp"
 
 #include "objects.hpp"
 

@@ -1,7 +1,7 @@
 // Reads an array. Only kernlap::Error may come out.
+#include "cli/model_runner/npy.hpp"
 #include "input_file.hpp"
 #include "kernlap/error.hpp"
-#include "model/npy.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
   using namespace kernlap;

@@ -1,17 +1,17 @@
 // Reads a trace, and puts it through the analyses and exports. Only kernlap::Error may come out.
 #include <sstream>
 
-#include "analysis/model_report.hpp"
-#include "export/chrome.hpp"
-#include "export/csv.hpp"
-#include "export/explain_text.hpp"
-#include "export/html.hpp"
-#include "export/json.hpp"
-#include "export/model_text.hpp"
-#include "export/perfetto.hpp"
+#include "analyse/export/chrome.hpp"
+#include "analyse/export/csv.hpp"
+#include "analyse/export/explain_text.hpp"
+#include "analyse/export/html.hpp"
+#include "analyse/export/json.hpp"
+#include "analyse/export/model_text.hpp"
+#include "analyse/export/perfetto.hpp"
+#include "analyse/report/model_report.hpp"
+#include "analyse/timeline/load.hpp"
 #include "input_file.hpp"
 #include "kernlap/error.hpp"
-#include "timeline/load.hpp"
 #include "trace/layout.hpp"
 
 namespace {

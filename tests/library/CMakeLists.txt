@@ -1,9 +1,9 @@
 # These go through libkernlap.so's public API alone, so they share one program.
 set(src ${PROJECT_SOURCE_DIR}/src)
 kernlap_test(library_test
-  SOURCES fixture.cpp ${src}/sync/event_test.cpp ${src}/sync/queue_test.cpp ${src}/sched/scheduler_test.cpp
-          ${src}/instrument/instrument_test.cpp ${src}/instrument/profiler_test.cpp ${src}/library/c_api_test.cpp
-          ${src}/network/network_test.cpp ${src}/ops/prior_box_test.cpp
+  SOURCES fixture.cpp ${src}/runtime/sync/event_test.cpp ${src}/runtime/sync/queue_test.cpp ${src}/runtime/sched/scheduler_test.cpp
+          ${src}/runtime/instrument/instrument_test.cpp ${src}/runtime/instrument/profiler_test.cpp ${src}/library/c_api_test.cpp
+          ${src}/engine/network/network_test.cpp ${src}/engine/ops/prior_box_test.cpp
   LIBRARIES kernlap OpenCL::OpenCL
   # So that user events read the scripted clock.
   PROPERTIES ENVIRONMENT KERNLAP_NO_TSC=1)

@@ -7,7 +7,7 @@
 #include <iostream>
 #include <string>
 
-#include "capture/entry_points.hpp"
+#include "record/capture/entry_points.hpp"
 #include "three_launches.hpp"
 
 int main(int argc, char** argv) {

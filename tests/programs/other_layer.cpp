@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "capture/entry_points.hpp"
+#include "record/capture/entry_points.hpp"
 
 namespace {
 const cl_icd_dispatch* next = nullptr;

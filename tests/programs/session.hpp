@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/entry_points.hpp"
+#include "record/capture/entry_points.hpp"
 
 namespace kernlap::scenario {
 

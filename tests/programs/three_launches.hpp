@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "capture/entry_points.hpp"
+#include "record/capture/entry_points.hpp"
 
 /// Prints the number of platforms, and launches "work" three times on the first.
 inline void three_launches(const cl_icd_dispatch& cl) {

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analyse/explain/explain.hpp"
+#include "analyse/export/terminal.hpp"
+
+namespace kernlap::exporter {
+
+void print_explanation(Terminal& out, const analysis::Explanation& explanation);
+
+}  // namespace kernlap::exporter

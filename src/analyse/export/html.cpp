@@ -1,0 +1,133 @@
+#include "analyse/export/html.hpp"
+
+#include <fmt/format.h>
+
+#include "analyse/export/page_histograms.hpp"
+#include "analyse/export/page_json.hpp"
+#include "analyse/export/page_timeline.hpp"
+#include "analyse/report/model_report.hpp"
+#include "analyse/report/overview.hpp"
+
+namespace kernlap::exporter {
+namespace {
+
+using analysis::Subject;
+
+constexpr std::string_view kPageFrame =
+#include "report.html.inc"
+    ;
+constexpr std::string_view kPageStyle =
+#include "report.css.inc"
+    ;
+// They make one module, in which each file may use those before it.
+// clang-format off
+constexpr std::string_view kPageScript =
+#include "elements.js.inc"
+#include "format.js.inc"
+#include "tables.js.inc"
+#include "roofline.js.inc"
+#include "timeline_rows.js.inc"
+#include "timeline_paint.js.inc"
+#include "timeline.js.inc"
+#include "sections.js.inc"
+    ;
+// clang-format on
+
+std::string page_report(const timeline::Timeline& timeline, Subject subject) {
+  return page::object({{"report", page::report(analysis::report(timeline, subject))},
+                       {"histograms", page::histograms(timeline, subject)}});
+}
+
+/// [[path, its parent's path]]. A name may hold "/", so the page cannot tell a parent from the path.
+std::string page_parents(const timeline::Timeline& timeline) {
+  std::map<std::string, std::string> parents;
+  for (const timeline::Process& process : timeline.processes) {
+    for (timeline::Index label = 0; label < process.labels.size(); ++label) {
+      const timeline::Index parent = process.labels[label].parent;
+      if (parent != timeline::kNone) parents.emplace(process.path_of(label), process.path_of(parent));
+    }
+  }
+  return page::array(parents, [](const auto& entry) {
+    return fmt::format("[{},{}]", page::string(entry.first), page::string(entry.second));
+  });
+}
+
+std::string page_explanation(const analysis::Explanation& explanation) {
+  const auto time = [](std::optional<Nanoseconds> value) { return value ? page::cell(*value) : "null"; };
+  // One for each row of the table, which leaves out the processes in which nothing repeats.
+  std::vector<std::string> latencies;
+  for (const analysis::Iterations& iterations : explanation.iterations_of) {
+    std::vector<Nanoseconds> durations;
+    durations.reserve(iterations.steady.size());
+    for (const auto& one : iterations.steady) durations.push_back(one.end - one.begin);
+    if (!durations.empty()) latencies.push_back(page::histogram(durations));
+  }
+  return page::object({{"span", time(explanation.span)},
+                       {"busy", time(explanation.busy)},
+                       {"setup", time(explanation.setup)},
+                       {"overhead", time(explanation.overhead)},
+                       {"idle", page::table(explanation.idle)},
+                       {"devices", page::table(explanation.devices)},
+                       {"iterations", page::table(explanation.iterations)},
+                       {"latencies", page::array(latencies, std::identity())},
+                       {"findings", page::table(explanation.findings)},
+                       {"pathTotals", page::table(explanation.path_totals)}});
+}
+
+std::string page_comparison(const Baseline& baseline, const timeline::Timeline& timeline) {
+  const auto compared = [&](Subject subject) {
+    const analysis::RunSummary after = analysis::summarise_run(timeline, subject);
+    const analysis::Comparison comparison = analysis::compare({&baseline.summaries.at(subject), 1}, {&after, 1});
+    return page::object(
+        {{"table", page::table(comparison.table)}, {"warnings", page::array(comparison.warnings, page::string)}});
+  };
+  return page::object({{"before", page::string(baseline.name)},
+                       {"kernels", compared(Subject::kernel)},
+                       {"layers", compared(Subject::layer)},
+                       {"transfers", compared(Subject::transfer)}});
+}
+
+std::string page_data(const timeline::Timeline& timeline, const PageOptions& options) {
+  const analysis::Overview overview = analysis::overview(timeline);
+  const analysis::Explanation explanation = analysis::explain(timeline);
+  const std::optional<analysis::ModelReport> model = analysis::model_report(timeline);
+  std::vector<std::string> warnings = overview.warnings;
+  warnings.insert(warnings.end(), explanation.warnings.begin(), explanation.warnings.end());
+  if (model) warnings.insert(warnings.end(), model->warnings.begin(), model->warnings.end());
+  return page::object({{"version", page::string(KERNLAP_VERSION)},
+                       {"name", page::string(options.name)},
+                       {"span", page::cell(overview.span)},
+                       {"calls", page::cell(overview.calls)},
+                       {"commands", page::cell(overview.commands)},
+                       {"processes", page::table(overview.processes)},
+                       {"devices", page::table(overview.devices)},
+                       {"warnings", page::array(warnings, page::string)},
+                       {"explanation", page_explanation(explanation)},
+                       {"kernels", page_report(timeline, Subject::kernel)},
+                       {"transfers", page_report(timeline, Subject::transfer)},
+                       {"api", page_report(timeline, Subject::api)},
+                       {"tasks", page_report(timeline, Subject::task)},
+                       {"queues", page_report(timeline, Subject::queue)},
+                       {"builds", page_report(timeline, Subject::build)},
+                       {"memory", page_report(timeline, Subject::memory)},
+                       {"ranks", page_report(timeline, Subject::process)},
+                       {"layers", page::report(analysis::report(timeline, Subject::layer))},
+                       {"parents", page_parents(timeline)},
+                       {"model", model ? page::report(*model) : "null"},
+                       {"comparison", options.baseline ? page_comparison(*options.baseline, timeline) : "null"},
+                       {"timeline", page::tracks(timeline, explanation, options.window)}});
+}
+
+}  // namespace
+
+Baseline::Baseline(std::string trace_name, const timeline::Timeline& timeline) : name(std::move(trace_name)) {
+  for (const Subject subject : {Subject::kernel, Subject::layer, Subject::transfer})
+    summaries.emplace(subject, analysis::summarise_run(timeline, subject));
+}
+
+void write_html(std::ostream& out, const timeline::Timeline& timeline, const PageOptions& options) {
+  out << fmt::format(fmt::runtime(kPageFrame), fmt::arg("style", kPageStyle),
+                     fmt::arg("data", page_data(timeline, options)), fmt::arg("script", kPageScript));
+}
+
+}  // namespace kernlap::exporter

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <ostream>
+
+#include "analyse/compare/diff.hpp"
+#include "analyse/export/tracks.hpp"
+
+namespace kernlap::exporter {
+
+/// What the page needs of an earlier run, to compare with it.
+struct Baseline {
+  Baseline(std::string trace_name, const timeline::Timeline& timeline);
+
+  std::string name;
+  std::map<analysis::Subject, analysis::RunSummary> summaries;
+};
+
+struct PageOptions {
+  std::string name;  ///< Of the trace.
+  Window window;     ///< Limits the timeline alone.
+  std::optional<Baseline> baseline;
+};
+
+/// One page that needs no other file: the sources in page/, around the analyses' results as JSON.
+void write_html(std::ostream& out, const timeline::Timeline& timeline, const PageOptions& options);
+
+}  // namespace kernlap::exporter

@@ -1,0 +1,91 @@
+#include "analyse/export/json.hpp"
+
+#include <fmt/compile.h>
+
+#include <nlohmann/json.hpp>
+#include <unordered_map>
+
+namespace kernlap::exporter {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Value {
+  Json operator()(std::monostate /*unknown*/) const { return nullptr; }
+  Json operator()(const auto& value) const { return value; }
+};
+
+Json objects_of(const analysis::Table& table) {
+  Json objects = Json::array();
+  for (const auto& row : table.rows) {
+    Json& object = objects.emplace_back();
+    for (std::size_t i = 0; i < row.size(); ++i) object[table.columns[i].key] = std::visit(Value(), row[i]);
+  }
+  return objects;
+}
+
+Json time_or_null(std::optional<Nanoseconds> time) { return time ? Json(*time) : Json(); }
+
+std::string text_of(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace); }
+
+/// Written directly, because there may be millions of steps.
+void write_path(std::ostream& out, const timeline::Process& process, const std::deque<analysis::PathStep>& path) {
+  std::unordered_map<const char*, std::string> quoted;
+  std::string text;
+  const char* separator = "";
+  for (const analysis::PathStep& step : path) {
+    const std::string_view name = name_of(process, step);
+    const auto [entry, is_new] = quoted.try_emplace(name.data());
+    if (is_new) entry->second = json_string(name);
+    fmt::format_to(std::back_inserter(text),
+                   FMT_COMPILE("{}\n    {{\"name\": {}, \"kind\": \"{}\", \"start_ns\": {}, \"end_ns\": {}}}"),
+                   std::exchange(separator, ","), entry->second, name_of(step.kind), step.start, step.end);
+    if (text.size() > BUFSIZ) out << std::exchange(text, {});
+  }
+  out << text;
+}
+
+}  // namespace
+
+void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::Report& report) {
+  Json document;
+  document["rows"] = objects_of(report.table);
+  for (const auto& [column, value] : report.figures)
+    document[Json::json_pointer("/" + column.key)] = std::visit(Value(), value);
+  document["span_ns"] = overview.processes.rows.empty() ? Json() : Json(overview.span);
+  document["iterations"] = objects_of(overview.iterations);
+  document["devices"] = objects_of(overview.devices);
+  document["processes"] = objects_of(overview.processes);
+  document["warnings"] = overview.warnings;
+  out << text_of(document) << '\n';
+}
+
+void write_json(std::ostream& out, const analysis::Comparison& comparison) {
+  out << text_of({{"rows", objects_of(comparison.table)},
+                  {"iteration", objects_of(comparison.iteration)},
+                  {"warnings", comparison.warnings}})
+      << '\n';
+}
+
+void write_json(std::ostream& out, const timeline::Timeline& timeline, const analysis::Explanation& explanation) {
+  Json document{{"span_ns", time_or_null(explanation.span)},
+                {"busy_ns", time_or_null(explanation.busy)},
+                {"setup_ns", time_or_null(explanation.setup)},
+                {"overhead_ns", time_or_null(explanation.overhead)},
+                {"idle", objects_of(explanation.idle)},
+                {"findings", objects_of(explanation.findings)},
+                {"iterations", objects_of(explanation.iterations)},
+                {"devices", objects_of(explanation.devices)},
+                {"warnings", explanation.warnings},
+                {"critical_path_totals", objects_of(explanation.path_totals)}};
+  for (const std::string& warning : timeline.warnings) document["warnings"].push_back(warning);
+  const std::string text = text_of(document);
+  out << std::string_view(text).substr(0, text.rfind('\n')) << ",\n  \"critical_path\": [";
+  if (!explanation.critical_path.empty())
+    write_path(out, timeline.processes[explanation.path_process], explanation.critical_path);
+  out << "\n  ]\n}\n";
+}
+
+std::string json_string(std::string_view text) { return text_of(text); }
+
+}  // namespace kernlap::exporter

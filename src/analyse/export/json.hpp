@@ -1,0 +1,18 @@
+#pragma once
+
+#include <ostream>
+
+#include "analyse/compare/diff.hpp"
+#include "analyse/explain/explain.hpp"
+#include "analyse/report/overview.hpp"
+
+namespace kernlap::exporter {
+
+void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::Report& report);
+void write_json(std::ostream& out, const analysis::Comparison& comparison);
+void write_json(std::ostream& out, const timeline::Timeline& timeline, const analysis::Explanation& explanation);
+
+/// `text` as a JSON string, with U+FFFD for invalid UTF-8.
+std::string json_string(std::string_view text);
+
+}  // namespace kernlap::exporter

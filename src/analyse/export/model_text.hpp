@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analyse/export/terminal.hpp"
+#include "analyse/report/model_report.hpp"
+
+namespace kernlap::exporter {
+
+/// The layers, and then the latency, which is what stays on the screen.
+void print_model(Terminal& out, const analysis::ModelReport& report);
+
+}  // namespace kernlap::exporter

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "analyse/timeline/timeline.hpp"
+
+namespace kernlap::exporter {
+
+/// Writes the tables of schema.sql. Throws Error, and then leaves any earlier file as it was.
+void write_sqlite(const std::filesystem::path& path, const timeline::Timeline& timeline);
+
+}  // namespace kernlap::exporter

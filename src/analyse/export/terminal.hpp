@@ -1,0 +1,33 @@
+// Text for people. Nothing from a trace reaches the terminal unescaped.
+#pragma once
+
+#include <limits>
+#include <ostream>
+
+#include "analyse/report/overview.hpp"
+
+namespace kernlap::exporter {
+
+class Terminal {
+ public:
+  Terminal(std::ostream& out, std::size_t width) : out_(out), width_(width) {}
+
+  /// Wraps `text` at spaces. `label` begins the first line, and the others are indented.
+  void paragraph(std::string_view text, std::string_view label = {});
+  void overview(const analysis::Overview& overview);
+  /// From analysis::iteration_table.
+  void iterations(const analysis::Table& table);
+  void report(const analysis::Report& report, std::size_t max_rows = std::numeric_limits<std::size_t>::max());
+  void figures(const std::vector<analysis::Figure>& figures, std::string_view label = {});
+  void warnings(const std::vector<std::string>& warnings);
+
+ private:
+  void table(const analysis::Table& table, std::size_t max_rows);
+
+  std::ostream& out_;
+  std::size_t width_;
+};
+
+std::string format_cell(const analysis::Cell& cell, analysis::Unit unit);
+
+}  // namespace kernlap::exporter

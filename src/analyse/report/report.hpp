@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analyse/table/table.hpp"
+#include "analyse/timeline/timeline.hpp"
+
+namespace kernlap::analysis {
+
+enum class Subject : std::uint8_t { kernel, layer, transfer, api, task, queue, build, memory, process };
+
+/// What to show apart, besides names. Each applies where it means something.
+struct Split {
+  bool process = false;
+  bool device = false;
+  bool size = false;     ///< A kernel's global and local size, or a transfer's bytes.
+  bool options = false;  ///< A kernel's source and build options.
+  bool phase = false;    ///< Commands of the warm-up and of the steady state.
+};
+
+Report report(const timeline::Timeline& timeline, Subject subject, const Split& split = {});
+
+}  // namespace kernlap::analysis

@@ -1,0 +1,104 @@
+#include "analyse/table/table.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <tuple>
+
+namespace kernlap::analysis {
+namespace {
+
+enum Position : std::uint8_t { kName, kCount, kTimed, kTotal, kShare, kMean, kMedian, kP99, kMin, kMax, kFurther };
+
+/// A damaged trace may give any size.
+Nanoseconds rounded(double time) { return std::llround(std::min(time, 9e18)); }
+
+}  // namespace
+
+std::optional<double> number_in(const Cell& cell) {
+  if (const auto* whole = std::get_if<std::int64_t>(&cell)) return static_cast<double>(*whole);
+  const auto* real = std::get_if<double>(&cell);
+  return real != nullptr ? std::optional(*real) : std::nullopt;
+}
+
+std::int64_t add_saturating(std::int64_t sum, std::uint64_t more) {
+  return __builtin_add_overflow(sum, more, &sum) ? std::numeric_limits<std::int64_t>::max() : sum;
+}
+
+std::size_t Table::column(std::string_view key) const {
+  return static_cast<std::size_t>(std::ranges::find(columns, key, &Column::key) - columns.begin());
+}
+
+std::optional<Nanoseconds> Occurrences::total() const {
+  if (count > 0 && durations.empty()) return {};
+  const Nanoseconds timed = std::accumulate(durations.begin(), durations.end(), Nanoseconds{0}, add_saturating);
+  if (strata.unsampled() == 0) return timed;
+  // Without a sample of their own, they are taken to be like the other processes'.
+  const Estimate fallback{static_cast<double>(timed) / static_cast<double>(durations.size()) *
+                          static_cast<double>(strata.unsampled())};
+  return add_saturating(timed, rounded(strata.estimate().value_or(fallback).untimed_total));
+}
+
+StatisticsTable::StatisticsTable(const std::vector<Column>& further) {
+  table_.columns = {{"name", "name"},
+                    {"count", "count", Unit::count},
+                    {"timed", "timed", Unit::count},
+                    {"total_ns", "total", Unit::nanoseconds},
+                    {"share", "share", Unit::fraction},
+                    {"mean_ns", "mean", Unit::nanoseconds},
+                    {"median_ns", "median", Unit::nanoseconds},
+                    {"p99_ns", "p99", Unit::nanoseconds},
+                    {"min_ns", "min", Unit::nanoseconds},
+                    {"max_ns", "max", Unit::nanoseconds}};
+  table_.columns.insert(table_.columns.end(), further.begin(), further.end());
+}
+
+void StatisticsTable::add(std::string name, Occurrences& occurrences, const std::vector<Cell>& further) {
+  std::vector<Nanoseconds>& durations = occurrences.durations;
+  const std::size_t size = durations.size();
+  const auto timed = static_cast<std::int64_t>(size);
+  std::vector<Cell>& row = table_.rows.emplace_back(kFurther);
+  row[kName] = std::move(name);
+  row[kCount] = occurrences.count;
+  row[kTimed] = timed;
+  if (occurrences.count == 0) row[kTotal] = 0;  // Nothing happened, which is known to take no time.
+  if (timed > 0) {
+    const Nanoseconds total = occurrences.total().value_or(0);
+    const std::int64_t covered = timed + occurrences.strata.unsampled();
+    row[kTotal] = total;
+    row[kMean] = total / covered + (2 * (total % covered) >= covered ? 1 : 0);
+    row[kMedian] = median(durations);
+    row[kP99] = percentile_99(durations);
+    const auto [least, greatest] = std::ranges::minmax(durations);
+    row[kMin] = least;
+    row[kMax] = greatest;
+  }
+  row.insert(row.end(), further.begin(), further.end());
+  const bool is_estimate = occurrences.strata.unsampled() > 0;
+  const std::optional<double> error = is_estimate ? occurrences.strata.estimate().value_or(Estimate()).error : 0;
+  estimates_.push_back({is_estimate, error && row[kTotal] != Cell() ? Cell(rounded(*error)) : Cell()});
+}
+
+Table StatisticsTable::finish(std::optional<Nanoseconds> whole) && {
+  if (std::ranges::any_of(estimates_, [](const auto& cells) { return cells[0] == Cell(true); })) {
+    table_.columns.insert(table_.columns.end(), {{"estimated"}, {"total_error_ns", "+/-", Unit::nanoseconds}});
+    for (std::size_t i = 0; i < estimates_.size(); ++i)
+      table_.rows[i].insert(table_.rows[i].end(), estimates_[i].begin(), estimates_[i].end());
+  }
+  double sum = 0;
+  for (const auto& row : table_.rows) {
+    if (const auto* total = std::get_if<std::int64_t>(&row[kTotal])) sum += static_cast<double>(*total);
+  }
+  if (whole) sum = static_cast<double>(*whole);
+  for (auto& row : table_.rows) {
+    if (const auto* total = std::get_if<std::int64_t>(&row[kTotal]))
+      row[kShare] = sum > 0 ? static_cast<double>(*total) / sum : 0;
+  }
+  // An unknown total compares below every number.
+  std::ranges::stable_sort(table_.rows, std::greater(),
+                           [](const auto& row) { return std::tie(row[kTotal], row[kCount]); });
+  return std::move(table_);
+}
+
+}  // namespace kernlap::analysis

@@ -1,0 +1,149 @@
+#include "analyse/timeline/stamps.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyse/timeline/clock_fit.hpp"
+
+namespace kernlap::timeline {
+namespace {
+
+using trace::kComplete;
+using trace::kEnd;
+using trace::kQueued;
+using trace::kStart;
+using trace::kSubmit;
+
+bool in_order(Nanoseconds earlier, Nanoseconds later) { return stamp_difference(later, earlier) >= 0; }
+
+/// A driver that makes its stamps up gives command after command the same ones. A coarse timer repeats them too, but
+/// only for commands that overlap on the host.
+void reject_constant_stamps(Process& process, std::vector<Index>& order) {
+  const auto same_stamps = [&](Index a, Index b) {
+    const Command& first = process.commands[a];
+    const Command& second = process.commands[b];
+    return first.queued == second.queued && first.start == second.start && first.end == second.end;
+  };
+  for (auto run = order.begin(); run != order.end();) {
+    const auto run_end = std::find_if_not(run, order.end(), [&](Index other) { return same_stamps(*run, other); });
+    const Command& first = process.commands[*run];
+    const bool apart = first.over_by < process.calls[process.commands[*(run_end - 1)].call].begin;
+    const bool all = run == order.begin() && run_end == order.end() && order.size() > 1;
+    if (apart || all) std::for_each(run, run_end, [&](Index i) { process.commands[i].timing = Timing::constant; });
+    run = run_end;
+  }
+  std::erase_if(order, [&](Index index) { return !process.commands[index].timed(); });
+}
+
+void move_to_host_clock(Command& command, const ClockSegment& segment, double rate) {
+  // COMPLETE takes no part in the fit, so nothing has checked it yet.
+  const auto most = static_cast<double>(command.over_by - segment.to_host(command.end) + 2 * segment.error_bound);
+  if (command.completed && static_cast<double>(stamp_difference(*command.completed, command.end)) / rate > most) {
+    command.completed.reset();
+  }
+  command.duration = stamp_difference(command.end, command.start);
+  if (rate != 1) command.duration = std::llround(static_cast<double>(command.duration) / rate);
+  for (Nanoseconds* stamp : {&command.queued, &command.start, &command.end}) *stamp = segment.to_host(*stamp);
+  for (std::optional<Nanoseconds>* stamp : {&command.submitted, &command.completed}) {
+    if (*stamp) *stamp = segment.to_host(**stamp);
+  }
+}
+
+/// Two segments each err in their own way, so neighbours on an in-order queue may seem to overlap where they meet.
+class SeamRepair {
+ public:
+  explicit SeamRepair(std::size_t queues) : last_(queues) {}
+
+  /// Returns how far it moved the command.
+  Nanoseconds place(Command& command, std::size_t segment) {
+    Last& last = last_[command.queue];
+    const bool at_seam = last.segment != segment || last.moved;
+    const Nanoseconds shift = at_seam ? std::max<Nanoseconds>(last.end - command.start, 0) : 0;
+    command.start += shift;
+    command.end += shift;
+    if (command.completed) *command.completed += shift;
+    last = {command.end, segment, shift > 0};
+    return shift;
+  }
+
+ private:
+  struct Last {
+    Nanoseconds end = 0;
+    std::size_t segment = 0;
+    bool moved = false;
+  };
+  std::vector<Last> last_;
+};
+
+Clock align_device(Process& process, std::vector<Index>& order) {
+  const auto call_of = [&](Index command) -> const Call& { return process.calls[process.commands[command].call]; };
+  const auto began = [&](Index command) { return call_of(command).begin; };
+  if (!std::ranges::is_sorted(order, {}, began)) std::ranges::stable_sort(order, {}, began);
+  reject_constant_stamps(process, order);
+
+  const ClockFit fit = fit_clock(order.size(), [&](std::size_t i) {
+    const Command& command = process.commands[order[i]];
+    const Call& call = process.calls[command.call];
+    return ClockSample{call.begin, call.end, command.over_by, command.queued, command.end};
+  });
+  for (const std::size_t i : fit.impossible) process.commands[order[i]].timing = Timing::impossible;
+  if (fit.segments.empty()) return {};
+
+  Clock clock{.rate = fit.rate, .jumps = fit.segments.size() - 1};
+  Nanoseconds error_bound = 0;
+  SeamRepair seams(process.queues.size());
+  std::size_t segment = 0;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (segment + 1 < fit.segments.size() && fit.segments[segment + 1].first_sample == i) ++segment;
+    Command& command = process.commands[order[i]];
+    if (!command.timed()) continue;
+    move_to_host_clock(command, fit.segments[segment], fit.rate);
+    const Nanoseconds shift = process.queues[command.queue].out_of_order ? 0 : seams.place(command, segment);
+    if (shift > 0) ++clock.moved;
+    error_bound = std::max(error_bound, fit.segments[segment].error_bound + shift);
+  }
+  clock.error_bound = error_bound;
+  return clock;
+}
+
+}  // namespace
+
+void apply_completion(Command& command, Nanoseconds time, const trace::Completion& completion) {
+  const auto stamp = [&](trace::Stamp which) { return static_cast<Nanoseconds>(completion.get(which)); };
+  command.over_by = time;
+  command.queued = stamp(kQueued);
+  command.start = stamp(kStart);
+  command.end = stamp(kEnd);
+  if (completion.status != 0) {
+    command.timing = Timing::failed;
+  } else if (!completion.has(kQueued) || !completion.has(kStart) || !completion.has(kEnd)) {
+    command.timing = Timing::missing;
+  } else if (command.queued == 0 || command.start == 0 || command.end == 0) {
+    command.timing = Timing::zero;
+  } else if (!in_order(command.queued, command.start) || !in_order(command.start, command.end) ||
+             !in_order(command.queued, command.end)) {
+    command.timing = Timing::misordered;
+  } else {
+    command.timing = Timing::timed;
+    if (completion.has(kSubmit) && in_order(command.queued, stamp(kSubmit)) &&
+        in_order(stamp(kSubmit), command.start)) {
+      command.submitted = stamp(kSubmit);
+    }
+    if (completion.has(kComplete) && in_order(command.end, stamp(kComplete))) command.completed = stamp(kComplete);
+  }
+}
+
+void align_clocks(Process& process) {
+  std::vector<std::vector<Index>> commands_of(process.devices.size());
+  Index index = 0;
+  for (Command& command : process.commands) {
+    if (command.timed() && command.over_by < process.calls[command.call].begin) command.timing = Timing::impossible;
+    if (command.timed()) commands_of[process.queues[command.queue].device].push_back(index);
+    ++index;
+  }
+  for (std::size_t device = 0; device < process.devices.size(); ++device) {
+    process.devices[device].clock = align_device(process, commands_of[device]);
+  }
+}
+
+}  // namespace kernlap::timeline

@@ -1,0 +1,14 @@
+// Decides which device stamps can be true, and moves those onto the host's clock.
+#pragma once
+
+#include "analyse/timeline/timeline.hpp"
+
+namespace kernlap::timeline {
+
+/// Gives `command` its outcome and, if they pass the checks that need no other command, the driver's raw stamps.
+void apply_completion(Command& command, Nanoseconds time, const trace::Completion& completion);
+
+/// Fits each device's clock, and replaces raw stamps with host times. Call it once, when the process is whole.
+void align_clocks(Process& process);
+
+}  // namespace kernlap::timeline

@@ -1,0 +1,68 @@
+#include "analyse/timeline/timeline.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace kernlap::timeline {
+
+std::string_view Process::name_of(const Command& command) const {
+  const Index kernel = command.launch != kNone ? launches[command.launch].kernel : kNone;
+  if (kernel != kNone) return kernels[kernel].name;
+  constexpr std::string_view kPrefix = "clEnqueue";
+  const std::string_view function = functions[calls[command.call].function];
+  return function.starts_with(kPrefix) ? function.substr(kPrefix.size()) : function;
+}
+
+std::string Process::path_of(Index label, std::string_view leaf) const {
+  std::vector<std::string_view> parts;
+  if (!leaf.empty()) parts.push_back(leaf);
+  for (; label != kNone; label = labels[label].parent) parts.emplace_back(labels[label].name);
+  return fmt::format("{}", fmt::join(parts.rbegin(), parts.rend(), "/"));
+}
+
+std::string Process::label() const {
+  return fmt::format("{} {}{}", name, pid, rank ? fmt::format(" (rank {} on {})", *rank, host) : "");
+}
+
+bool Timeline::is_sampled() const { return std::ranges::any_of(processes, &Process::is_sampled); }
+
+bool is_transfer(Work work) { return work >= Work::read && work <= Work::migrate; }
+
+std::string_view name_of(Work work) {
+  switch (work) {
+    case Work::kernel: return "kernel";
+    case Work::read: return "read";
+    case Work::write: return "write";
+    case Work::copy: return "copy";
+    case Work::fill: return "fill";
+    case Work::map: return "map";
+    case Work::unmap: return "unmap";
+    case Work::migrate: return "migrate";
+    case Work::marker: return "marker";
+    case Work::barrier: return "barrier";
+    case Work::command_buffer: return "command buffer";
+    default: return "other";
+  }
+}
+
+std::string_view reason_for(Timing timing) {
+  switch (timing) {
+    case Timing::timed: break;
+    case Timing::unfinished: return "it was unfinished when last seen";
+    case Timing::failed: return "it failed";
+    case Timing::no_event: return "the driver made no event for it";
+    case Timing::unsampled: return "--sample passed it over";
+    case Timing::missing: return "the driver gave no timestamps";
+    case Timing::zero: return "the driver's timestamps are zero";
+    case Timing::constant: return "the driver's timestamps are constant";
+    case Timing::misordered: return "the driver's timestamps are out of order";
+    case Timing::impossible: return "the driver's timestamps span more time than passed on the host";
+  }
+  return {};
+}
+
+std::string format_sizes(std::span<const std::uint64_t> sizes) { return fmt::format("{}", fmt::join(sizes, "x")); }
+
+}  // namespace kernlap::timeline

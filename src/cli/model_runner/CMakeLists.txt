@@ -1,0 +1,16 @@
+add_library(kernlap_npy OBJECT npy.cpp)
+target_link_libraries(kernlap_npy PRIVATE kernlap_base)
+
+# The library's code without its hooks, so that nothing stands between a network and the driver while its latency is
+# measured.
+add_library(kernlap_networks INTERFACE)
+foreach(module cl scope sync sched graph registry network ops onnx npy)
+  target_link_libraries(kernlap_networks INTERFACE kernlap_${module} $<TARGET_OBJECTS:kernlap_${module}>)
+endforeach()
+target_link_libraries(kernlap_networks INTERFACE kernlap_base kernlap_capture OpenCL::OpenCL)
+
+add_executable(kernlap_model_runner arguments.cpp main.cpp peaks.cpp)
+kernlap_helper(kernlap_model_runner)
+target_link_libraries(kernlap_model_runner PRIVATE kernlap_networks)
+kernlap_embed(kernlap_model_runner peaks.cl)
+add_dependencies(kernlap_cli kernlap_model_runner)

@@ -1,0 +1,93 @@
+#include "cli/model_runner/peaks.hpp"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "base/clock.hpp"
+#include "base/disk_cache.hpp"
+#include "base/query.hpp"
+#include "kernlap/queue.hpp"
+#include "runtime/cl/program_cache.hpp"
+
+namespace kernlap::model {
+namespace {
+
+constexpr std::string_view kPeaksSource =
+#include "peaks.cl.inc"
+    ;
+
+/// Long enough for the host's clock to do, which works with drivers whose stamps do not.
+constexpr double kLongEnough = 0.02;
+
+class PeakMeter {
+ public:
+  explicit PeakMeter(const Device& device)
+      : device_(device),
+        program_(device.build(std::string(kPeaksSource), fmt::format("-w -DVECTOR=float{}", lanes_))) {}
+
+  double operations() const {
+    const std::size_t items =
+        query<cl_uint>(clGetDeviceInfo, device_.get(), CL_DEVICE_MAX_COMPUTE_UNITS) * (lanes_ == 4 ? 2048 : 64);
+    const Buffer values = filled(items * lanes_ * sizeof(float));
+    const Kernel kernel(program_, "multiply");
+    const auto launch = [&](int rounds) { queue_.launch(kernel, {{items}}, {values, 0.5F, rounds}); };
+    return best_rate(launch) * 12 * static_cast<double>(items * lanes_);
+  }
+
+  double bytes() const {
+    const std::size_t most = std::min<std::size_t>(
+        256 << 20, query<cl_ulong>(clGetDeviceInfo, device_.get(), CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 2);
+    const Kernel kernel(program_, "copy");
+    for (std::size_t size = 1 << 16;; size *= 4) {
+      const std::vector<Argument> buffers{filled(size), device_.allocate(size)};
+      const auto launch = [&](int times) {
+        while (times-- > 0) queue_.launch(kernel, {{size / sizeof(float) / lanes_}}, buffers);
+      };
+      seconds(launch, 1);
+      if (size * 4 > most || seconds(launch, 1) > kLongEnough) return best_rate(launch) * 2 * static_cast<double>(size);
+    }
+  }
+
+ private:
+  Buffer filled(std::size_t size) const {
+    return device_.allocate(size, std::vector<float>(size / sizeof(float), 1).data());
+  }
+
+  double seconds(const std::function<void(int)>& launch, int amount) const {
+    const Nanoseconds begin = host_now();
+    launch(amount);
+    queue_.finish();
+    return static_cast<double>(host_now() - begin) * 1e-9;
+  }
+
+  /// Of `launch`'s amounts in a second.
+  double best_rate(const std::function<void(int)>& launch) const {
+    double best = 0;
+    for (int amount = 1, trials = 0; trials < 6;) {
+      const double time = seconds(launch, amount);
+      best = std::max(best, amount / time);
+      time < kLongEnough&& amount < (1 << 30) ? amount *= 2 : ++trials;
+    }
+    return best;
+  }
+
+  const Device& device_;
+  const std::size_t lanes_ = device_.info().is_gpu ? 4 : 16;
+  const Program program_;
+  const Queue queue_{device_};
+};
+
+}  // namespace
+
+Peaks device_peaks(const Device& device) {
+  const std::string key = identity_of(device) + std::string(kPeaksSource);
+  Peaks peaks;
+  if (std::istringstream(read_cached("peaks", key).value_or("")) >> peaks.operations >> peaks.bytes) return peaks;
+  const PeakMeter meter(device);
+  peaks = {meter.operations(), meter.bytes()};
+  write_cached("peaks", key, fmt::format("{} {}", peaks.operations, peaks.bytes));
+  return peaks;
+}
+
+}  // namespace kernlap::model

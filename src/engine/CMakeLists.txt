@@ -1,0 +1,6 @@
+foreach(module graph registry network ops)
+  add_subdirectory(${module})
+endforeach()
+if(KERNLAP_BUILD_ONNX)
+  add_subdirectory(onnx)
+endif()

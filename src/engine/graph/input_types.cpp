@@ -1,0 +1,105 @@
+#include "engine/graph/input_types.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace kernlap::graph {
+namespace {
+
+using Symbols = std::map<std::string, std::int64_t>;
+
+std::string declared_text(const Graph::Input& input) {
+  const char* data = input.data == DataType::int64 ? "integer " : "";
+  if (!input.dimensions) return fmt::format("{}of any shape", data);
+  std::vector<std::string> sizes;
+  for (const auto& [size, symbol] : *input.dimensions)
+    sizes.push_back(size ? std::to_string(*size) : '[' + (symbol.empty() ? "?" : symbol) + ']');
+  return fmt::format("{}{}{}", data, sizes.empty() ? "scalar" : "", fmt::join(sizes, "x"));
+}
+
+void match(const Graph::Input& input, const TensorType& type, Symbols& symbols) {
+  const auto refuse = [&](const std::string& more = {}) {
+    throw Error(fmt::format("the input '{}' is {}, but was given as {}{}", input.name, declared_text(input),
+                            type.text(), more));
+  };
+  if (type.data != input.data) refuse(type.data == DataType::float32 ? " of float32" : "");
+  if (!input.dimensions) return;
+  if (type.shape.size() != input.dimensions->size()) refuse();
+  for (std::size_t axis = 0; axis < type.shape.size(); ++axis) {
+    const auto& [size, symbol] = (*input.dimensions)[axis];
+    if (size && *size != type.shape[axis]) refuse();
+    if (!symbol.empty() && symbols.emplace(symbol, type.shape[axis]).first->second != type.shape[axis])
+      refuse(fmt::format(", where {} is already {}", symbol, symbols[symbol]));
+  }
+}
+
+Shape settle(const Graph::Input& input, Symbols& symbols, std::vector<std::string>& warnings) {
+  const auto refuse = [&] {
+    throw Error(fmt::format("the input '{0}' is {1}. Choose its shape, with --shape {0}=... or CompileOptions::shapes",
+                            input.name, declared_text(input)));
+  };
+  if (!input.dimensions) refuse();
+  Shape shape;
+  for (const auto& [size, symbol] : *input.dimensions) {
+    if (size || symbols.contains(symbol)) {
+      shape.push_back(size ? *size : symbols[symbol]);
+      continue;
+    }
+    if (!shape.empty()) refuse();
+    shape.push_back(1);
+    if (!symbol.empty()) symbols[symbol] = 1;
+    warnings.push_back(fmt::format("The input '{}' is {}, and no shape was given, so its first dimension is 1.",
+                                   input.name, declared_text(input)));
+  }
+  return shape;
+}
+
+}  // namespace
+
+std::size_t find_input(const std::vector<Value>& inputs, std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Value& input : inputs) {
+    if (input.name == name) return names.size();
+    names.push_back(input.name);
+  }
+  throw Error(
+      fmt::format("there is no input named '{}'. {}", name,
+                  names.empty() ? "There are none" : fmt::format("The inputs are '{}'", fmt::join(names, "', '"))));
+}
+
+std::vector<Value> input_types(const Graph& graph, const Given& given, std::vector<std::string>& warnings) {
+  std::vector<Value> inputs;
+  inputs.reserve(graph.inputs.size());
+  for (const Graph::Input& input : graph.inputs) inputs.push_back({input.name, {input.data}});
+
+  Symbols symbols;
+  for (const auto& [name, shape] : given.shapes) inputs[find_input(inputs, name)].type.shape = shape;
+  for (const auto& [name, value] : given.values) {
+    TensorType& type = inputs[find_input(inputs, name)].type;
+    if (given.shapes.contains(name) && type.shape != value.shape()) {
+      throw Error(fmt::format("the input '{}' was given the shape {}, but contents of {}", name, type.text(),
+                              value.type().text()));
+    }
+    type = value.type();
+  }
+  const auto is_given = [&](const Value& input) {
+    return given.shapes.contains(input.name) || given.values.contains(input.name);
+  };
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (is_given(inputs[index])) match(graph.inputs[index], inputs[index].type, symbols);
+  }
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    Value& input = inputs[index];
+    if (!is_given(input)) input.type.shape = settle(graph.inputs[index], symbols, warnings);
+    try {
+      if (input.type.count() == 0) input.constant = Tensor::of_bytes(input.type, {});
+    } catch (const Error& error) {
+      throw Error(fmt::format("the input '{}': {}", input.name, error.what()));
+    }
+  }
+  return inputs;
+}
+
+}  // namespace kernlap::graph

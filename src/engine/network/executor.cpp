@@ -1,0 +1,201 @@
+#include "engine/network/executor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "kernlap/scope.hpp"
+#include "runtime/cl/status.hpp"
+#include "runtime/sync/event_core.hpp"
+
+namespace kernlap::network {
+
+using Kind = Recipe::Place::Kind;
+
+Executor::Executor(const Compiled& compiled, const Device& device, std::size_t most_queues)
+    : recipe_(compiled.recipe), device_(device), schedule_(graph::make_schedule(recipe_.flow, most_queues)) {
+  graph::verify(recipe_.flow, schedule_);
+  device_bytes_ = std::accumulate(schedule_.buffer_bytes.begin(), schedule_.buffer_bytes.end(), recipe_.constant_bytes);
+  std::size_t input_bytes = 0;
+  for (const Value& input : compiled.inputs) input_bytes += input.type.bytes();
+  check_fits(device_bytes_ + input_bytes, compiled.limits);
+
+  while (queues_.size() < schedule_.queues) {
+    cl_int status = CL_SUCCESS;
+    const auto queue =
+        Handle<cl_command_queue>::adopt(clCreateCommandQueue(device.context(), device.get(), 0, &status));
+    check_status(status, "create a queue on " + device.info().name);
+    queues_.push_back(Queue::retain(queue.get()));
+  }
+  allocate_buffers();
+  cut_into_segments();
+}
+
+void Executor::allocate_buffers() {
+  for (std::size_t tensor = 0; tensor < recipe_.flow.tensors.size(); ++tensor) {
+    if (recipe_.flow.tensors[tensor].is_kept)
+      kept_position_.emplace(schedule_.buffer_of[tensor], kept_position_.size());
+  }
+  for (const std::size_t bytes : schedule_.buffer_bytes)
+    buffers_.push_back(kept_position_.contains(buffers_.size()) ? Buffer() : device_.allocate(bytes));
+}
+
+std::vector<Buffer> Executor::allocate_kept() const {
+  std::vector<Buffer> kept(kept_position_.size());
+  for (const auto& [buffer, position] : kept_position_)
+    kept[position] = device_.allocate(schedule_.buffer_bytes[buffer]);
+  return kept;
+}
+
+bool Executor::is_bound(Step::Memory memory) const {
+  const auto [kind, index] = recipe_.places[memory.detail];
+  return kind == Kind::input || (kind == Kind::tensor && recipe_.flow.tensors[index].is_kept);
+}
+
+const Buffer& Executor::buffer(Step::Memory memory, const Bindings& bindings) const {
+  const auto [kind, index] = recipe_.places[memory.detail];
+  if (kind == Kind::input) return bindings.inputs[index];
+  if (kind == Kind::constant) return recipe_.constants[index];
+  const std::size_t buffer = schedule_.buffer_of[index];
+  return buffers_[buffer] ? buffers_[buffer] : (*bindings.kept)[kept_position_.at(buffer)];
+}
+
+Executor::Command Executor::prepare(const Recipe::Work& step,
+                                    const std::variant<Recipe::Launch, Recipe::Call>& source) const {
+  Command command{&step, std::get_if<Recipe::Call>(&source), std::get_if<Recipe::Launch>(&source), step.name};
+  if (command.launch == nullptr) return command;
+  try {
+    command.kernel = Handle<cl_kernel>::retain(
+        Kernel(recipe_.programs[command.launch->program].program, command.launch->kernel).get());
+    command.range = PackedRange(command.launch->range);
+    const Bindings none;
+    for (std::uint32_t index = 0; index < command.launch->arguments.size(); ++index) {
+      const auto& argument = command.launch->arguments[index];
+      const auto* memory = std::get_if<Step::Memory>(&argument);
+      if (memory != nullptr && is_bound(*memory)) {
+        command.bound_arguments.emplace_back(index, *memory);
+      } else {
+        (memory != nullptr ? Argument(buffer(*memory, none)) : std::get<Argument>(argument))
+            .set(command.kernel.get(), index);
+      }
+    }
+  } catch (const Error& error) {
+    throw Error(fmt::format("node '{}': {}", step.name, error.what()));
+  }
+  return command;
+}
+
+void Executor::cut_into_segments() {
+  std::vector<bool> is_awaited(recipe_.steps.size());
+  for (const std::vector<std::size_t>& waits : schedule_.waits) {
+    for (const std::size_t step : waits) is_awaited[step] = true;
+  }
+  for (const Recipe::Output& output : recipe_.outputs) {
+    for (const std::size_t step : output.after) is_awaited[step] = true;
+  }
+
+  std::vector<std::optional<std::size_t>> latest(queues_.size());
+  std::vector<bool> is_open(queues_.size());
+  for (std::size_t step = 0; step < recipe_.steps.size(); ++step) {
+    const std::size_t queue = schedule_.queue_of[step];
+    std::vector<std::size_t> waits;
+    for (const std::size_t awaited : schedule_.waits[step]) waits.push_back(last_segment_[awaited]);
+    for (const auto& source : recipe_.steps[step].commands) {
+      const bool is_call = std::holds_alternative<Recipe::Call>(source);
+      if (is_call || !is_open[queue] || !waits.empty()) {
+        // A call may use other queues or the host, so the queue's own order does not reach into it or out of it.
+        if (latest[queue] && (is_call || segments_[*latest[queue]].commands.front().call != nullptr))
+          waits.push_back(*latest[queue]);
+        latest[queue] = segments_.size();
+        segments_.push_back({queue, std::exchange(waits, {})});
+      }
+      segments_[*latest[queue]].commands.push_back(prepare(recipe_.steps[step], source));
+      is_open[queue] = !is_call;
+      has_calls_ |= is_call;
+    }
+    if (is_awaited[step]) is_open[queue] = false;
+    last_segment_.push_back(*latest[queue]);
+  }
+}
+
+void Executor::launch_all(cl_command_queue queue, const Segment& segment, const Bindings& bindings,
+                          std::span<const cl_event> waits, cl_event* event) const {
+  const std::vector<Command>& commands = segment.commands;
+  for (auto command = commands.begin(); command != commands.end();) {
+    const Recipe::Work* step = command->step;
+    const Scope scope(command->step_name);
+    for (; command != commands.end() && command->step == step; ++command) {
+      for (const auto& [index, memory] : command->bound_arguments)
+        Argument(buffer(memory, bindings)).set(command->kernel.get(), index);
+      const cl_int status = command->range.enqueue(queue, command->kernel.get(), std::exchange(waits, {}),
+                                                   command + 1 == commands.end() ? event : nullptr);
+      if (status != CL_SUCCESS)
+        throw Error(fmt::format("{} of node '{}': {}", command->launch->kernel, step->name, describe_status(status)));
+    }
+  }
+}
+
+Event Executor::start_call(const Command& command, const Queue& queue, const Bindings& bindings,
+                           const Queue::Events& after) const {
+  const Scope scope(command.step->name);
+  Queue::Events events = after;
+  try {
+    std::vector<Buffer> buffers;
+    buffers.reserve(command.call->memory.size());
+    for (const Step::Memory memory : command.call->memory) buffers.push_back(buffer(memory, bindings));
+    events.push_back(command.call->action(queue, buffers, after));
+  } catch (...) {
+    events.push_back(
+        detail::EventCore::make_failed(fmt::format("node '{}': {}", command.step->name, describe_current_exception())));
+  }
+  return when_all(events);
+}
+
+std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindings) {
+  // The last run may still be using our buffers on any queue. A queue gives a marker for an empty command.
+  Queue::Events earlier;
+  if (queues_.size() > 1 && previous_run_.state() != Event::State::complete) {
+    for (const Queue& queue : queues_) earlier.push_back(queue.enqueue("a marker", [](auto...) { return CL_SUCCESS; }));
+  }
+
+  std::vector<Event> events;
+  std::vector<bool> has_begun(queues_.size());
+  for (const Segment& segment : segments_) {
+    Queue::Events after = has_begun[segment.queue] ? Queue::Events() : earlier;
+    has_begun[segment.queue] = true;
+    for (const std::size_t awaited : segment.waits) after.push_back(events[awaited]);
+    const Queue& queue = queues_[segment.queue];
+    const auto launch = [this, &segment, bindings](cl_command_queue target, std::uint32_t count, const cl_event* waits,
+                                                   cl_event* event) {
+      launch_all(target, segment, *bindings, {waits, count}, event);
+      return CL_SUCCESS;
+    };
+    const Command& first = segment.commands.front();
+    events.push_back(first.call != nullptr
+                         ? start_call(first, queue, *bindings, after)
+                         : queue.enqueue(fmt::format("the kernels up to node '{}'", segment.commands.back().step->name),
+                                         launch, after));
+  }
+  for (const auto& queue : queues_) clFlush(queue.get());
+  // A Queue remembers a failure, which must not reach the next run. Only behind a call can it meet one later than this.
+  const auto has_failed = [](const Event& event) {
+    const detail::EventCore* core = detail::EventCore::of(event);
+    return core != nullptr && core->state() == Event::State::failed;
+  };
+  if (has_calls_ || std::ranges::any_of(events, has_failed)) {
+    for (Queue& queue : queues_) queue = Queue::retain(queue.get());
+  }
+
+  std::vector<Event> results;
+  for (const Recipe::Output& output : recipe_.outputs) {
+    Queue::Events writers;
+    for (const std::size_t step : output.after) writers.push_back(events[last_segment_[step]]);
+    results.push_back(when_all(writers));
+  }
+  results.push_back(previous_run_ = when_all(events));
+  return results;
+}
+
+}  // namespace kernlap::network

@@ -1,0 +1,65 @@
+#include "engine/network/queue_trial.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/ranks.hpp"
+#include "engine/network/programs.hpp"
+#include "kernlap/scope.hpp"
+
+namespace kernlap::network {
+namespace {
+
+class Trial {
+ public:
+  Trial(Executor& executor, const std::vector<Buffer>& inputs)
+      : executor_(executor),
+        bindings_(std::make_shared<Bindings>(
+            Bindings{inputs, std::make_shared<const std::vector<Buffer>>(executor.allocate_kept())})) {}
+
+  void run() {
+    const Nanoseconds begin = host_now();
+    executor_.start(bindings_).back().wait();
+    times_.push_back(host_now() - begin);
+  }
+
+  double median() { return static_cast<double>(kernlap::median(times_)); }
+
+ private:
+  Executor& executor_;
+  std::shared_ptr<const Bindings> bindings_;
+  std::vector<Nanoseconds> times_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> fastest_executor(const Compiled& compiled, const Device& device) {
+  constexpr std::size_t kQueues = 4;
+  constexpr int kRounds = 7;
+  constexpr double kWorthwhile = 0.95;
+  auto single = std::make_unique<Executor>(compiled, device, 1);
+  if (!is_real_gpu(device) || single->needs_each_run_over() ||
+      graph::make_schedule(compiled.recipe.flow, kQueues).queues == 1) {
+    return single;
+  }
+  try {
+    const Scope scope("(queue trial)");
+    auto several = std::make_unique<Executor>(compiled, device, kQueues);
+    std::vector<Buffer> zeros;
+    for (const Value& input : compiled.inputs) {
+      const std::vector<std::byte> bytes(input.type.bytes());
+      zeros.push_back(input.constant ? Buffer() : device.allocate(bytes.size(), bytes.data()));
+    }
+    Trial one(*single, zeros);
+    Trial more(*several, zeros);
+    for (int round = 0; round < kRounds; ++round) {
+      one.run();
+      more.run();
+    }
+    if (more.median() < kWorthwhile * one.median()) return several;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): two plans may not fit at once. A real run reports the rest.
+  }
+  return single;
+}
+
+}  // namespace kernlap::network

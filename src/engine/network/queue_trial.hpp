@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/network/executor.hpp"
+
+namespace kernlap::network {
+
+/// With one queue, unless more are measured to be faster. Only a GPU's networks of plain launches are tried: one kernel
+/// fills a CPU device, and other implementations may not expect to be run on made-up inputs.
+std::unique_ptr<Executor> fastest_executor(const Compiled& compiled, const Device& device);
+
+}  // namespace kernlap::network

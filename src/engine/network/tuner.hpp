@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/network/recipe.hpp"
+
+namespace kernlap::network {
+
+/// Picks among a layer's candidates: the one that was measured fastest on this device, now or earlier, or else the
+/// first. What it remembers depends on the layer's shapes and attributes, not on any name.
+class Tuner {
+ public:
+  Tuner(Device device, KernelForm form, graph::MemoryLimits limits, bool measures)
+      : device_(std::move(device)), form_(form), limits_(limits), measures_(measures) {}
+
+  /// `prepare` is the layer's whole implementation. In the other form of kernel, it is the reference for the results.
+  std::size_t choose(const Layer& layer, const std::function<void(Step&)>& prepare,
+                     const std::vector<Step::Candidate>& candidates);
+
+  std::vector<std::string> warnings;
+
+ private:
+  std::optional<std::size_t> fastest(const Layer& layer, const std::function<void(Step&)>& prepare,
+                                     const std::vector<Step::Candidate>& candidates);
+
+  const Device device_;
+  const KernelForm form_;
+  const graph::MemoryLimits limits_;
+  const bool measures_;
+  std::map<std::string, std::string> unsaved_;  ///< What the disk cache did not take.
+};
+
+}  // namespace kernlap::network

@@ -1,0 +1,117 @@
+// The default boxes of an SSD detector, as OpenVINO's PriorBox-8 makes them.
+#include <cmath>
+
+#include "engine/ops/built_in.hpp"
+#include "engine/ops/shapes.hpp"
+
+namespace kernlap::ops {
+namespace {
+
+struct Extent {
+  double height;
+  double width;
+};
+
+/// From an image or feature map, or from two integers.
+Extent extent_of(const Layer& layer, std::size_t input) {
+  std::span<const std::int64_t> sizes = layer.shape(input);
+  if (layer.input(input).type == TensorType{DataType::int64, {2}}) sizes = layer.known(input).integers();
+  require(sizes.size() >= 2 && std::ranges::min(sizes.last(2)) > 0, "input {} gives no height and width", input);
+  require_modest(sizes, "its sizes");
+  return {static_cast<double>(sizes[sizes.size() - 2]), static_cast<double>(sizes.back())};
+}
+
+std::vector<float> positive_list(const Layer& layer, const char* name) {
+  std::vector<float> values = layer.reals(name, std::vector<float>());
+  for (const float value : values)
+    require(value > 0 && std::isfinite(value), "{} in '{}' is not positive", value, name);
+  return values;
+}
+
+/// Those other than 1.
+std::vector<double> aspect_ratios(const Layer& layer) {
+  std::vector<double> ratios{1};
+  for (const double ratio : positive_list(layer, "aspect_ratio")) {
+    if (std::ranges::any_of(ratios, [&](double known) { return std::abs(known - ratio) < 1e-6; })) continue;
+    ratios.push_back(ratio);
+    if (layer.integer("flip", 0) != 0) ratios.push_back(1 / ratio);
+  }
+  ratios.erase(ratios.begin());
+  return ratios;
+}
+
+/// The boxes of one cell, in pixels.
+std::vector<Extent> box_extents(const Layer& layer, const Extent& image) {
+  const std::vector<float> smallest = positive_list(layer, "min_size");
+  const std::vector<float> largest = positive_list(layer, "max_size");
+  require(!smallest.empty(), "it needs a 'min_size'");
+  require(largest.empty() || largest.size() == smallest.size(), "it has {} of 'max_size' for {} of 'min_size'",
+          largest.size(), smallest.size());
+  const bool scales_all = layer.integer("scale_all_sizes", 1) != 0;
+  const bool square_first = layer.integer("min_max_aspect_ratios_order", 1) != 0;
+  const double unit = scales_all ? 1 : image.height;
+  const std::vector<double> ratios = aspect_ratios(layer);
+
+  std::vector<Extent> boxes;
+  for (std::size_t index = 0; index < smallest.size(); ++index) {
+    const double size = smallest[index] * unit;
+    const auto add_large_square = [&] {
+      if (largest.empty()) return;
+      require(largest[index] > smallest[index], "the 'max_size' {} is not above its 'min_size' {}", largest[index],
+              smallest[index]);
+      const double side = std::sqrt(size * largest[index]);
+      boxes.push_back({side, side});
+    };
+    boxes.push_back({size, size});
+    if (square_first) add_large_square();
+    if (scales_all || index + 1 == smallest.size()) {
+      const double base = scales_all ? size : smallest.front() * unit;
+      for (const double ratio : ratios) boxes.push_back({base / std::sqrt(ratio), base * std::sqrt(ratio)});
+    }
+    if (!square_first) add_large_square();
+  }
+  return boxes;
+}
+
+void infer_prior_box(Layer& layer) {
+  const Extent grid = extent_of(layer, 0);
+  const Extent image = extent_of(layer, 1);
+  const std::vector<Extent> boxes = box_extents(layer, image);
+  std::vector<float> variances = positive_list(layer, "variance");
+  require(variances.size() <= 1 || variances.size() == 4, "it takes 0, 1 or 4 of 'variance', not {}", variances.size());
+  if (variances.empty()) variances = {0.1F};
+
+  double step = layer.real("step", 0);
+  if (layer.integer("scale_all_sizes", 1) == 0) step = step == -1 ? image.height / grid.height : step * image.height;
+  require(step >= 0, "its 'step' is negative");
+  const double offset = step == 0 ? 0.5 : layer.real("offset", 0.5F);
+  const Extent pitch = step == 0 ? Extent{image.height / grid.height, image.width / grid.width} : Extent{step, step};
+  const bool clips = layer.integer("clip", 0) != 0;
+
+  const Shape cells{static_cast<std::int64_t>(grid.height), static_cast<std::int64_t>(grid.width)};
+  const std::size_t count = TensorType{DataType::float32, {2, cells[0], cells[1], std::ssize(boxes), 4}}.count();
+  constexpr std::size_t kMostValues = 1 << 26;
+  require(count <= kMostValues, "it would make {} values, and the limit is {}", count, kMostValues);
+  std::vector<float> values;
+  values.reserve(count);
+  const auto add = [&](double fraction) {
+    values.push_back(static_cast<float>(clips ? std::clamp(fraction, 0.0, 1.0) : fraction));
+  };
+  for (std::int64_t cell = 0; cell < product(cells); ++cell) {
+    const auto [row, column] = std::div(cell, cells[1]);
+    for (const Extent& box : boxes) {
+      for (const double side : {-0.5, 0.5}) {
+        add(((static_cast<double>(column) + offset) * pitch.width + side * box.width) / image.width);
+        add(((static_cast<double>(row) + offset) * pitch.height + side * box.height) / image.height);
+      }
+    }
+  }
+  while (values.size() < count) values.push_back(variances[values.size() % variances.size()]);
+  layer.outputs.front().constant = Tensor::of_floats({2, static_cast<std::int64_t>(count / 2)}, std::move(values));
+}
+
+}  // namespace
+
+void add_prior_box(Registry& registry) { registry.add("PriorBox", Operator{infer_prior_box}); }
+
+}  // namespace kernlap::ops

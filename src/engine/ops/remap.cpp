@@ -1,0 +1,115 @@
+#include "engine/ops/remap.hpp"
+
+#include "engine/ops/kernel_call.hpp"
+#include "engine/ops/shapes.hpp"
+
+namespace kernlap::ops {
+namespace {
+
+constexpr std::string_view kRemapSource =
+#include "remap.cl.inc"
+    ;
+
+}  // namespace
+
+Shape Remap::shape() const {
+  Shape sizes(axes.size());
+  std::ranges::transform(axes, sizes.begin(), &Axis::size);
+  return sizes;
+}
+
+Remap whole(const Shape& shape) {
+  Remap remap;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) remap.axes.push_back({shape[axis], product(shape, axis + 1)});
+  return remap;
+}
+
+Remap expansion(const Shape& from, const Shape& to) {
+  if (broadcast(from, to) != to) throw Error(fmt::format("{} does not broadcast to {}", text_of(from), text_of(to)));
+  Remap remap = whole(from);
+  remap.axes.insert(remap.axes.begin(), to.size() - from.size(), {});
+  for (std::size_t axis = 0; axis < to.size(); ++axis) {
+    if (remap.axes[axis].size != to[axis]) remap.axes[axis] = {to[axis], 0};
+  }
+  return remap;
+}
+
+Remap simplified(Remap remap) {
+  std::vector<Remap::Axis> axes;
+  for (Remap::Axis& axis : remap.axes) {
+    if (axis.size == 1 && axis.picks.empty()) continue;
+    if (!axes.empty() && axes.back().picks.empty() && axis.picks.empty() &&
+        axes.back().stride == axis.size * axis.stride) {
+      axes.back() = {axes.back().size * axis.size, axis.stride};
+    } else {
+      axes.push_back(std::move(axis));
+    }
+  }
+  if (axes.empty()) axes.emplace_back();
+  return {remap.start, std::move(axes)};
+}
+
+std::vector<std::int32_t> positions(const Remap& remap) {
+  if (product(remap.shape()) == 0) return {};  // However long the other axes are.
+  std::vector<std::int32_t> result{static_cast<std::int32_t>(remap.start)};
+  for (const auto& [size, stride, picks] : simplified(remap).axes) {
+    std::vector<std::int32_t> longer;
+    longer.reserve(result.size() * size);
+    for (const std::int32_t outer : result) {
+      for (std::int64_t index = 0; index < size; ++index) {
+        const std::int64_t pick = picks.empty() ? index : picks[index];
+        longer.push_back(outer == Remap::kFill || pick == Remap::kFill
+                             ? Remap::kFill
+                             : static_cast<std::int32_t>(outer + pick * stride));
+      }
+    }
+    result = std::move(longer);
+  }
+  return result;
+}
+
+std::size_t remapped_bytes(const Layer& layer) {
+  std::size_t written = 0;
+  for (const Value& output : layer.outputs) written += output ? output.type.bytes() : 0;
+  return std::min(layer.input(0).type.bytes(), written) + written;
+}
+
+Tensor apply(const Remap& remap, const Tensor& source, const std::optional<Tensor>& fill) {
+  return with_elements(source, [&]<class Element>(std::span<const Element> elements) {
+    const Element filler = fill ? *reinterpret_cast<const Element*>(fill->bytes().data()) : 0;
+    const std::vector<std::int32_t> from = positions(remap);
+    std::vector<Element> result(from.size());
+    std::ranges::transform(from, result.begin(),
+                           [&](std::int32_t at) { return at == Remap::kFill ? filler : elements[at]; });
+    return tensor_of(remap.shape(), std::move(result));
+  });
+}
+
+void launch_remap(Step& step, const Remap& remap, Step::Memory source, Step::Memory target,
+                  std::optional<Step::Memory> fill) {
+  const std::vector<Remap::Axis> axes = simplified(remap).axes;
+  KernelCall call(step, "remap", {source, target});
+  std::vector<std::int32_t> picks;
+  std::string locate;
+  for (std::size_t number = 0; number < axes.size(); ++number) {
+    const Remap::Axis& axis = axes[axes.size() - 1 - number];
+    const auto named = [&](std::string_view part, std::int64_t value) {
+      return call.size(fmt::format("{}{}", part, number), value);
+    };
+    const bool is_middle = number > 0 && number + 1 < axes.size();
+    const std::string size = is_middle ? named("SIZE", axis.size) : "";
+    const std::string index = is_middle ? "rest % " + size : number == 0 ? "column" : "rest";
+    const std::string stride = named("STRIDE", axis.stride);
+    locate += axis.picks.empty()
+                  ? fmt::format(" STEP({}, {})", index, stride)
+                  : fmt::format(" PICKED_STEP({}, {}, {})", index, stride, named("FIRST", std::ssize(picks)));
+    if (is_middle) locate += fmt::format(" rest /= {};", size);
+    picks.insert(picks.end(), axis.picks.begin(), axis.picks.end());
+  }
+  if (!picks.empty()) call.parameter("int", "picks", upload_indices(step, picks));
+  if (fill) call.parameter("float", "fill", *fill);
+  call.define("LOCATE", locate).define("FILL", fill ? "*fill" : "0").size("START", remap.start);
+  call.launch_for_each(kRemapSource, product(remap.shape()) / axes.back().size, axes.back().size);
+}
+
+}  // namespace kernlap::ops

@@ -1,0 +1,5 @@
+add_subdirectory(capture)
+add_subdirectory(attach)
+if(KERNLAP_BUILD_CLI)
+  add_subdirectory(annotate)
+endif()

@@ -1,0 +1,28 @@
+// Finds the functions that the program would have called without us, and puts the recorder's hooks in front of them.
+// The dynamic linker still chooses and loads the loader, exactly as it would have.
+#pragma once
+
+#include "record/capture/entry_points.hpp"
+
+namespace kernlap::attach {
+
+using SymbolLookup = void* (*)(void* handle, const char* name);
+
+/// The C library's dlsym.
+SymbolLookup real_dlsym();
+
+/// The definition of `name` that follows ours in the global scope; null if there is none.
+void* find_next(const char* name);
+
+/// What `name` would mean to the code at `caller` without us; null if nothing.
+void* find_for_caller(const void* caller, const char* name);
+
+/// The table for code at `caller` that is linked with OpenCL. An entry is null if its loader lacks the function.
+const cl_icd_dispatch& table_for_caller(const void* caller);
+
+/// The table for the loader that holds `function`.
+const cl_icd_dispatch& table_for_loader(const void* function);
+
+bool is_loader(const char* path);
+
+}  // namespace kernlap::attach

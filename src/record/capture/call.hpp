@@ -1,0 +1,82 @@
+#pragma once
+
+#include <tuple>
+#include <type_traits>
+
+#include "record/capture/entry_points.hpp"
+#include "record/capture/recorder.hpp"
+
+namespace kernlap::capture {
+
+/// One call from the program on its way to the driver. `real` is the function that it meant; `next` is the table
+/// behind us, for calls of our own.
+struct Passage {
+  const Dispatch& next;
+  ThreadState& thread;
+  Function function;
+  Nanoseconds begin = 0;
+  Nanoseconds end = 0;
+  cl_int status = CL_SUCCESS;
+
+  trace::Id function_id() const { return static_cast<trace::Id>(function); }
+  trace::Unsigned duration() const { return static_cast<trace::Unsigned>(end - begin); }
+
+  /// Starts the clock, and notes that a call which may never return has begun.
+  void announce(trace::Id kernel = 0) {
+    if (begin == 0) begin = host_now();
+    emit(begin, trace::Entered{function_id(), kernel}, thread);
+  }
+
+  void record(trace::Id queue = 0) const { emit(begin, trace::Call{function_id(), duration(), status, queue}, thread); }
+};
+
+template <Function F>
+struct Call : Passage {
+  Pointer<F> real;
+
+  /// Calls the real function, and notes its time and status.
+  template <class... Arguments>
+  auto invoke(Arguments... arguments) {
+    return invoke_as(real, arguments...);
+  }
+
+  /// Invokes and records.
+  template <class... Arguments>
+  auto forward(Arguments... arguments) {
+    const RecordOnReturn recorder{*this};
+    return invoke(arguments...);
+  }
+
+ private:
+  struct RecordOnReturn {
+    const Passage& call;
+    ~RecordOnReturn() { call.record(); }
+  };
+
+  template <class Result, class... Parameters>
+  Result invoke_as(Result (*target)(Parameters...), std::type_identity_t<Parameters>... arguments) {
+    using Last = std::tuple_element_t<sizeof...(Parameters), std::tuple<void*, Parameters...>>;
+    if (begin == 0) begin = host_now();
+    if constexpr (std::is_void_v<Result>) {
+      target(arguments...);
+      end = host_now();
+    } else if constexpr (std::is_same_v<Result, cl_int>) {
+      status = target(arguments...);
+      end = host_now();
+      return status;
+    } else if constexpr (std::is_same_v<Last, cl_int*>) {
+      cl_int*& error = std::get<sizeof...(Parameters) - 1>(std::tie(arguments...));
+      if (error == nullptr) error = &status;
+      Result result = target(arguments...);
+      end = host_now();
+      status = result != nullptr && *error >= CL_SUCCESS ? CL_SUCCESS : *error;
+      return result;
+    } else {
+      Result result = target(arguments...);
+      end = host_now();
+      return result;
+    }
+  }
+};
+
+}  // namespace kernlap::capture

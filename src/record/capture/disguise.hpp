@@ -1,0 +1,37 @@
+// We turn profiling on in every queue. This keeps the program from noticing.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "record/capture/entry_points.hpp"
+
+namespace kernlap::capture {
+
+using PropertyList = std::vector<cl_queue_properties>;
+
+/// `properties` with profiling turned on; empty if it is on already, or the queue is on the device.
+PropertyList with_profiling(const cl_queue_properties* properties);
+
+/// A property list with its terminator; empty for null.
+PropertyList copy_of(const cl_queue_properties* properties);
+
+struct Disguise {
+  bool hides_profiling = false;
+  std::optional<PropertyList> original_list;  ///< If we passed the driver another.
+  cl_device_id device = nullptr;              ///< Kept, because a queue's events may outlive it.
+};
+
+/// Call it for every new queue, whose address may have been another's.
+void set_disguise(cl_command_queue queue, Disguise disguise);
+Disguise disguise_of(cl_command_queue queue);
+
+cl_command_queue_properties as_program_sees(cl_command_queue queue, cl_command_queue_properties properties);
+
+/// clGetCommandQueueInfo and clGetEventProfilingInfo, as they would answer without us.
+cl_int disguised_queue_info(const Dispatch& next, cl_command_queue queue, cl_command_queue_info name, std::size_t size,
+                            void* value, std::size_t* size_out);
+cl_int disguised_profiling_info(const Dispatch& next, cl_event event, cl_profiling_info name, std::size_t size,
+                                void* value, std::size_t* size_out);
+
+}  // namespace kernlap::capture

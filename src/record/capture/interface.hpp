@@ -1,0 +1,21 @@
+// What libkernlap_capture.so offers to the ways in. Only C types cross it, because each side has its own libstdc++.
+// It is private to one build of kernlap.
+#pragma once
+
+#include "record/capture/entry_points.hpp"
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// Returns a table of hooks that record each call and pass it on to `next`, which is copied. Never null: without
+/// hooks to spare, it is `next` itself. `loader`, a path to note in the trace, must last.
+const cl_icd_dispatch* kernlap_capture_attach_layer(const cl_icd_dispatch* next, const char* loader) noexcept;
+
+/// The same for a way in that stands in front of a loader. Its hooks step aside if other hooks of ours turn out to
+/// lie behind `next`, so that a call is recorded once.
+const cl_icd_dispatch* kernlap_capture_attach_interposer(const cl_icd_dispatch* next, const char* loader) noexcept;
+
+/// The loader is going away: kernlap makes no more calls of its own.
+void kernlap_capture_detach() noexcept;
+}
+#pragma GCC visibility pop

@@ -1,0 +1,88 @@
+#include "record/capture/memory.hpp"
+
+#include <map>
+
+#include "base/query.hpp"
+#include "record/capture/handle_map.hpp"
+
+namespace kernlap::capture {
+namespace {
+
+struct Allocations {
+  HandleMap<trace::Id> ids;
+  std::atomic<trace::Id> last_id{0};
+
+  std::mutex svm_mutex;
+  std::map<const char*, const char*> svm_ends;  ///< By beginning.
+};
+
+Allocations& allocations() { return process_local<Allocations>(); }
+
+/// The beginning of the SVM block that holds `address`; null if none does.
+const void* svm_block_at(const char* address) {
+  const std::lock_guard lock(allocations().svm_mutex);
+  const auto after = allocations().svm_ends.upper_bound(address);
+  return after != allocations().svm_ends.begin() && address < std::prev(after)->second ? std::prev(after)->first
+                                                                                       : nullptr;
+}
+
+void record(const Passage& call, const void* handle, trace::Allocation allocation) {
+  allocation.id = ++allocations().last_id;
+  allocation.duration = call.duration();
+  allocations().ids.set(handle, allocation.id);
+  emit(call.begin, allocation);
+}
+
+trace::Storage storage_made_by(Function function) {
+  switch (function) {
+    case Function::clCreateBuffer:
+    case Function::clCreateBufferWithProperties: return trace::Storage::buffer;
+    case Function::clCreateSubBuffer: return trace::Storage::sub_buffer;
+    case Function::clCreateImage:
+    case Function::clCreateImage2D:
+    case Function::clCreateImage3D:
+    case Function::clCreateImageWithProperties: return trace::Storage::image;
+    case Function::clCreatePipe: return trace::Storage::pipe;
+    default: return trace::Storage::other;
+  }
+}
+
+}  // namespace
+
+void record_memory_object(const Passage& call, cl_mem memory) {
+  const auto info = call.next.clGetMemObjectInfo;
+  const trace::Storage storage = storage_made_by(call.function);
+  const auto flags = query<cl_mem_flags>(info, memory, CL_MEM_FLAGS);
+  const void* parent = nullptr;
+  if (storage == trace::Storage::sub_buffer || storage == trace::Storage::image) {
+    parent = query<cl_mem>(info, memory, CL_MEM_ASSOCIATED_MEMOBJECT);
+  }
+  // A buffer may be a view of an SVM block.
+  if (parent == nullptr && (flags & CL_MEM_USE_HOST_PTR) != 0)
+    parent = svm_block_at(query<char*>(info, memory, CL_MEM_HOST_PTR));
+  record(call, memory,
+         {.storage = storage,
+          .bytes = query<std::size_t>(info, memory, CL_MEM_SIZE),
+          .flags = flags,
+          .parent = allocation_id(parent)});
+}
+
+void record_svm_block(const Passage& call, const void* block, std::size_t bytes, cl_svm_mem_flags flags) {
+  record(call, block, {.storage = trace::Storage::svm, .bytes = bytes, .flags = flags});
+  const std::lock_guard lock(allocations().svm_mutex);
+  allocations().svm_ends[static_cast<const char*>(block)] = static_cast<const char*>(block) + bytes;
+}
+
+void note_retained(cl_mem memory) { allocations().ids.retain(memory); }
+
+void note_allocation_released(const void* handle) {
+  const std::optional<trace::Id> gone = allocations().ids.release(handle);
+  if (!gone) return;
+  emit(host_now(), trace::Release{*gone});
+  const std::lock_guard lock(allocations().svm_mutex);
+  allocations().svm_ends.erase(static_cast<const char*>(handle));
+}
+
+trace::Id allocation_id(const void* handle) { return allocations().ids.get(handle); }
+
+}  // namespace kernlap::capture

@@ -1,0 +1,34 @@
+// Describes the program's builds and kernels in the trace.
+#pragma once
+
+#include "record/capture/call.hpp"
+
+namespace kernlap::capture {
+
+/// Notes what a new program was made from: the hash of its source, binaries or inputs.
+void note_program(cl_program program, std::uint64_t source_hash);
+std::uint64_t source_hash_of(cl_program program);
+
+/// Records a build, compile or link. `program` need not be valid.
+void record_build(const Passage& call, cl_program program, const char* options, bool has_callback);
+
+struct KernelFacts {
+  trace::Id id = 0;      ///< Shared by all kernels of one name and build.
+  trace::Id object = 0;  ///< This cl_kernel's own.
+};
+
+/// Gives a valid kernel its ids. Call it for every new kernel, whose address may have been another's.
+KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel);
+
+/// Of any handle; zeros if it is not a kernel that we know.
+KernelFacts known_kernel(cl_kernel kernel);
+
+void note_retained(cl_program program);
+void note_released(cl_program program);
+void keep_for_good(cl_program program);
+void note_retained(cl_kernel kernel);
+void note_released(cl_kernel kernel);
+
+void define_kernels(Definitions& definitions);
+
+}  // namespace kernlap::capture

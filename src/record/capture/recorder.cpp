@@ -1,0 +1,146 @@
+#include "record/capture/recorder.hpp"
+
+#include <pthread.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <deque>
+#include <optional>
+
+#include "base/descriptor.hpp"
+#include "base/unobtrusive.hpp"
+#include "record/capture/entry_points.hpp"
+#include "trace/environment.hpp"
+
+namespace kernlap::capture {
+namespace {
+
+struct Settings {
+  std::string folder;
+  std::string prefix;
+  std::string warnings;
+  std::uint64_t rank_plus_1 = 0;
+  trace::SizeLimit limit;
+  pthread_key_t thread_end{};
+};
+
+struct Recording {
+  std::mutex mutex;
+  std::optional<trace::File> file;
+  std::deque<trace::Writer> writers;
+  std::vector<trace::Writer*> idle;  ///< Those of threads that have ended.
+  trace::Id threads = 0;
+};
+
+constinit std::atomic<const Settings*> settings{nullptr};
+constinit std::atomic<trace::File*> open_file{nullptr};
+
+std::string beginning_of(const char* path) {
+  std::string text(trace::kHeadSize, '\0');
+  const ssize_t size = read(Descriptor(path, O_RDONLY).get(), text.data(), text.size());
+  text.resize(size > 0 ? static_cast<std::size_t>(size) : 0);
+  return text;
+}
+
+void create_file(Recording& recording) {
+  utsname system{};
+  uname(&system);
+  const std::string boot = beginning_of("/proc/sys/kernel/random/boot_id");
+  const std::string command_line = beginning_of("/proc/self/cmdline");
+  open_file = &recording.file.emplace(settings.load()->folder, settings.load()->prefix, host_now(),
+                                      trace::Process{.pid = static_cast<trace::Unsigned>(getpid()),
+                                                     .parent_pid = static_cast<trace::Unsigned>(getppid()),
+                                                     .unix_time = read_clock(CLOCK_REALTIME),
+                                                     .rank_plus_1 = settings.load()->rank_plus_1,
+                                                     .host = system.nodename,
+                                                     .boot = trace::Text(boot).substr(0, boot.find('\n')),
+                                                     .name = program_invocation_short_name,
+                                                     .command_line = command_line},
+                                      settings.load()->limit);
+}
+
+void on_thread_end(void* /*unused*/) {
+  trace::Writer* writer = std::exchange(this_thread.writer, nullptr);
+  if (writer == nullptr) return;
+  guarded([&] {
+    auto& recording = process_local<Recording>();
+    const std::lock_guard lock(recording.mutex);
+    recording.idle.push_back(writer);
+  });
+}
+
+/// The child shares its parent's mapped chunks, and must never write to them.
+void on_fork_child() {
+  ++fork_generation;
+  this_thread.writer = nullptr;
+  this_thread.random = 0;
+  open_file = nullptr;
+}
+
+const Settings* read_settings() {
+  pthread_atfork(nullptr, nullptr, on_fork_child);
+  const char* folder = secure_getenv(trace::kFolderVariable);
+  if (folder == nullptr) return nullptr;
+  const char* prefix = secure_getenv(trace::kPrefixVariable);
+  const char* rank = secure_getenv(trace::kRankVariable);
+  const char* warnings = secure_getenv(trace::kWarningsVariable);
+  auto* result = new Settings{.folder = folder,
+                              .prefix = prefix != nullptr ? prefix : "process",
+                              .warnings = warnings != nullptr ? warnings : "",
+                              .rank_plus_1 = rank != nullptr ? std::strtoull(rank, nullptr, 10) + 1 : 0};
+  pthread_key_create(&result->thread_end, on_thread_end);
+  const char* counter = secure_getenv(trace::kSizeCounterVariable);
+  if (const std::uint64_t most = number_setting(trace::kMaxSizeVariable); most != 0 && counter != nullptr)
+    result->limit = trace::SizeLimit::shared_through(counter, most);
+  start_control();
+  return result;
+}
+
+/// Runs after the program's exit handlers. It frees nothing, so later calls are still recorded.
+[[gnu::destructor]] void on_process_exit() {
+  // From inside a hook, exit() came from a signal handler or a callback, and this thread may hold the file's lock.
+  trace::File* file = open_file;
+  if (file == nullptr || this_thread.hook_depth > 0) return;
+  // Otherwise nothing would show how long the last pause lasted.
+  if (const Nanoseconds now = host_now(); !is_in_window(now)) emit(now, trace::Window{window_since, window_until});
+  file->mark_exited();
+}
+
+}  // namespace
+
+void start_recorder() { [[maybe_unused]] static const Settings* const once = settings = read_settings(); }
+
+trace::Writer* acquire_writer() noexcept {
+  if (settings == nullptr) return nullptr;
+  const Unobtrusive unobtrusive;
+  guarded([] {
+    auto& recording = process_local<Recording>();
+    const std::lock_guard lock(recording.mutex);
+    if (!recording.file) create_file(recording);
+    if (recording.idle.empty()) recording.idle.push_back(&recording.writers.emplace_back(*open_file));
+    trace::Writer* writer = this_thread.writer = recording.idle.back();
+    recording.idle.pop_back();
+    pthread_setspecific(settings.load()->thread_end, writer);
+    writer->adopt_thread(++recording.threads);
+    if (recording.threads > 1) return;
+    const Nanoseconds now = host_now();
+    if (is_sampling()) writer->write(now, trace::Sampling{sample_one_in});
+    writer->write(now, trace::Window{window_since, window_until});
+    for (trace::Id id = 1; id < kFunctionNames.size(); ++id)
+      writer->write(now, trace::Function{id, kFunctionNames[id]});
+    for (std::string_view rest = settings.load()->warnings; !rest.empty();) {
+      const std::string_view line = rest.substr(0, rest.find('\n'));
+      writer->write(now, trace::Warning{line});
+      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    }
+  });
+  return this_thread.writer;
+}
+
+}  // namespace kernlap::capture
+
+int kernlap_capture_demand = 0;
+
+bool kernlap_capture_mute(bool muted) noexcept { return std::exchange(kernlap::capture::this_thread.muted, muted); }

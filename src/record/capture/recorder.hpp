@@ -1,0 +1,86 @@
+// Where records go: the process's trace file, through a writer for each thread, and any listeners.
+#pragma once
+
+#include <exception>
+#include <utility>
+
+#include "record/capture/control.hpp"
+#include "record/capture/library_interface.hpp"
+#include "record/capture/listeners.hpp"
+#include "record/capture/process_local.hpp"
+#include "trace/writer.hpp"
+
+namespace kernlap::capture {
+
+class Watch;
+
+/// Most threads enqueue on one queue again and again, and then need no lock to find its watch.
+struct RecentQueue {
+  const void* handle;
+  std::uint64_t version;
+  Watch* watch;
+};
+
+struct ThreadState {
+  trace::Writer* writer;
+  unsigned hook_depth;  ///< How many hooks are on this thread's stack.
+  bool muted;
+  bool waits_long;
+  std::size_t collected_before_wait;
+  std::uint64_t random;
+  RecentQueue recent_queue;
+};
+inline constinit thread_local ThreadState this_thread{};
+
+/// Finding a thread's variable from a library is a call into the dynamic linker, which the compiler repeats at every
+/// use if it can see where the address came from.
+[[gnu::noinline]] inline ThreadState& find_this_thread() { return this_thread; }
+
+struct InsideHook {
+  ThreadState& thread = find_this_thread();
+
+  InsideHook() { ++thread.hook_depth; }
+  InsideHook(const InsideHook&) = delete;
+  InsideHook& operator=(const InsideHook&) = delete;
+  ~InsideHook() { --thread.hook_depth; }
+};
+
+/// Reads the environment, once, to learn whether there is a trace to write.
+void start_recorder();
+
+/// Gives the calling thread a writer, creating the file if need be. Null if there is no trace, or no memory.
+trace::Writer* acquire_writer() noexcept;
+
+/// Runs our own bookkeeping, which gives up if memory runs out: nothing of ours may be thrown into the program.
+template <class Action>
+void guarded(Action action) {
+  try {
+    action();
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+template <class Record>
+[[gnu::noinline]] void emit_to_listeners(Nanoseconds time, const Record& record) noexcept {
+  if (listener_count > 0) guarded([&] { tell_listeners(encoded(time, record)); });
+}
+
+/// Call it before forgetting a definition: instruments ask for those at their end.
+template <class Record>
+void emit_last_definition(const Record& record) noexcept {
+  emit_to_listeners(0, record);
+}
+
+template <class Record>
+void emit(Nanoseconds time, Record&& record, const ThreadState& thread = this_thread) noexcept {
+  constexpr trace::Kind kKind = std::remove_reference_t<Record>::kKind;
+  if (!kIsActivity<kKind> || is_in_window(time)) {
+    trace::Writer* writer = thread.writer;
+    if (writer == nullptr) writer = acquire_writer();
+    if (writer != nullptr) writer->write(time, record);
+  }
+  if (kIsForListeners<kKind> && listener_count > 0) emit_to_listeners(time, record);
+}
+
+}  // namespace kernlap::capture

@@ -1,0 +1,3 @@
+foreach(module cl scope sync sched instrument)
+  add_subdirectory(${module})
+endforeach()
