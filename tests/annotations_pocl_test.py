@@ -107,3 +107,16 @@ def test_the_ranks_under_mpirun_give_one_trace(work):
     processes = work.report()["processes"]
     assert [(process["rank"], process["host"]) for process in processes] == [(n, os.uname().nodename) for n in range(4)]
     assert sum(work.counts().values()) == 40
+
+
+def test_the_programs_own_tools_are_started_and_what_they_hide_is_said(work):
+    program = PROGRAMS / "own_tools"
+    assert work.call(program).stdout == "own NVTX tool\n7\nown OpenMP tool\nregion\n"
+    assert work.kernlap("run", "-o", "trace", "--annotations", "openmp", program).stdout == work.call(program).stdout
+    assert "an NVTX tool of its own" in work.warnings()
+    assert "an OMPT tool of its own" in work.warnings()
+
+
+def test_a_script_that_turns_openmps_tools_off_gives_a_warning(work):
+    work.kernlap("run", "-o", "trace", "--annotations", "openmp", "env", "OMP_TOOL=Disabled", PROGRAMS / "own_tools")
+    assert "OMP_TOOL turned" in work.warnings()

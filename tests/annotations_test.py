@@ -1,5 +1,7 @@
 """Ranges of every form, well used and badly, from a program that takes its steps from its arguments."""
 
+import json
+
 import pytest
 from harness import KERNLAP, PROGRAMS, flowing
 
@@ -69,16 +71,59 @@ def test_a_command_belongs_to_the_ranges_that_it_was_enqueued_in(work, steps, la
         ("push=a launch", {"a": 1}, "never ended on the thread that began it, so its host time is unknown"),
         ("thread:task=a launch", {"(no scope)": 1}, "never ended"),
         ("push=a thread:pop launch", {"a": 1}, "popped on another"),
-        ("start=a launch thread:end=a launch", {"a": 1, "(no scope)": 1}, "ended on another thread"),
-        ("thread:start=a launch end=a", {"(no scope)": 1}, "ended on another thread"),
         ("push=a " * 300 + "pop " * 299 + "launch pop", {"a": 1}, "256 ranges open"),
     ],
-    ids=["extra pop", "two ends", "open", "open thread", "foreign pop", "foreign end", "late end", "deep"],
+    ids=["extra pop", "two ends", "open", "open thread", "foreign pop", "deep"],
 )
 def test_a_misused_range_gives_a_warning_and_spoils_no_other(work, steps, launches, warning):
     record(work, steps)
     assert own_launches(work) == launches
     assert work.warnings().count(warning) == 1
+
+
+@pytest.mark.parametrize(
+    ("steps", "counts"),
+    [
+        ("start=a launch start=b launch end=b end=a", {"a": 2, "a/b": 1}),
+        ("start=a launch start=b launch end=a launch end=b", {"a": 2, "b": 2}),
+        ("start=a start=b launch end=b start=b launch end=a start=c launch end=b end=c", {"a": 2, "b": 3, "c": 1}),
+        ("push=p start=a start=b push=k launch pop end=a end=b pop", {"p": 1, "p/a": 1, "p/b": 1, "p/b/k": 1}),
+        ("push=p start=a launch pop launch end=a", {"p": 1, "a": 2}),
+        ("start=a launch thread:end=a launch", {"a": 1, "(no scope)": 1}),
+        ("thread:start=a launch end=a launch", {"a": 1, "(no scope)": 1}),
+        ("start=a start=b thread:launch end=a thread:launch end=b", {"a": 1, "b": 2}),
+        ("thread:start=a push=own launch pop end=a", {"a": 0, "own": 1}),
+    ],
+    ids=["nested", "crossed", "by chance", "in and around", "outliving", "ended afar", "begun afar", "worker", "own"],
+)
+def test_started_ranges_overlap_and_each_has_its_whole_count(work, steps, counts):
+    record(work, steps)
+    assert work.counts("layer") == counts
+    assert work.warnings() == ""
+    compared = json.loads(work.kernlap("diff", "trace", "trace", "--by", "layer", "--format", "json").stdout)["rows"]
+    assert {row["name"]: row["after_count"] for row in compared} == {name: n for name, n in counts.items() if n}
+
+
+def test_a_window_of_open_requests_makes_one_row_for_each(work):
+    record(work, " ".join(f"start=r{n} launch" + f" end=r{n - 50}" * (n >= 50) for n in range(400)), "--quiet")
+    assert work.counts("layer") == {f"r{n}": min(51, 400 - n) for n in range(400)}
+    assert work.query("SELECT count(*) FROM scopes")[0][0] < 1000
+
+
+def test_a_timeline_holds_a_scopes_many_keys_once(work):
+    record(work, "keys=500", "--quiet")
+    assert sorted(len(stay.arguments) for stay in work.timeline().named("noted")) == [1] * 499 + [500]
+
+
+def test_a_domain_that_the_program_switched_off_stays_off(work):
+    record(work, "task=a off=b launch done")
+    assert own_launches(work) == {"a": 1}
+
+
+@pytest.mark.parametrize("value", ["disabled", "DISABLED"])
+def test_openmps_tools_being_off_gives_a_warning(work, value):
+    record(work, "launch", "--annotations", "openmp", env={"OMP_TOOL": value})
+    assert "OMP_TOOL was already set" in work.warnings()
 
 
 def test_ranges_are_recorded_once_a_paused_trace_starts(work):

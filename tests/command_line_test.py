@@ -139,3 +139,34 @@ def test_the_doctor_judges_each_device(either, fake, status, verdict):
     result = either.kernlap("doctor", env={"KERNLAP_FAKE": fake}, status=status)
     assert f"{either.environment['LD_LIBRARY_PATH']}/libOpenCL.so.1" in result.stdout
     assert verdict in flowing(result.stdout + result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("typed", "usual"),
+    [
+        ("report trace --format JSON --by Kernel", "report trace --format json --by kernel"),
+        ("Report trace --by kernels --split Size,Devices", "report trace --by kernel --split size,device"),
+        ("report trace --by processes --format text", "report trace --by process --format table"),
+        ("explain trace --format Table", "explain trace --format text"),
+    ],
+)
+def test_words_are_taken_as_people_type_them(work, typed, usual):
+    work.kernlap("run", "-o", "trace", "--annotations", "NVTX,OpenMP", "--max-size", "1 gb", *ONE_LAUNCH)
+    assert work.kernlap(*typed.split()).stdout == work.kernlap(*usual.split()).stdout
+
+
+@pytest.mark.parametrize(("name", "start"), [("X.HTML", b"<!"), ("x.htm", b"<!"), ("X.Json", b"{"), ("X.DB", b"SQL")])
+def test_an_extension_names_its_format_in_any_case(work, name, start):
+    work.run(*ONE_LAUNCH)
+    work.kernlap("export", "trace", "-o", name, "--from", "0")
+    assert (work.folder / name).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize("time", ["90S", "90 sec", "1.5min", "1m30s", "90000Ms", "9e7µs", "90 seconds", "0.025h"])
+def test_a_time_has_its_usual_spellings(work, time):
+    assert work.kernlap("run", "--duration", time, "printenv", "KERNLAP_DURATION").stdout == "90000000000\n"
+
+
+@pytest.mark.parametrize("time", ["", "5", "s", "1m30", "-1s", "nan s", "1,5s", "1e30h", "2 days", "0s"])
+def test_what_is_no_time_is_refused(work, time):
+    assert "--duration" in work.kernlap("run", "--duration", time, "true", status=2).stderr

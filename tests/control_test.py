@@ -92,7 +92,8 @@ def test_processes_share_the_cap_and_run_on(work):
     assert record(work, "--max-size 200kB", "sh", "-c", f"{storm}; {storm}").stdout == "done\n" * 2
     assert sum(file.stat().st_size for file in work.files()) <= 200_000 + 4096
     assert 0 < work.counts()["work"] < 10_000
-    assert "10000 commands among them, because the trace reached its --max-size" in work.warnings().replace(",0", "0")
+    lost = 20_000 - work.counts()["work"]
+    assert f"{lost} commands among them, because the trace reached its --max-size" in work.warnings()
 
 
 @pytest.mark.parametrize("option", ["--sample=0", "--delay=5", "--duration=0s", "--max-size=1kB", "--max-size=-5MB"])

@@ -40,7 +40,7 @@ def test_interrupting_a_hung_program_names_the_call_that_hung(work, send, number
             time.sleep(0.01)
         send(process.pid, number)
         summary = process.stderr.read()
-    assert process.returncode == 128 + number
+    assert process.returncode == (-number if send is os.killpg else 128 + number)  # A shell shows both as 128 + n.
     assert "stuck x7" in flowing(summary)
     assert_holds_every_launch(work)
 

@@ -1,4 +1,4 @@
-add_library(kernlap_base STATIC disk_cache.cpp mapped_file.cpp output_file.cpp text.cpp ticks.cpp)
+add_library(kernlap_base STATIC disk_cache.cpp mapped_file.cpp output_file.cpp temporary_path.cpp text.cpp ticks.cpp)
 target_link_libraries(kernlap_base PUBLIC fmt::fmt)
 target_include_directories(kernlap_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 

@@ -41,6 +41,11 @@ std::size_t display_width(std::string_view text) {
   return field + text.size() - fmt::formatted_size("{:{}}", text, field);
 }
 
+std::string lower_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
 std::string format_duration(Nanoseconds duration) {
   constexpr std::array<std::string_view, 4> kUnits{"ns", "us", "ms", "s"};
   return with_unit(static_cast<double>(duration), kUnits);

@@ -14,6 +14,9 @@ std::string printable(std::string_view text, std::string_view keep = {});
 /// The number of terminal columns that valid UTF-8 takes.
 std::size_t display_width(std::string_view text);
 
+/// Only ASCII letters change.
+std::string lower_case(std::string text);
+
 /// Three significant digits and a unit: "999ns", "1.25ms".
 std::string format_duration(Nanoseconds duration);
 

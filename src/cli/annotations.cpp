@@ -45,7 +45,7 @@ std::vector<std::string> add_annotations(Environment& environment, const std::ve
     if (kinds.contains(kind)) environment[variable] = (libraries / kAnnotateLibrary).string();
   };
 
-  if (inherited("OMP_TOOL") == "disabled") give_up("openmp", "OMP_TOOL", "any OpenMP regions");
+  if (!trace::allows_ompt(secure_getenv("OMP_TOOL"))) give_up("openmp", "OMP_TOOL", "any OpenMP regions");
   if (asks_for_opencv_tracer()) give_up("opencv", "OPENCV_TRACE", "OpenCV's layer names");
   offer_collector("nvtx", "NVTX_INJECTION64_PATH", "any NVTX ranges");
   offer_collector("itt", "INTEL_LIBITTNOTIFY64", "any ITT tasks");

@@ -12,6 +12,7 @@
 #include "cli/elf.hpp"
 #include "kernlap/error.hpp"
 #include "trace/environment.hpp"
+#include "trace/launcher.hpp"
 
 namespace kernlap::cli {
 namespace {
@@ -62,9 +63,13 @@ fs::path library_folder() {
   return folder;
 }
 
-Environment capture_environment(const fs::path& folder, const std::string& prefix, const fs::path& program) {
+Environment capture_environment(const trace::Destination& destination, const fs::path& program) {
   const fs::path libraries = library_folder();
-  Environment environment{{trace::kFolderVariable, fs::absolute(folder).string()}, {trace::kPrefixVariable, prefix}};
+  Environment environment{{trace::kFolderVariable, destination.folder},
+                          {trace::kPrefixVariable, destination.prefix},
+                          {trace::kLinkVariable, destination.link},
+                          {trace::kMissedListVariable, std::to_string(destination.missed_list)},
+                          {trace::kLaunchersVariable, trace::launcher_fingerprint(secure_getenv)}};
   // An outer `kernlap run` may have set these for itself.
   for (const char* variable : {trace::kSampleVariable, trace::kSinceVariable, trace::kDurationVariable,
                                trace::kPausedVariable, trace::kMaxSizeVariable}) {

@@ -14,6 +14,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "cli/signal_watch.hpp"
 
 namespace kernlap::cli {
 namespace {
@@ -65,9 +66,11 @@ class HeldSignals {
     pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
   }
 
-  siginfo_t take() const {
+  /// Its si_signo is 0 if none came.
+  siginfo_t take(bool waits) const {
     siginfo_t info{};
-    sigwaitinfo(&held_, &info);
+    const timespec now{};
+    if (sigtimedwait(&held_, &info, waits ? nullptr : &now) < 0) info = {};
     return info;
   }
 
@@ -102,24 +105,53 @@ std::vector<std::string> merged(const Environment& changes) {
   return entries;
 }
 
-Outcome wait_for(pid_t child, const HeldSignals& signals) {
-  siginfo_t state{};
-  while (waitid(P_PID, static_cast<id_t>(child), &state, WEXITED | WNOHANG | WNOWAIT) == 0 && state.si_pid == 0) {
-    // The terminal's Ctrl-C has reached the child too. Only what a process sent needs passing on.
-    const siginfo_t signal = signals.take();
-    if (signal.si_signo != 0 && signal.si_signo != SIGCHLD && signal.si_code <= 0 && signal.si_pid != child) {
-      kill(child, signal.si_signo);
-    } else if (signal.si_signo == SIGHUP && getsid(0) == getpid()) {
+class SignalRelay {
+ public:
+  explicit SignalRelay(pid_t child) : child_(child) {}
+
+  /// Gives the child a signal that came to us, unless it has had its own.
+  void pass_on(const siginfo_t& signal) {
+    const int number = signal.si_signo;
+    if (number == 0 || number == SIGCHLD) return;
+    // `timeout` signals us and then the group, and the helper has only the second to show for both.
+    const bool is_echo = number == last_of_group_.si_signo && signal.si_pid == last_of_group_.si_pid &&
+                         host_now() - last_of_group_time_ < kLongestEcho;
+    const bool to_group = watch_.reached_group(number) || is_echo;
+    if (to_group) std::tie(last_of_group_, last_of_group_time_) = std::pair(signal, host_now());
+    group_was_interrupted_ |= to_group && number == SIGINT;
+    if (signal.si_code <= 0) {  // From a process, and not from the terminal.
+      if (signal.si_pid != child_ && !(to_group && getpgid(child_) == getpgrp())) kill(child_, number);
+    } else if (number == SIGHUP && !to_group && getsid(0) == getpid()) {
       // A hangup goes to the session's leader alone, which the program would have been.
-      kill(child, SIGHUP);
-      kill(child, SIGCONT);
+      kill(child_, SIGHUP);
+      kill(child_, SIGCONT);
     }
   }
+
+  bool group_was_interrupted() const { return group_was_interrupted_; }
+
+ private:
+  static constexpr Nanoseconds kLongestEcho = 20'000'000;
+
+  pid_t child_;
+  SignalWatch watch_;
+  siginfo_t last_of_group_{};
+  Nanoseconds last_of_group_time_ = 0;
+  bool group_was_interrupted_ = false;
+};
+
+Outcome wait_for(pid_t child, const HeldSignals& signals, SignalRelay& relay) {
+  siginfo_t state{};
+  while (waitid(P_PID, static_cast<id_t>(child), &state, WEXITED | WNOHANG | WNOWAIT) == 0 && state.si_pid == 0)
+    relay.pass_on(signals.take(true));
+  for (siginfo_t signal = signals.take(false); signal.si_signo != 0; signal = signals.take(false))
+    relay.pass_on(signal);
   Outcome outcome;
   std::getline(std::ifstream(fmt::format("/proc/{}/comm", child)), outcome.last_name);
   waitpid(child, nullptr, 0);
   outcome.signal = state.si_code == CLD_EXITED ? 0 : state.si_status;
   outcome.exit_status = outcome.signal != 0 ? 128 + outcome.signal : state.si_status;
+  outcome.was_interrupted = outcome.signal == SIGINT && relay.group_was_interrupted();
   return outcome;
 }
 
@@ -176,10 +208,11 @@ Outcome run_child(const std::vector<std::string>& command, const Environment& en
     error = errno;
     _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);
   }
+  SignalRelay relay(child);
   close(failure[1]);
   const bool failed = read(failure[0], &error, sizeof error) > 0;
   close(failure[0]);
-  Outcome outcome = wait_for(child, signals);
+  Outcome outcome = wait_for(child, signals, relay);
   if (failed) throw LaunchError(command.front(), error);
   return outcome;
 }

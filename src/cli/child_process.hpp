@@ -29,8 +29,12 @@ std::string describe_signal(int signal);
 struct Outcome {
   int exit_status = 0;  ///< 128 + n after signal n.
   int signal = 0;
-  std::string last_name;  ///< The process's name when it ended.
+  std::string last_name;         ///< The process's name when it ended.
+  bool was_interrupted = false;  ///< It died of a Ctrl-C that reached its whole process group.
 };
+
+/// Thrown to clean up, and then to die of SIGINT: a shell stops its script only if its child does.
+struct Interrupted {};
 
 /// Runs `command` with our descriptors and signal dispositions, and passes on signals sent to us. After `time_limit`
 /// seconds, if not 0, the child gets SIGALRM. Throws LaunchError.

@@ -1,9 +1,11 @@
 #include "cli/conclude.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iostream>
+#include <set>
 #include <sstream>
 
 #include "base/text.hpp"
@@ -65,34 +67,53 @@ void share_with_outer_run(const std::vector<fs::path>& files) {
 }
 
 /// Annotations alone make a file too. This reads no further than the first call.
-bool holds_calls(const fs::path& file) {
+bool may_hold_calls(const fs::path& file) {
   struct Found : std::exception {};
+  const auto look = [](trace::Decoder& chunk, std::size_t) {
+    while (chunk.next()) {
+      const trace::Kind kind = chunk.kind();
+      if (kind == trace::Kind::entered || kind == trace::Kind::call || kind == trace::Kind::command ||
+          kind == trace::Kind::loader)
+        throw Found();
+    }
+  };
   try {
-    // What was lost or damaged may have been calls.
-    return !trace::Reader(file)
-                .read([](trace::Decoder& chunk, std::size_t) {
-                  while (chunk.next()) {
-                    const trace::Kind kind = chunk.kind();
-                    if (kind == trace::Kind::entered || kind == trace::Kind::call || kind == trace::Kind::command ||
-                        kind == trace::Kind::loader)
-                      throw Found();
-                  }
-                })
-                .empty();
-  } catch (const Found&) {
+    return trace::Reader(file).read(look).any();
+  } catch (const std::exception&) {
     return true;
   }
 }
 
-}  // namespace
+/// Those that the files' headers tell, without the time that reading the trace would take.
+std::vector<std::string> known_losses(const std::vector<fs::path>& files) {
+  trace::DamageList damages;
+  for (const fs::path& file : files) {
+    try {
+      const trace::Reader reader(file);
+      damages.add(reader.name(), reader.losses());
+    } catch (const Error& error) {
+      damages.add_unreadable(error.what());
+    }
+  }
+  return damages.warnings();
+}
+
+std::string describe_still_running(const std::vector<std::string>& names) {
+  constexpr std::ptrdiff_t kShown = 4;
+  const std::set<std::string> distinct(names.begin(), names.end());
+  const auto end = std::next(distinct.begin(), std::min(kShown, std::ssize(distinct)));
+  return fmt::format(
+      "the program left {} running: {}{}. Any OpenCL work that comes from there is still added to the trace, and "
+      "`kernlap report` will show it.",
+      counted(names.size(), "process"), fmt::join(distinct.begin(), end, ", "), end != distinct.end() ? ", ..." : "");
+}
 
 std::string explain_no_calls(const std::string& signature, const Outcome& outcome) {
   if (!signature.empty() && (signature == outcome.last_name || outcome.last_name.empty())) {
     return fmt::format(
         "{} made no OpenCL calls{}, although kernlap was loaded into it. Check that it is set to use OpenCL, and that "
         "`kernlap doctor` finds a device. If it leaves OpenCL to a container, a service, or a child with a cleared "
-        "environment, put `kernlap run` directly in front of that. A child that is still running may yet add to the "
-        "trace.",
+        "environment, put `kernlap run` directly in front of that.",
         signature,
         outcome.exit_status != 0 ? fmt::format(" before it failed with status {}", outcome.exit_status) : "");
   }
@@ -105,19 +126,31 @@ std::string explain_no_calls(const std::string& signature, const Outcome& outcom
           : fmt::format("It was started by {}, and either lost LD_PRELOAD on the way or ignores it.", signature));
 }
 
-void conclude(const RunOptions& options, const fs::path& folder, const std::string& prefix, const std::string& no_calls,
-              const std::vector<std::string>& warnings) {
+}  // namespace
+
+void conclude(const RunOptions& options, const trace::Claim& claim, const RunFacts& facts) {
+  if (!facts.missed_processes.empty()) {
+    print_error(facts.missed_processes);
+    claim.add_warning(facts.missed_processes);
+  }
+  const fs::path folder = claim.folder();
   std::vector<fs::path> files = trace::process_files(folder);
-  std::erase_if(files, [&](const fs::path& file) { return !file.filename().string().starts_with(prefix); });
+  std::erase_if(
+      files, [&](const fs::path& file) { return !file.filename().string().starts_with(claim.destination().prefix); });
   share_with_outer_run(files);
   if (files.empty() || options.quiet) {
-    std::ranges::for_each(warnings, print_error);
+    std::ranges::for_each(facts.annotation_warnings, print_error);
+    std::ranges::for_each(known_losses(files), print_error);
   } else {
     std::ostringstream text;  // Written in one piece, because other ranks share the terminal.
     summarise(load_with_progress(files), folder, text);
     std::cerr << text.str();
   }
-  if (std::ranges::none_of(files, holds_calls)) print_error(no_calls);
+  if (!facts.still_running.empty()) {
+    print_error(describe_still_running(facts.still_running));
+  } else if (facts.missed_processes.empty() && std::ranges::none_of(files, may_hold_calls)) {
+    print_error(explain_no_calls(facts.signature, facts.outcome));
+  }
 }
 
 }  // namespace kernlap::cli

@@ -3,14 +3,20 @@
 
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
+#include "trace/folder.hpp"
 
 namespace kernlap::cli {
 
-/// Why a run may have recorded nothing. `signature` is the name of the last program that our library got into.
-std::string explain_no_calls(const std::string& signature, const Outcome& outcome);
+/// What the run knows, and its trace does not.
+struct RunFacts {
+  Outcome outcome;
+  std::string signature;  ///< The name of the last program that our library got into, as the run's own child.
+  std::vector<std::string> annotation_warnings;
+  std::string missed_processes;  ///< A warning, or nothing.
+  std::vector<std::string> still_running;
+};
 
-/// Summarises the files whose names begin with `prefix`, and prints `no_calls` if they hold no OpenCL call.
-void conclude(const RunOptions& options, const std::filesystem::path& folder, const std::string& prefix,
-              const std::string& no_calls, const std::vector<std::string>& warnings);
+/// Summarises the run's own files. Even with --quiet, it says what was missed.
+void conclude(const RunOptions& options, const trace::Claim& claim, const RunFacts& facts);
 
 }  // namespace kernlap::cli

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "analyse/timeline/load.hpp"
-#include "base/temporary_folder.hpp"
+#include "base/temporary_path.hpp"
 #include "base/text.hpp"
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
@@ -55,12 +55,12 @@ Verdict judge(const timeline::Process& process) {
 /// Each device gets its own process, so that a driver which crashes or hangs fails only its own check.
 Verdict check_device(std::size_t index) {
   constexpr unsigned kTimeLimit = 120;
-  const TemporaryFolder folder;
-  trace::claim_folder(folder.path(), std::nullopt, false);
+  const TemporaryPath folder = make_temporary_folder();
+  const trace::Claim claim = trace::Claim::take(folder.path(), std::nullopt, false);
   flush_output();
   const Outcome outcome = run_child({own_executable().string(), "doctor", kCheckDeviceOption, std::to_string(index)},
-                                    capture_environment(folder.path(), "doctor", own_executable()), kTimeLimit);
-  if (outcome.signal == SIGINT) std::raise(SIGINT);
+                                    capture_environment(claim.destination(), own_executable()), kTimeLimit);
+  if (outcome.signal == SIGINT) throw Interrupted();
   if (outcome.exit_status != 0) {
     std::string cause = outcome.signal != 0 ? "ended with " + describe_signal(outcome.signal) : "failed";
     if (outcome.signal == SIGALRM) cause = fmt::format("did not finish in {} s", kTimeLimit);

@@ -76,14 +76,15 @@ void export_page(const ExportOptions& options) {
 int export_trace(const ExportOptions& options) {
   if (options.window.from > options.window.to) throw Error("--from is later than --to. Swap them.");
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then gives an error, and the draft is removed.
-  const std::filesystem::path extension = options.output.extension();
+  for (const std::filesystem::path& trace : options.traces) refuse_to_replace_input(options.output, trace);
+  const std::string extension = lower_case(options.output.extension().string());
   if (extension == ".pftrace" || extension == ".perfetto-trace") {
     export_tracks(options, exporter::write_perfetto);
   } else if (extension == ".json") {
     export_tracks(options, exporter::write_chrome);
   } else if (extension == ".sqlite" || extension == ".sqlite3" || extension == ".db") {
     export_database(options);
-  } else if (extension == ".html") {
+  } else if (extension == ".html" || extension == ".htm") {
     export_page(options);
   } else {
     throw Error(fmt::format(

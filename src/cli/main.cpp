@@ -1,17 +1,35 @@
 // The command line's grammar. CLI11 is slow to compile, so only this file includes it.
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 
+#include "base/descriptor.hpp"
+#include "base/temporary_path.hpp"
 #include "base/text.hpp"
+#include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/device_check.hpp"
+#include "cli/time_text.hpp"
 #include "kernlap/error.hpp"
 
 namespace kernlap::cli {
 namespace {
 
 constexpr int kBadInput = 2;
+
+/// Accepts one of `words` in any letter case, as a plural, and with or without hyphens, and leaves its usual spelling.
+CLI::Validator one_of(const std::vector<std::string>& words) {
+  const auto stem = [](const std::string& word) {
+    static const std::map<std::string, std::string> kSynonyms{
+        {"processe", "process"}, {"omp", "openmp"}, {"ompt", "openmp"}, {"txt", "table"}, {"text", "table"}};
+    std::string bare = lower_case(word);
+    std::erase_if(bare, [](char c) { return c == '-' || c == '_' || c == ' '; });
+    if (bare.ends_with('s') && !bare.ends_with("ss")) bare.pop_back();
+    return kSynonyms.contains(bare) ? kSynonyms.at(bare) : bare;
+  };
+  return CLI::IsMember(words, stem);
+}
 
 /// An option whose value is one of a few words.
 template <class Value>
@@ -20,9 +38,9 @@ void add_choice(CLI::App& command, const std::string& name, Value& value,
   const auto choose = [&value, choices](const std::string& word) {
     value = std::ranges::find(choices, word, &std::pair<std::string, Value>::first)->second;
   };
-  command.add_option_function<std::string>(name, choose, help)
-      ->check(CLI::IsMember(choices))
-      ->default_str(choices[0].first);
+  std::vector<std::string> words(choices.size());
+  std::ranges::transform(choices, words.begin(), &std::pair<std::string, Value>::first);
+  command.add_option_function<std::string>(name, choose, help)->transform(one_of(words))->default_str(words[0]);
 }
 
 void add_format(CLI::App& command, Format& format) {
@@ -39,15 +57,8 @@ void add_folder(CLI::App& command, const std::string& name, std::filesystem::pat
 }
 
 CLI::Option* add_time(CLI::App& command, const std::string& name, Nanoseconds& time, const std::string& help) {
-  const CLI::AsNumberWithUnit units(
-      std::map<std::string, double>{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"min", 60}, {"h", 3600}},
-      CLI::AsNumberWithUnit::UNIT_REQUIRED);
-  return command
-      .add_option_function<double>(
-          name, [&time](double seconds) { time = std::llround(seconds * 1e9); }, help)
-      ->transform(units)
-      ->check(CLI::Range(0.0, 1e9))
-      ->option_text("TIME");
+  const auto take = [&time, name](const std::string& text) { time = parse_time(name, text); };
+  return command.add_option_function<std::string>(name, take, help)->option_text("TIME");
 }
 
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
@@ -60,7 +71,7 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
       ->option_text("N");
   add_time(command, "--delay", options.delay, "Record nothing for this long, such as 30s or 200ms");
   add_time(command, "--duration", options.duration, "Record for this long, and let the program run on")
-      ->check(CLI::Range(1e-9, 1e9));
+      ->check([](const std::string& text) { return parse_time("--duration", text) > 0 ? "" : "must be above 0"; });
   command.add_flag("--paused", options.paused, "Record nothing until the program calls kernlap::start_tracing");
   command.add_option("--max-size", options.max_size, "Stop the trace from growing beyond this, such as 500MB")
       ->transform(CLI::AsSizeValue(true))
@@ -71,7 +82,7 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   command.add_option("--annotations", options.annotations, "Also take names from these, or from none [nvtx,itt]")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember({"nvtx", "itt", "opencv", "openmp", "none"}));
+      ->transform(one_of({"nvtx", "itt", "opencv", "openmp", "none"}));
   command.footer("The program and its arguments follow the options:\n  kernlap run [OPTIONS] [--] PROGRAM [ARG...]");
   return command;
 }
@@ -97,7 +108,7 @@ void add_rows(CLI::App& command, analysis::Subject& subject, analysis::Split& sp
   command.add_option_function<std::vector<std::string>>("--split", choose, "Show rows apart by these (a comma list)")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember(splits));
+      ->transform(one_of(splits));
 }
 
 CLI::App& add_report(CLI::App& app, ReportOptions& options) {
@@ -162,7 +173,7 @@ CLI::App& add_model(CLI::App& app, ModelOptions& options) {
       ->check(CLI::Range(1, 16))
       ->option_text("N");
   command.add_option("--kernels", options.kernels, "The form of the kernels [the device's own]")
-      ->check(CLI::IsMember({"gpu", "cpu"}));
+      ->transform(one_of({"gpu", "cpu"}));
   add_list("--on-host", options.on_host, "NODE", "Run this node on the host");
   return command;
 }
@@ -205,6 +216,7 @@ int dispatch(std::vector<std::string> arguments) {
 
   app.footer("Start with:\n  kernlap run -- PROGRAM [ARG...]");  // Last, or the commands would inherit it.
 
+  if (!arguments.empty() && !arguments.front().starts_with('-')) arguments.front() = lower_case(arguments.front());
   const auto is_named = [&](const CLI::App* command) { return command->check_name(arguments.front()); };
   if (!arguments.empty() && !arguments.front().starts_with('-') && std::as_const(app).get_subcommands(is_named).empty())
     throw Error("there is no command " + shell_word(arguments.front()) + ". See `kernlap --help`.");
@@ -232,10 +244,15 @@ int dispatch(std::vector<std::string> arguments) {
 }  // namespace kernlap::cli
 
 int main(int argc, char** argv) {
+  const kernlap::StandardDescriptorGuard guard;
+  kernlap::remove_temporary_paths_on_signals();
   try {
     const int status = kernlap::cli::dispatch({argv + 1, argv + argc});
     kernlap::cli::flush_output();
     return status;
+  } catch (const kernlap::cli::Interrupted&) {
+    std::raise(SIGINT);
+    return 128 + SIGINT;
   } catch (const std::bad_alloc&) {
     kernlap::cli::print_error("out of memory. Give fewer traces or files at once, or record less with --duration.");
     return kernlap::cli::kBadInput;

@@ -8,7 +8,7 @@
 #include "analyse/export/model_text.hpp"
 #include "base/mapped_file.hpp"
 #include "base/output_file.hpp"
-#include "base/temporary_folder.hpp"
+#include "base/temporary_path.hpp"
 #include "base/text.hpp"
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
@@ -46,10 +46,31 @@ std::vector<std::string> runner_command(const ModelOptions& options, const fs::p
 int run_pass(std::vector<std::string> command, const std::string& pass, const Environment& environment) {
   command.push_back("pass=" + pass);
   const Outcome outcome = run_child(command, environment);
+  if (outcome.was_interrupted) throw Interrupted();
   if (outcome.signal == 0 || outcome.signal == SIGINT || outcome.signal == SIGTERM) return outcome.exit_status;
   throw Error(
       fmt::format("running the network ended with {}. Check the driver with `kernlap doctor`, and the free memory.",
                   describe_signal(outcome.signal)));
+}
+
+std::string output_name(std::size_t index) { return fmt::format("output_{}.npy", index); }
+
+/// As when one model's saved output is the next one's input.
+void refuse_to_replace_inputs(const ModelOptions& options) {
+  if (options.outputs.empty()) return;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(options.outputs, absent)) {
+    std::size_t index = 0;
+    const std::string name = entry.path().filename().string();
+    if (std::sscanf(name.c_str(), "output_%zu", &index) != 1 || name != output_name(index)) continue;
+    refuse_to_replace_input(entry.path(), options.model);
+    for (const std::string& input : options.inputs) {
+      // Only the model can tell which '=' ends the input's name.
+      refuse_to_replace_input(entry.path(), input);
+      for (std::size_t at = input.find('='); at != std::string::npos; at = input.find('=', at + 1))
+        refuse_to_replace_input(entry.path(), input.substr(at + 1));
+    }
+  }
 }
 
 /// The runner leaves them in `scratch`, because `folder` may lie in the trace's, which must be empty when it is
@@ -57,15 +78,14 @@ int run_pass(std::vector<std::string> command, const std::string& pass, const En
 void deliver_outputs(const fs::path& scratch, const fs::path& folder) {
   std::error_code ignored;  // Writing says what is wrong.
   fs::create_directories(folder, ignored);
-  const auto name = [](std::size_t index) { return fmt::format("output_{}.npy", index); };
   std::size_t index = 0;
-  for (; fs::exists(scratch / name(index)); ++index) {
-    const MappedFile output(scratch / name(index));
-    write_file(folder / name(index), [&](std::ostream& out) { out << output.text(); });
+  for (; fs::exists(scratch / output_name(index)); ++index) {
+    const MappedFile output(scratch / output_name(index));
+    write_file(folder / output_name(index), [&](std::ostream& out) { out << output.text(); });
   }
-  if (fs::exists(folder / name(index), ignored))
-    print_error(
-        fmt::format("{} and any later outputs are not from this model.", shell_word((folder / name(index)).string())));
+  if (fs::exists(folder / output_name(index), ignored))
+    print_error(fmt::format("{} and any later outputs are not from this model.",
+                            shell_word((folder / output_name(index)).string())));
 }
 
 void print_layers(const fs::path& folder, Format format) {
@@ -87,17 +107,20 @@ void print_layers(const fs::path& folder, Format format) {
 }  // namespace
 
 int model(const ModelOptions& options) {
-  const TemporaryFolder temporary;
+  const TemporaryPath temporary = make_temporary_folder();
+  refuse_to_replace_inputs(options);
   const fs::path folder = options.trace.empty() ? temporary.path() / "trace" : options.trace;
   std::error_code ignored;
   if (!options.force && fs::exists(folder, ignored) && !fs::is_empty(folder, ignored))
-    trace::claim_folder_or_refuse(folder, {}, false);
+    trace::Claim::take(folder, {}, false);
 
   const std::vector<std::string> command = runner_command(options, temporary.path());
   if (const int status = run_pass(command, "measure", {}); status != 0) return status;
-  trace::claim_folder_or_refuse(folder, {}, options.force);  // Only now, so that a bad model replaces no trace.
+  // Only now, so that a bad model replaces no trace.
+  const trace::Claim claim = trace::Claim::take(folder, {}, options.force);
   if (!options.outputs.empty()) deliver_outputs(temporary.path(), options.outputs);
-  if (const int status = run_pass(command, "trace", capture_environment(folder, "model", command.front())); status != 0)
+  if (const int status = run_pass(command, "trace", capture_environment(claim.destination(), command.front()));
+      status != 0)
     return status;
   print_layers(folder, options.format);
   return 0;

@@ -2,11 +2,11 @@
 
 #include <optional>
 
-#include "trace/folder.hpp"
+#include "trace/launcher.hpp"
 
 namespace kernlap::cli {
 
-/// This process's place in the MPI job or Slurm step that started it, from the launcher's environment variables.
+/// This process's place in the innermost MPI job or Slurm step that started it.
 std::optional<trace::Membership> parallel_membership();
 
 }  // namespace kernlap::cli

@@ -1,18 +1,18 @@
 #include <fmt/format.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <csignal>
 #include <fstream>
-#include <random>
 
 #include "base/descriptor.hpp"
+#include "base/temporary_path.hpp"
 #include "base/text.hpp"
 #include "cli/annotations.hpp"
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/conclude.hpp"
 #include "cli/console.hpp"
+#include "cli/missed_work.hpp"
 #include "cli/parallel_launch.hpp"
 #include "trace/environment.hpp"
 #include "trace/folder.hpp"
@@ -22,47 +22,38 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path claim_trace(const RunOptions& options, const std::optional<trace::Membership>& membership) {
-  if (!options.trace.empty()) {
-    trace::claim_folder_or_refuse(options.trace, membership, options.force);
-    return options.trace;
-  }
+trace::Claim claim_trace(const RunOptions& options, const std::optional<trace::Membership>& membership) {
+  if (!options.trace.empty()) return trace::Claim::take(options.trace, membership, options.force);
   const std::string program = fs::path(options.command.front()).filename().string().substr(0, 200);
   for (unsigned number = 1;; ++number) {
-    fs::path folder = number == 1 ? program + ".kernlap" : fmt::format("{}.{}.kernlap", program, number);
-    if (!is_foreign(folder.c_str()) && trace::claim_folder(folder, membership, options.force)) return folder;
+    const fs::path folder = number == 1 ? program + ".kernlap" : fmt::format("{}.{}.kernlap", program, number);
+    if (is_foreign(folder.c_str())) continue;
+    if (auto claim = trace::Claim::try_take(folder, membership, options.force)) return std::move(*claim);
   }
 }
 
-/// Tells this run's files from those of other ranks.
-std::string new_prefix() {
-  utsname system{};
-  uname(&system);
-  std::string host = system.nodename;
-  std::erase_if(host, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; });
-  return fmt::format("{}_{:08x}", host, std::random_device{}());
-}
-
-/// A file that the run's processes write to, and that goes when the run ends.
+/// A hidden file in the trace's folder that the run's processes write to, and that goes when the run ends.
 class ScratchFile {
  public:
-  explicit ScratchFile(const fs::path& path) : path_(fs::absolute(path)) {
-    const Descriptor file(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL);
+  ScratchFile(const trace::Destination& destination, std::string_view suffix)
+      : name_(fmt::format("/.{}{}", destination.prefix, suffix)),
+        folder_(destination.folder),
+        file_(destination.link + name_) {
+    const Descriptor created(file_.path().c_str(), O_WRONLY | O_CREAT | O_EXCL);
   }
-  ScratchFile(const ScratchFile&) = delete;
-  ScratchFile& operator=(const ScratchFile&) = delete;
-  ~ScratchFile() { unlink(path_.c_str()); }
 
-  const fs::path& path() const { return path_; }
+  std::string path() const { return folder_ + name_; }
 
   std::string text() const {
     std::string name;
-    std::getline(std::ifstream(path_), name, '\0');
+    std::getline(std::ifstream(file_.path()), name, '\0');
     return name;
   }
 
  private:
-  fs::path path_;
+  std::string name_;
+  std::string folder_;
+  TemporaryPath file_;
 };
 
 void add_control(Environment& environment, const RunOptions& options) {
@@ -79,17 +70,19 @@ int record(const RunOptions& options) {
   const fs::path program = find_program(options.command.front());
   library_folder();
   const std::optional<trace::Membership> membership = parallel_membership();
-  const fs::path folder = claim_trace(options, membership);
-  const std::string prefix = new_prefix();
+  const trace::Claim claim = claim_trace(options, membership);
+  trace::Destination destination = claim.destination();
+  const MissedProcessList missed(destination.prefix);
+  destination.missed_list = missed.id();
 
-  Environment environment = capture_environment(folder, prefix, program);
+  Environment environment = capture_environment(destination, program);
   const std::vector<std::string> warnings = add_annotations(environment, options.annotations);
   if (membership) environment[trace::kRankVariable] = std::to_string(membership->rank);
-  const ScratchFile witness(folder / ("." + prefix));  // Our preloaded library signs the program's name in it.
-  environment[trace::kWitnessVariable] = fmt::format("{}:{}", getpid(), witness.path().string());
+  const ScratchFile witness(destination, "");  // Our preloaded library signs the program's name in it.
+  environment[trace::kWitnessVariable] = fmt::format("{}:{}", getpid(), witness.path());
   std::optional<ScratchFile> size_counter;
   if (options.max_size != 0) {
-    environment[trace::kSizeCounterVariable] = size_counter.emplace(folder / ("." + prefix + ".size")).path().string();
+    environment[trace::kSizeCounterVariable] = size_counter.emplace(destination, ".size").path();
     environment[trace::kMaxSizeVariable] = std::to_string(options.max_size);
   }
   add_control(environment, options);
@@ -100,10 +93,12 @@ int record(const RunOptions& options) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     if (outcome.signal != 0) print_error("the program was ended by " + describe_signal(outcome.signal) + ".");
-    conclude(options, folder, prefix, explain_no_calls(witness.text(), outcome), warnings);
+    conclude(options, claim,
+             {outcome, witness.text(), warnings, missed.warning(), processes_still_running(destination.prefix)});
   } catch (const std::exception& error) {
     print_error(error.what());
   }
+  if (outcome.was_interrupted) throw Interrupted();
   return outcome.exit_status;
 }
 

@@ -1,8 +1,9 @@
 # The writing half goes into traced processes, so it links nothing.
-add_library(kernlap_trace_writer STATIC checksum.cpp writer.cpp)
+add_library(kernlap_trace_writer STATIC call_folder.cpp checksum.cpp destination.cpp launcher.cpp writer.cpp)
 target_include_directories(kernlap_trace_writer SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
-add_library(kernlap_trace STATIC folder.cpp reader.cpp)
+add_library(kernlap_trace STATIC damage.cpp folder.cpp reader.cpp)
 target_link_libraries(kernlap_trace PUBLIC kernlap_base kernlap_trace_writer)
 
-kernlap_test(trace_test SOURCES codec_test.cpp folder_test.cpp reader_test.cpp LIBRARIES kernlap_trace)
+kernlap_test(trace_test SOURCES call_folder_test.cpp codec_test.cpp folder_test.cpp launcher_test.cpp reader_test.cpp
+             LIBRARIES kernlap_trace)

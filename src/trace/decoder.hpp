@@ -80,6 +80,10 @@ class Decoder {
     get(number);
     value = static_cast<Enum>(number > 0xff ? 0 : number);
   }
+  void get(Padded& number) {
+    get(number.value);
+    if (number.value >> 7 * Encoder::kPaddedSize != 0) throw Malformed();
+  }
   void get(Text& text) {
     const std::size_t size = get_size();
     text = {reinterpret_cast<const char*>(fields_.data()), size};

@@ -37,6 +37,15 @@ class Encoder {
     return kRecordPrefixSize + length;
   }
 
+  static constexpr std::size_t kPaddedSize = 8;
+
+  /// In one store, so that a process which is killed leaves the old value or the new.
+  static void overwrite(std::byte* out, Padded number) {
+    std::uint64_t bytes = 0x0080'8080'8080'8080;
+    for (unsigned byte = 0; byte < kPaddedSize; ++byte) bytes |= (number.value >> 7 * byte & 0x7f) << 8 * byte;
+    std::memcpy(out, &bytes, sizeof bytes);
+  }
+
  private:
   explicit Encoder(std::byte* out) : next_(out), kept_(out) {}
 
@@ -54,6 +63,10 @@ class Encoder {
   template <class Enum, class = std::enable_if_t<std::is_enum_v<Enum>>>
   void put(Enum value) {
     put(static_cast<Unsigned>(value));
+  }
+  void put(Padded number) {
+    overwrite(next_, number);
+    kept_ = next_ += kPaddedSize;
   }
   void put(Text text) {
     text = text.substr(0, kMaxTextSize);

@@ -1,13 +1,20 @@
 // How `kernlap run` tells the processes that it starts where to write. These names are not an interface for users.
 #pragma once
 
+#include <strings.h>
+
 namespace kernlap::trace {
 
 /// The trace's folder, as an absolute path.
 inline constexpr const char* kFolderVariable = "KERNLAP_TRACE";
 /// What the names of this run's files begin with.
 inline constexpr const char* kPrefixVariable = "KERNLAP_PREFIX";
+/// Destination::link and Destination::missed_list.
+inline constexpr const char* kLinkVariable = "KERNLAP_LINK";
+inline constexpr const char* kMissedListVariable = "KERNLAP_MISSED";
+/// The rank of `kernlap run` itself, and its launcher_fingerprint, by which a process sees a launcher inside the run.
 inline constexpr const char* kRankVariable = "KERNLAP_RANK";
+inline constexpr const char* kLaunchersVariable = "KERNLAP_LAUNCHERS";
 /// "PID:PATH". The child of PID, and each program that it becomes through exec, writes its name into the file at PATH.
 inline constexpr const char* kWitnessVariable = "KERNLAP_WITNESS";
 /// The kinds of annotation to record, as `--annotations` names them, with commas between.
@@ -25,5 +32,10 @@ inline constexpr const char* kPausedVariable = "KERNLAP_PAUSED";
 /// The most bytes for all of this run's files together, and the path of 8 bytes in which its processes count them.
 inline constexpr const char* kMaxSizeVariable = "KERNLAP_MAX_SIZE";
 inline constexpr const char* kSizeCounterVariable = "KERNLAP_SIZE_COUNTER";
+
+/// Whether this value of OMP_TOOL, which may be null, lets an OpenMP runtime call a tool.
+inline bool allows_ompt(const char* value) {
+  return value == nullptr || *value == '\0' || strcasecmp(value, "enabled") == 0;
+}
 
 }  // namespace kernlap::trace

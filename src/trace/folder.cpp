@@ -1,25 +1,26 @@
 #include "trace/folder.hpp"
 
 #include <fmt/format.h>
-#include <sys/file.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <random>
 #include <sstream>
 
-#include "base/descriptor.hpp"
 #include "base/text.hpp"
 #include "kernlap/error.hpp"
 #include "trace/layout.hpp"
+#include "trace/locks.hpp"
 
 namespace kernlap::trace {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kManifestName = "kernlap.manifest";
 constexpr std::string_view kManifestTitle = "kernlap trace\n";
+constexpr std::string_view kWarningLine = "warning ";
 
 std::vector<fs::path> files_in(const fs::path& folder) {
   std::vector<fs::path> files;
@@ -38,8 +39,12 @@ std::string contents_of(const fs::path& path) {
   return text.str();
 }
 
-/// Whether a file is ours to remove: it has the magic, or its process never got as far as writing that.
-bool is_process_file(const fs::path& path) {
+/// Whether a file is ours to remove: it is named after a listed run, or has the magic, or its process never got as far
+/// as writing that.
+bool is_process_file(const fs::path& path, const std::string& manifest) {
+  const std::string name = path.filename().string();
+  if (manifest.find(fmt::format("\nrun {}\n", name.substr(0, name.find('-', name.find('_'))))) != std::string::npos)
+    return true;
   std::array<char, kFileMagic.size()> magic{};
   std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
   return magic == kFileMagic || magic == decltype(magic){};
@@ -57,48 +62,110 @@ Error not_ours(const fs::path& folder) {
                   shell_word(folder.string())));
 }
 
-}  // namespace
+/// A run that has ended may have left a process that is still writing.
+bool is_being_written(const fs::path& folder) {
+  std::vector<fs::path> files = files_in(folder);
+  files.push_back(folder / kManifestName);
+  return std::ranges::any_of(files, [](const fs::path& file) { return is_in_use(Descriptor(file.c_str(), O_RDONLY)); });
+}
 
-bool claim_folder(const fs::path& folder, const std::optional<Membership>& membership, bool replace) {
-  const fs::path manifest_path = folder / kManifestName;
+/// Tells a run's files from those of other ranks.
+std::string new_prefix() {
+  utsname system{};
+  uname(&system);
+  std::string host = system.nodename;
+  std::erase_if(host, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; });
+  return fmt::format("{}_{:08x}", host, std::random_device{}());
+}
+
+Descriptor open_manifest(const fs::path& folder) {
+  const fs::path path = folder / kManifestName;
   std::error_code error;
   if (fs::exists(folder, error) && !fs::is_directory(folder, error)) throw not_ours(folder);
   fs::create_directories(folder, error);
   if (error) throw unwritable(folder, error.value());
   // In this order, because another rank may create the manifest between the two questions.
-  if (!fs::is_empty(folder) && !fs::exists(manifest_path)) throw not_ours(folder);
-
-  const Descriptor manifest(manifest_path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW);
+  if (!fs::is_empty(folder) && !fs::exists(path)) throw not_ours(folder);
+  Descriptor manifest(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW);
   if (!manifest || access(folder.c_str(), W_OK) != 0) throw unwritable(folder, errno);
-  flock(manifest.get(), LOCK_EX);
-  const std::string found = contents_of(manifest_path);
-  if (!found.empty() && !found.starts_with(kManifestTitle)) throw not_ours(folder);
-
-  std::string title(kManifestTitle);
-  std::string addition;
-  if (membership) {
-    title += fmt::format("launch {:016x}\n", membership->launch);
-    addition = fmt::format("rank {}\n", membership->rank);
-  }
-  // A rank that is already listed marks an earlier launch, where the launcher's ids repeat.
-  const bool joins = membership && found.starts_with(title) && found.find(addition) == std::string::npos;
-  if (!joins) {
-    const std::vector<fs::path> files = files_in(folder);
-    if (!replace && !(found.empty() && files.empty())) return false;
-    for (const fs::path& file : files) {
-      if (is_process_file(file)) fs::remove(file);
-    }
-    if (ftruncate(manifest.get(), 0) != 0) throw unwritable(folder, errno);
-    addition.insert(0, title);
-  }
-  if (write(manifest.get(), addition.data(), addition.size()) < 0) throw unwritable(folder, errno);
-  return true;
+  return manifest;
 }
 
-void claim_folder_or_refuse(const fs::path& folder, const std::optional<Membership>& membership, bool replace) {
-  if (claim_folder(folder, membership, replace)) return;
-  throw Error(fmt::format("{} already exists and holds a trace. Add --force to replace it, or choose another with -o.",
-                          shell_word(folder.string())));
+}  // namespace
+
+Claim::Claim(fs::path folder, Descriptor manifest, std::string prefix)
+    : claimed_(std::move(folder)), manifest_(std::move(manifest)), open_folder_(claimed_.c_str(), O_PATH) {
+  destination_ = {.folder = fs::absolute(claimed_).string(),
+                  .prefix = std::move(prefix),
+                  .link = fmt::format("/proc/{}/fd/{}", fs::read_symlink("/proc/self").string(), open_folder_.get())};
+}
+
+std::optional<Claim> Claim::try_take(const fs::path& folder, const std::optional<Membership>& membership,
+                                     bool replace) {
+  Descriptor manifest = open_manifest(folder);
+  std::string prefix = new_prefix();
+  {
+    const ManifestLock lock(manifest);
+    const std::string found = contents_of(folder / kManifestName);
+    if (!found.empty() && !found.starts_with(kManifestTitle)) throw not_ours(folder);
+
+    std::string title(kManifestTitle);
+    std::string addition;
+    if (membership) {
+      title += fmt::format("launch {:016x}\n", membership->launch);
+      addition = fmt::format("rank {}\n", membership->rank);
+    }
+    // A rank that is already listed marks an earlier launch, where the launcher's ids repeat.
+    const bool joins = membership && found.starts_with(title) && found.find('\n' + addition) == std::string::npos;
+    if (!joins) {
+      const std::vector<fs::path> files = files_in(folder);
+      if ((!replace && !(found.empty() && files.empty())) || is_being_written(folder)) return std::nullopt;
+      for (const fs::path& file : files) {
+        if (is_process_file(file, found)) fs::remove(file);
+      }
+      if (ftruncate(manifest.get(), 0) != 0) throw unwritable(folder, errno);
+      addition.insert(0, title);
+    }
+    addition += fmt::format("run {}\n", prefix);
+    if (write(manifest.get(), addition.data(), addition.size()) < 0) throw unwritable(folder, errno);
+    mark_in_use(manifest);
+  }
+  return Claim(folder, std::move(manifest), std::move(prefix));
+}
+
+Claim Claim::take(const fs::path& folder, const std::optional<Membership>& membership, bool replace) {
+  if (std::optional<Claim> claim = try_take(folder, membership, replace)) return std::move(*claim);
+  const std::string name = shell_word(folder.string());
+  if (is_being_written(folder)) {
+    throw Error(
+        fmt::format("{} holds a trace that another run is still writing, so it is left alone, even with --force. Wait "
+                    "for that run and its processes to end, or choose another folder with -o.",
+                    name));
+  }
+  throw Error(
+      fmt::format("{} already exists and holds a trace. Add --force to replace it, or choose another with -o.", name));
+}
+
+fs::path Claim::folder() const {
+  std::error_code gone;
+  if (fs::equivalent(claimed_, destination_.link, gone)) return claimed_;
+  const fs::path moved = fs::canonical(destination_.link, gone);
+  return gone ? claimed_ : moved;
+}
+
+void Claim::add_warning(const std::string& text) const {
+  const ManifestLock lock(manifest_);
+  const std::string line = fmt::format("{}{}\n", kWarningLine, printable(text));
+  if (write(manifest_.get(), line.data(), line.size()) < 0) throw unwritable(claimed_, errno);
+}
+
+std::vector<std::string> manifest_warnings(const fs::path& path) {
+  std::vector<std::string> warnings;
+  std::ifstream manifest(path / kManifestName);
+  for (std::string line; std::getline(manifest, line);) {
+    if (line.starts_with(kWarningLine)) warnings.push_back(line.substr(kWarningLine.size()));
+  }
+  return warnings;
 }
 
 std::vector<fs::path> process_files(const fs::path& path) {

@@ -1,28 +1,47 @@
 // A trace is a folder: a manifest, and a file for each process that used OpenCL.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <vector>
 
+#include "base/descriptor.hpp"
+#include "trace/destination.hpp"
+#include "trace/launcher.hpp"
+
 namespace kernlap::trace {
 
-/// One process's place in a parallel launch.
-struct Membership {
-  std::uint64_t launch = 0;  ///< The same for all its processes.
-  std::uint64_t rank = 0;
-};
+/// One run's right to write into a trace. While it lasts, no other run removes the trace.
+class Claim {
+ public:
+  /// Makes `folder` ready: creates it, joins the trace that another rank of the same launch has begun there, or, with
+  /// `replace`, empties the trace that it holds. Nothing but a finished trace's own files is ever removed.
+  /// Gives nothing, having changed nothing, if a trace is in the way. Throws Error if anything else is.
+  static std::optional<Claim> try_take(const std::filesystem::path& folder, const std::optional<Membership>& membership,
+                                       bool replace);
+  /// The same, but a trace in the way throws Error too.
+  static Claim take(const std::filesystem::path& folder, const std::optional<Membership>& membership, bool replace);
 
-/// Makes `folder` ready for a run to write into: creates it, joins the trace that another rank of the same launch has
-/// begun there, or, with `replace`, empties the trace that it holds. Nothing but a trace's own files is ever removed.
-/// Returns false, having changed nothing, if a trace is in the way. Throws Error if anything else is.
-bool claim_folder(const std::filesystem::path& folder, const std::optional<Membership>& membership, bool replace);
-/// The same, but a trace in the way throws Error too.
-void claim_folder_or_refuse(const std::filesystem::path& folder, const std::optional<Membership>& membership,
-                            bool replace);
+  const Destination& destination() const { return destination_; }
+  /// The path that was claimed, unless the folder has been moved since.
+  std::filesystem::path folder() const;
+
+  /// Stores a line for every later report to repeat.
+  void add_warning(const std::string& text) const;
+
+ private:
+  Claim(std::filesystem::path folder, Descriptor manifest, std::string prefix);
+
+  std::filesystem::path claimed_;
+  Descriptor manifest_;
+  Descriptor open_folder_;
+  Destination destination_;
+};
 
 /// The process files of a trace, by name. `path` may also be one such file. Throws Error if it is no trace.
 std::vector<std::filesystem::path> process_files(const std::filesystem::path& path);
+
+/// Those that Claim::add_warning stored in a trace.
+std::vector<std::string> manifest_warnings(const std::filesystem::path& path);
 
 }  // namespace kernlap::trace

@@ -23,6 +23,7 @@ inline constexpr std::uint32_t kFormatVersion = 1;
 inline constexpr std::size_t kHeadSize = 4096;
 inline constexpr std::size_t kChunkSize = 65536;
 inline constexpr std::string_view kFileExtension = ".klt";
+inline constexpr std::string_view kManifestName = "kernlap.manifest";
 
 struct FileHeader {
   std::array<char, 8> magic;

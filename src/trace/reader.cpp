@@ -48,6 +48,8 @@ Reader::Reader(const std::filesystem::path& path)
   if (path.extension() == kFileExtension && all_zero(bytes.first(magic_size))) {
     header_ = {};
   } else if (magic_size == 0 || std::memcmp(bytes.data(), kFileMagic.data(), magic_size) != 0) {
+    if (path.extension() == kFileExtension)
+      throw Error(fmt::format("{} is not a kernlap trace, or its header has been overwritten.", name_));
     throw Error(fmt::format("{} is not a kernlap trace. Give the folder that `kernlap run` wrote.", name_));
   } else if (header_.version > kFormatVersion) {
     throw Error(
@@ -56,45 +58,25 @@ Reader::Reader(const std::filesystem::path& path)
   }
 }
 
-std::vector<std::string> Reader::read(const std::function<void(Decoder&, std::size_t)>& visit) const {
-  if (header_.magic[0] == 0) {
-    return {
-        fmt::format("{} is empty: its process could not write its trace, most likely because the disk was full or "
-                    "the file size limit too low. Free some space, or choose another folder with -o.",
-                    name_)};
-  }
+Damage Reader::losses() const {
+  return {.is_empty = header_.magic[0] == 0,
+          .lost_records = header_.lost_records,
+          .lost_commands = header_.lost_commands,
+          .size_limit = header_.size_limit,
+          .loss_errno = static_cast<int>(header_.loss_errno)};
+}
+
+Damage Reader::read(const std::function<void(Decoder&, std::size_t)>& visit) const {
+  Damage damage = losses();
   std::vector<std::byte> buffer(kChunkSize);
-  std::uint64_t damaged = 0;
-  bool cut = false;
-  for (std::uint32_t index = 0; !cut; ++index) {
+  for (std::uint32_t index = 0; !damage.is_empty && !damage.is_cut; ++index) {
     const auto bytes = read_at(chunk_offset(index), std::span(buffer).first(chunk_size(index)));
     // Space past the counted chunks was reserved but not yet used, unless the process is still running.
     if (index > header_.chunks && all_zero(bytes.first(std::min(bytes.size(), sizeof(ChunkHeader))))) break;
-    if (!visit_chunk(bytes, index, visit)) ++damaged;
-    cut = bytes.size() < chunk_size(index);
+    if (!visit_chunk(bytes, index, visit)) ++damage.damaged_chunks;
+    damage.is_cut = bytes.size() < chunk_size(index);
   }
-
-  std::vector<std::string> warnings;
-  if (cut)
-    warnings.push_back(fmt::format("{} is cut short (truncated); the figures cover what it still holds.", name_));
-  if (damaged > 0) {
-    warnings.push_back(fmt::format("{} has {} (bad checksum or structure); the figures cover the rest.", name_,
-                                   counted(damaged, "damaged chunk")));
-  }
-  if (header_.lost_records > 0 && header_.size_limit != 0) {
-    warnings.push_back(
-        fmt::format("{} lost {}, {} among them, because the trace reached its --max-size of {}. The figures cover the "
-                    "time before that.",
-                    name_, counted(header_.lost_records, "record"), counted(header_.lost_commands, "command"),
-                    format_bytes(static_cast<double>(header_.size_limit))));
-  } else if (header_.lost_records > 0) {
-    warnings.push_back(fmt::format(
-        "{} lost {}, {} among them, because it could not grow: {}. Make room on the disk or raise the limit, or choose "
-        "another folder with -o.",
-        name_, counted(header_.lost_records, "record"), counted(header_.lost_commands, "command"),
-        describe_errno(static_cast<int>(header_.loss_errno))));
-  }
-  return warnings;
+  return damage;
 }
 
 std::span<const std::byte> Reader::read_at(std::uint64_t offset, std::span<std::byte> buffer) const {

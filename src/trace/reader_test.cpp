@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "base/temporary_folder.hpp"
+#include "base/temporary_path.hpp"
 #include "trace/writer.hpp"
 
 namespace kernlap::trace {
@@ -29,17 +29,20 @@ class WrittenFile : public testing::Test {
 
   std::vector<std::string> read() {
     ids.clear();
-    return Reader(file.path()).read([&](Decoder& chunk, std::size_t) {
+    const Damage damage = Reader(file.path()).read([&](Decoder& chunk, std::size_t) {
       while (chunk.next()) {
         if (chunk.kind() != Kind::release) continue;
         ids.push_back(chunk.read<Release>().id);
         ASSERT_EQ(chunk.time(), ids.back());
       }
     });
+    DamageList list;
+    list.add("file", damage);
+    return list.warnings();
   }
 
-  TemporaryFolder folder;
-  File file{folder.path().string(), "test", 1, {}};
+  TemporaryPath folder = make_temporary_folder();
+  File file{{folder.path().string(), "test"}, 1, {}};
   std::vector<Id> ids;
 };
 
@@ -81,6 +84,15 @@ TEST_F(WrittenFile, GivesWhatIsLeftWhereverItIsCut) {
 TEST_F(WrittenFile, OfANewerVersionIsRefusedWithTheRemedy) {
   overwrite(offsetof(FileHeader, version), 2);
   EXPECT_THAT([&] { read(); }, testing::ThrowsMessage<Error>(HasSubstr("Upgrade kernlap")));
+}
+
+TEST(DamageList, SaysEachKindOnceWithExactSums) {
+  DamageList list;
+  for (int file = 0; file < 300; ++file)
+    list.add("a", {.lost_records = 5, .lost_commands = 2, .size_limit = 1'000'000});
+  list.add("b", {.is_cut = true});
+  EXPECT_THAT(list.warnings(), ElementsAre(HasSubstr("b is cut short"),
+                                           HasSubstr("a and 299 other files lost 1500 records, 600 commands among")));
 }
 
 }  // namespace

@@ -18,6 +18,11 @@ using Signed = std::int64_t;
 using Text = std::string_view;
 using List = std::span<const std::uint64_t>;
 
+/// An Unsigned below 2^56 that is always stored in 8 bytes, so that it can be changed in place.
+struct Padded {
+  Unsigned value = 0;
+};
+
 enum class Kind : std::uint8_t {
   process = 1,
   thread = 2,
@@ -45,6 +50,8 @@ enum class Kind : std::uint8_t {
   warning = 24,
   sampling = 25,
   window = 26,
+  repeats = 27,
+  range_start = 28,
 };
 
 struct Process {
@@ -131,6 +138,21 @@ struct Call {
   auto fields() { return std::tie(function, duration, status, queue); }
 };
 
+/// Several calls like a Call, of which the first began at the record's time. They follow each other closely, with
+/// nothing between them but the calls of the Repeats records beside this one.
+struct Repeats {
+  static constexpr Kind kKind = Kind::repeats;
+  Id function = 0;
+  Signed status = 0;
+  Id queue = 0;
+  Padded elapsed;  ///< Until the last one's end.
+  Padded shortest;
+  Padded longest;
+  Padded total;  ///< Of their durations.
+  Padded count;
+  auto fields() { return std::tie(function, status, queue, elapsed, shortest, longest, total, count); }
+};
+
 /// Events that the thread's next Call or Command record, which has the same time, waited for. A long list takes
 /// several.
 struct Waits {
@@ -161,6 +183,8 @@ struct Command {
   static constexpr Unsigned kUnwatched = 2;  ///< It has no event, so no Completion will follow.
   static constexpr Unsigned kProgramHasEvent = 4;
   static constexpr Unsigned kUnsampled = 8;  ///< Sampling passed it over, so it is unwatched too.
+  /// Its START stamp is no later than the truth, and takes no account of its wait list.
+  static constexpr Unsigned kStartsAfterWaits = 16;
   Id function = 0;
   Unsigned duration = 0;
   Id id = 0;
@@ -294,6 +318,14 @@ struct Span {
   Id label = 0;
   Unsigned duration = 0;
   auto fields() { return std::tie(label, duration); }
+};
+
+/// The thread began a range that is ended by its id, on any thread and in any order. If it is ended, its Span has the
+/// same time.
+struct RangeStart {
+  static constexpr Kind kKind = Kind::range_start;
+  Id label = 0;
+  auto fields() { return std::tie(label); }
 };
 
 /// CPU work on this thread: a whole task or parallel loop, or one piece of such a loop, which has the loop's id.

@@ -12,6 +12,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/unobtrusive.hpp"
+#include "trace/locks.hpp"
 
 namespace kernlap::trace {
 namespace {
@@ -50,8 +51,22 @@ void unmap(void* start, std::size_t size) {
   munmap(static_cast<std::byte*>(start) - slack, size + slack);
 }
 
-void seal(ChunkHeader* chunk, std::uint32_t index) {
+/// The length of a chunk's records, less any Repeats at its end, which their thread may still be changing.
+std::uint32_t settled_length(ChunkHeader* chunk) {
   const std::uint32_t length = std::atomic_ref(chunk->length).load(std::memory_order_acquire);
+  const auto* records = reinterpret_cast<const std::byte*>(chunk + 1);
+  std::uint32_t settled = 0;
+  for (std::uint32_t offset = 0; offset < length;) {
+    const auto kind = static_cast<Kind>(records[offset]);
+    std::uint16_t size = 0;
+    std::memcpy(&size, records + offset + 1, sizeof size);
+    offset += std::uint32_t{kRecordPrefixSize} + size;
+    if (kind != Kind::repeats) settled = offset;
+  }
+  return settled;
+}
+
+void seal(ChunkHeader* chunk, std::uint32_t index, std::uint32_t length) {
   std::atomic_ref(chunk->seal).store(seal_of({reinterpret_cast<std::byte*>(chunk + 1), length}, index));
 }
 
@@ -77,31 +92,38 @@ void SizeLimit::add(std::int64_t bytes) const {
   if (used != nullptr) std::atomic_ref(*used).fetch_add(static_cast<std::uint64_t>(bytes));
 }
 
-File::File(const std::string& folder, const std::string& prefix, Nanoseconds time, Process process, SizeLimit limit)
-    : limit_(limit) {
+File::File(const Destination& destination, Nanoseconds time, Process process, SizeLimit limit) : limit_(limit) {
   const Unobtrusive unobtrusive;
   limit.add(kHeadSize);  // Even beyond the cap, because the head is where the loss is recorded.
   auto identity = static_cast<std::uint64_t>(time);
   std::ignore = getrandom(&identity, sizeof identity, GRND_NONBLOCK);
   std::array<char, 48> unique{};
   std::snprintf(unique.data(), unique.size(), "-%" PRIu64 "-%016" PRIx64, process.pid, identity);
-  path_ = folder + '/' + prefix + unique.data() + std::string(kFileExtension);
+  const std::string name = '/' + destination.prefix + unique.data() + std::string(kFileExtension);
+  const std::string folder = destination.locate();
+  if (folder.empty()) {
+    destination.report_missed(errno);
+    return;
+  }
+  path_ = folder + name;
+  path_after_move_ = destination.link + name;
 
   const Descriptor file(path_.c_str(), O_RDWR | O_CREAT | O_EXCL);
-  if (!file && errno != ENOENT) {
-    // With no file, nothing else can tell that this process is missing from the trace.
-    dprintf(STDERR_FILENO, "kernlap: process %" PRIu64 " is not recorded: cannot create %s: %s.\n", process.pid,
-            path_.c_str(), strerrordesc_np(errno));
+  if (!file) {
+    destination.report_missed(errno);
+    return;
   }
+  mark_in_use(file);
   std::byte* head = reserve_and_map(file, 0, kHeadSize);
   if (head == nullptr) return;
+  madvise(head, kHeadSize, MADV_DONTFORK);  // Or a child would keep the file marked as in use.
 
   for (Text* text : {&process.host, &process.boot, &process.name}) *text = text->substr(0, 255);
   process.command_line = process.command_line.substr(0, 3000);
   auto* chunk = reinterpret_cast<ChunkHeader*>(head + chunk_offset(0));
   chunk->magic = kChunkMagic;
   chunk->length = static_cast<std::uint32_t>(Encoder::encode(reinterpret_cast<std::byte*>(chunk + 1), time, process));
-  seal(chunk, 0);
+  seal(chunk, 0, chunk->length);
 
   header_ = reinterpret_cast<FileHeader*>(head);
   header_->version = kFormatVersion;
@@ -120,7 +142,7 @@ ChunkHeader* File::exchange(ChunkHeader* full) {
   const Unobtrusive unobtrusive;
   const std::lock_guard lock(mutex_);
   if (const auto old = std::ranges::find(open_, full, &OpenChunk::header); old != open_.end()) {
-    seal(full, old->index);
+    seal(full, old->index, full->length);
     unmap(full, kChunkSize);
     open_.erase(old);
   }
@@ -129,7 +151,8 @@ ChunkHeader* File::exchange(ChunkHeader* full) {
     return nullptr;
   }
   const std::uint32_t index = header_->chunks + 1;
-  const Descriptor file(path_.c_str(), O_RDWR);
+  Descriptor file(path_.c_str(), O_RDWR);
+  if (!file && errno == ENOENT) file = Descriptor(path_after_move_.c_str(), O_RDWR);
   auto* chunk = reinterpret_cast<ChunkHeader*>(reserve_and_map(file, chunk_offset(index), kChunkSize));
   if (chunk == nullptr) {
     header_->loss_errno = static_cast<std::uint32_t>(errno);
@@ -147,7 +170,7 @@ void File::mark_exited() {
   if (header_ == nullptr) return;
   header_->exited = 1;
   const std::lock_guard lock(mutex_);
-  for (const OpenChunk& chunk : open_) seal(chunk.header, chunk.index);
+  for (const OpenChunk& chunk : open_) seal(chunk.header, chunk.index, settled_length(chunk.header));
 }
 
 void File::count_loss(Kind kind) {
@@ -174,6 +197,7 @@ bool Writer::open_chunk() {
     return false;
   }
   room_ = 0;
+  ++chunks_opened_;
   chunk_ = file_.exchange(std::exchange(chunk_, nullptr));
   if (chunk_ == nullptr) {
     skips_before_retry_ = kSkipsBetweenRetries;

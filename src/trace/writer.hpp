@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/destination.hpp"
 #include "trace/encoder.hpp"
 #include "trace/layout.hpp"
 
@@ -28,8 +29,7 @@ struct SizeLimit {
 /// One process's file. It holds no descriptor, because programs close and reuse those. Thread-safe.
 class File {
  public:
-  /// Creates a new file in `folder`, which must be absolute, with a name that begins with `prefix`.
-  File(const std::string& folder, const std::string& prefix, Nanoseconds time, Process process, SizeLimit limit = {});
+  File(const Destination& destination, Nanoseconds time, Process process, SizeLimit limit = {});
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
@@ -51,6 +51,7 @@ class File {
   };
 
   std::string path_;
+  std::string path_after_move_;
   SizeLimit limit_;
   FileHeader* header_ = nullptr;
   std::mutex mutex_;
@@ -69,6 +70,18 @@ class Writer {
   [[gnu::flatten]] void write(Nanoseconds time, Record&& record) {
     if (Encoder::size_bound(record) > room_ && !open_chunk()) return file_.count_loss(record.kKind);
     append(time, record);
+  }
+
+  /// It changes with every record, and is never the same twice.
+  struct Position {
+    std::uint64_t chunks_opened = 0;
+    std::size_t room = 0;
+    bool operator==(const Position&) const = default;
+  };
+  Position position() const { return {chunks_opened_, room_}; }
+  /// Just past the last record. Null if the last record was lost.
+  std::byte* end() const {
+    return chunk_ != nullptr ? reinterpret_cast<std::byte*>(chunk_ + 1) + (kCapacity - room_) : nullptr;
   }
 
  private:
@@ -90,6 +103,7 @@ class Writer {
   Nanoseconds time_ = 0;
   Id thread_ = 0;
   unsigned skips_before_retry_ = 0;
+  std::uint64_t chunks_opened_ = 0;
 };
 
 }  // namespace kernlap::trace

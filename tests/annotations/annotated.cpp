@@ -5,9 +5,11 @@
 //   task=NAME  name=NAME  done   ITT                   opencv=FUNCTION  layer=NAME  return   ITT, as OpenCV uses it
 //   early=NAME  stamped  other=NAME   ITT: a task in a domain made before the collector was loaded, a task with its own
 //                                     timestamp, and a name for a task that is not the innermost
+//   off=NAME                  ITT: a task in a domain that was switched off before the collector was loaded
 //   payload  popload          NVTX's payload extension   resume   kernlap::start_tracing
 //   scope=NAME  close         kernlap::Scope           launch   a kernel of 1,000 ns
 //   thread:STEP               on a new thread          fork     a child takes the remaining steps too
+//   keys=N                    N stays in a kernlap::Scope, each of which adds a key to it
 //   count=N                   N ranges "step I", each around "conv1", on each of two threads
 #include <dlfcn.h>
 #include <sys/wait.h>
@@ -113,12 +115,16 @@ struct Program {
       call(add_text, itt_domain, IttId{}, call<void*>(make_string, "name"), name, text.size());
     if (verb == "done" || verb == "return") call(task_end, itt_domain);
     if (verb == "early") call(task_begin, early_domain.data(), IttId{}, IttId{}, call<void*>(make_string, name));
+    if (verb == "off" && switched_off_domain[0] != nullptr)
+      call(task_begin, switched_off_domain.data(), IttId{}, IttId{}, call<void*>(make_string, name));
     if (verb == "stamped") call(stamped_begin, itt_domain);
     if (verb == "other") call(add_text, itt_domain, IttId{7}, call<void*>(make_string, "name"), name, text.size());
     if (verb == "payload" && call<std::uint8_t>(payloads[7], domain) != 0) call<int>(payloads[3], domain);
     if (verb == "popload") call<int>(payloads[4], domain);
     if (verb == "resume") kernlap::start_tracing();
     if (verb == "scope") scopes.emplace_back(text);
+    for (int key = verb == "keys" ? std::stoi(text) : 0; key > 0; --key)
+      kernlap::Scope("noted").set("key" + std::to_string(key), "value");
     if (verb == "close") scopes.pop_back();
     if (verb == "launch") launch();
     if (verb == "fork" && fork() > 0) wait(nullptr);
@@ -145,7 +151,9 @@ struct Program {
 
   Function make_domain = nullptr, make_string = nullptr, task_begin = nullptr, task_end = nullptr, add_text = nullptr;
   Function stamped_begin = nullptr;
-  std::array<const char*, 6> early_domain{nullptr, "engine"};
+  // The first word is not 0 if the domain is on, and the last links them.
+  std::array<const void*, 6> switched_off_domain{nullptr, "detail"};
+  std::array<const void*, 6> early_domain{reinterpret_cast<void*>(1), "engine", {}, {}, {}, &switched_off_domain};
   std::array<Function, 8> payloads{};
   std::map<std::string, std::uint64_t> ids;
   std::deque<kernlap::Scope> scopes;

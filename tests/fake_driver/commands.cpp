@@ -71,7 +71,10 @@ Result enqueue_any(Arguments... arguments) {
   cl_int* error = &status;
   const auto take = [&]<class Type>([[maybe_unused]] Type value) {
     if constexpr (std::is_same_v<Type, cl_command_queue>) request.queue = value;
-    if constexpr (std::is_same_v<Type, cl_command_buffer_khr>) request.queue = value->queue.get();
+    if constexpr (std::is_same_v<Type, cl_command_buffer_khr>) {
+      request.queue = value->queue.get();
+      if (std::exchange(value->is_refused, false)) status = CL_INVALID_OPERATION;
+    }
     if constexpr (std::is_same_v<Type, cl_uint>) numbers.push_back(value);
     if constexpr (std::is_same_v<Type, cl_event*>) request.event_out = value;
     if constexpr (std::is_same_v<Type, cl_int*>) error = value != nullptr ? value : error;
@@ -183,9 +186,9 @@ cl_int profiling_info(cl_event event, cl_profiling_info name, std::size_t size, 
 }
 
 cl_command_buffer_khr create_command_buffer(cl_uint /*count*/, const cl_command_queue* queues,
-                                            const cl_command_buffer_properties_khr* /*properties*/, cl_int* error) {
+                                            const cl_command_buffer_properties_khr* properties, cl_int* error) {
   const Lock lock = enter();
-  return created(new _cl_command_buffer_khr{{}, Reference(*queues)}, error);
+  return created(new _cl_command_buffer_khr{{}, Reference(*queues), properties != nullptr}, error);
 }
 
 cl_int retain_command_buffer(cl_command_buffer_khr buffer) {
@@ -212,6 +215,13 @@ void install_commands(cl_icd_dispatch& table) {
   KERNLAP_CORE_ENTRY_POINTS(KERNLAP_INSTALL)
 #undef KERNLAP_INSTALL
   table.clFlush = flush_queue;
+  table.clReleaseCommandQueue = [](cl_command_queue queue) {
+    const Lock lock = enter();
+    if (!is_live(queue)) return CL_INVALID_COMMAND_QUEUE;
+    flush(queue);
+    drop(queue);
+    return CL_SUCCESS;
+  };
   table.clFinish = finish;
   table.clWaitForEvents = wait_for_events;
   table.clGetEventInfo = event_info;

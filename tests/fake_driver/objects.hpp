@@ -20,7 +20,7 @@ const cl_icd_dispatch& dispatch_table();
 std::unique_lock<std::mutex> enter();
 
 /// What tests can ask for through the extension function clCounterFAKE: "events" (live), "most_events", "flushes",
-/// "finishes", "status_queries", "complete_queries", "given_events" (by enqueues).
+/// "finishes", "status_queries", "complete_queries", "given_events" (by enqueues), "queues_made".
 long& counter(const std::string& name);
 
 /// The loader needs the table first, so handles have no virtual functions.
@@ -122,6 +122,7 @@ struct _cl_command_queue : kernlap::fake::Object {
 
 struct _cl_command_buffer_khr : kernlap::fake::Object {
   kernlap::fake::Reference<_cl_command_queue> queue;  ///< The first, on which it runs.
+  bool is_refused = false;                            ///< At its first enqueue, if it was made with properties.
 };
 
 struct _cl_mem : kernlap::fake::Object {

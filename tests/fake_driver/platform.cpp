@@ -67,7 +67,7 @@ cl_int device_info(cl_device_id device, cl_device_info name, std::size_t size, v
     case CL_DEVICE_LOCAL_MEM_SIZE: return reply.of(cl_ulong{32 << 10});
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return reply.of(cl_ulong{16 << 20});
     case CL_DEVICE_GLOBAL_MEM_SIZE: return reply.of(cl_ulong{64 << 20});
-    case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return reply.of(std::size_t{1});
+    case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return reply.of(static_cast<std::size_t>(script().tick));
     default: return CL_INVALID_VALUE;
   }
 }

@@ -30,6 +30,7 @@ cl_command_queue create_queue(cl_context context, cl_device_id device, cl_comman
                               std::vector<cl_queue_properties> list, cl_int* error) {
   const auto lock = enter();
   constexpr cl_command_queue_properties kOutOfOrder = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+  ++counter("queues_made");
   if (device == nullptr) return refused(CL_INVALID_DEVICE, error);
   if ((properties & ~(kOutOfOrder | CL_QUEUE_PROFILING_ENABLE)) != 0) return refused(CL_INVALID_VALUE, error);
   if (((properties & kOutOfOrder) != 0 && script().out_of_order == "refused") ||

@@ -43,7 +43,7 @@ void apply(Script& script, const std::string& settings) {
     KERNLAP_READ(user_event_resets), KERNLAP_READ(failure_spreads), KERNLAP_READ(stuck_behind_failure);
     KERNLAP_READ(aborts_for_released_dependents), KERNLAP_READ(out_of_order), KERNLAP_READ(queues_overlap);
     KERNLAP_READ(refuses_profiling), KERNLAP_READ(aborts_at_exit), KERNLAP_READ(forgets_other_lists);
-    KERNLAP_READ(refuses_events);
+    KERNLAP_READ(refuses_events), KERNLAP_READ(tick);
 #undef KERNLAP_READ
     if (known) continue;
     std::cerr << "KERNLAP_FAKE: bad setting '" << setting << "'\n";
@@ -70,7 +70,9 @@ std::uint64_t device_time(Nanoseconds host_time, long command) {
     return settings.clock == "realtime" ? read_clock(CLOCK_REALTIME) : Nanoseconds{7'000'000'000'000'000};
   }();
   const Nanoseconds step = settings.step_at != 0 && command >= settings.step_at ? settings.step : 0;
-  return kDeviceOrigin + step + std::llround(settings.rate * static_cast<double>(host_time - kHostOrigin));
+  const Nanoseconds time =
+      kDeviceOrigin + step + std::llround(settings.rate * static_cast<double>(host_time - kHostOrigin));
+  return time - time % settings.tick;
 }
 
 }  // namespace kernlap::fake

@@ -16,6 +16,7 @@ struct Script {
   /// "own", "host" (CLOCK_MONOTONIC_RAW) or "realtime".
   std::string clock = "own";
   double rate = 1;               ///< Device time per host time.
+  Nanoseconds tick = 1;          ///< Stamps are multiples of it, and the device says so.
   long step_at = 0;              ///< From this command on, counted from 1, the clock is...
   Nanoseconds step = 0;          ///< ...this much ahead.
   Nanoseconds complete_lag = 0;  ///< From END to COMPLETE.

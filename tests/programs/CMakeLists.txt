@@ -5,8 +5,12 @@ add_library(scenario_session STATIC session.cpp)
 target_link_libraries(scenario_session PUBLIC OpenCL::OpenCL)
 target_include_directories(scenario_session PUBLIC .)
 
-add_executable(scenario answers.cpp commands.cpp concurrency.cpp control.cpp drivers.cpp endurance.cpp processes.cpp scenario.cpp)
+add_executable(scenario
+  answers.cpp commands.cpp concurrency.cpp control.cpp drivers.cpp endurance.cpp habits.cpp processes.cpp scenario.cpp)
 target_link_libraries(scenario PRIVATE scenario_session Threads::Threads)
+
+add_executable(daemon daemon.cpp)
+target_link_libraries(daemon PRIVATE OpenCL::OpenCL)
 
 add_executable(opener opener.cpp)
 target_link_libraries(opener PRIVATE ${CMAKE_DL_LIBS})

@@ -16,13 +16,14 @@ void period(Session& session) {
   cl_kernel lengthy = make(clCreateKernel, program, "mixed");
   const cl_ulong duration = 5000;
   check(clSetKernelArg(lengthy, 0, sizeof duration, &duration));
+  const long before = session.counter("given_events");
   for (long round = 0; round < session.number(0); ++round) {
     launch(session.queue, first);
     launch(session.queue, brief, 30);
     launch(session.queue, lengthy);
     check(clFinish(session.queue));
   }
-  std::cout << session.counter("given_events") << '\n';
+  std::cout << session.counter("given_events") - before << '\n';
 }
 
 /// batch: 1000 launches with a failing one in the middle, and one clFinish. Prints the driver's counts of questions.

@@ -62,6 +62,7 @@ Scenarios concurrency_scenarios();
 Scenarios control_scenarios();
 Scenarios driver_scenarios();
 Scenarios endurance_scenarios();
+Scenarios habit_scenarios();
 Scenarios process_scenarios();
 
 }  // namespace kernlap::scenario

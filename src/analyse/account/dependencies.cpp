@@ -87,7 +87,7 @@ std::vector<std::pair<Nanoseconds, Index>> waiting_calls(const Process& process)
     std::optional<Nanoseconds>& since = polling_since[call.thread];
     if (call.function == finish || call.function == wait) calls.emplace_back(call.begin, index);
     if (call.function != poll) {
-      since.reset();
+      if (process.folded(index) == nullptr) since.reset();
     } else if (std::ranges::binary_search(process.waits, index, {}, &timeline::Wait::call)) {
       calls.emplace_back(std::exchange(since, std::nullopt).value_or(call.begin), index);
     } else if (!since) {

@@ -97,8 +97,13 @@ class Sampler {
     steady_from_ = iterations.steady.empty() ? 0 : iterations.steady.front().begin;
     switch (subject_) {
       case Subject::api:
-        for (const timeline::Call& call : process.calls)
-          add_host(process.functions[call.function], call.begin, call.end - call.begin);
+        for (Index index = 0; index < process.calls.size(); ++index) {
+          const timeline::Call& call = process.calls[index];
+          const timeline::FoldedCalls* fold = process.folded(index);
+          const std::string& name = process.functions[call.function];
+          add_host(name, call.begin, fold != nullptr ? fold->total / fold->count : call.end - call.begin);
+          if (fold != nullptr) rows_[name].count = add_saturating(rows_[name].count, fold->count - 1);
+        }
         break;
       case Subject::task:
         for (const timeline::Task& task : process.tasks) {
@@ -133,8 +138,9 @@ class Sampler {
     phase_at(row, time).durations[""].push_back(duration);
   }
 
-  std::vector<std::string> rows_of(const Command& command) const {
+  std::vector<std::string> rows_of(Index index) const {
     const Process& process = *process_;
+    const Command& command = process.commands[index];
     switch (subject_) {
       case Subject::kernel:
         if (!timeline::is_launch(command.work)) return {};
@@ -148,15 +154,15 @@ class Sampler {
     }
     if (command.scope == kNone) return {kNoScope};
     std::vector<std::string> paths;
-    for (Index label = command.scope; label != kNone; label = process.labels[label].parent)
-      paths.push_back(process.path_of(label));
+    process.for_each_scope(index, [&](Index label) { paths.push_back(process.path_of(label)); });
     return paths;
   }
 
   void add_commands() {
     const Process& process = *process_;
     using Targets = std::vector<std::tuple<Sampled*, std::vector<Nanoseconds>*, std::size_t*>>;
-    std::map<std::array<std::uint64_t, 6>, Targets> targets;  // Names are slow to build for every command.
+    std::map<std::pair<std::array<std::uint64_t, 6>, std::vector<Index>>, Targets>
+        targets;  // Names are slow to build for every command.
     for (const Index index : enqueue_order(process)) {
       const Command& command = process.commands[index];
       const timeline::Call& call = process.calls[command.call];
@@ -164,9 +170,12 @@ class Sampler {
       const bool is_unsampled = command.timing == timeline::Timing::unsampled;
       const std::uint64_t state =
           (is_unsampled ? 4 : 0) + (call.begin >= steady_from_ ? 2 : 0) + (command.timed() ? 1 : 0);
-      const auto [entry, is_new] =
-          targets.try_emplace({command.launch, call.function, command.queue, command.bytes, command.scope, state});
-      for (const std::string& name : is_new ? rows_of(command) : std::vector<std::string>()) {
+      std::vector<Index> further_scopes;
+      for (const auto& overlap : std::ranges::equal_range(process.overlaps, index, {}, &timeline::Overlap::command))
+        further_scopes.push_back(overlap.label);
+      const auto [entry, is_new] = targets.try_emplace(
+          {{command.launch, call.function, command.queue, command.bytes, command.scope, state}, further_scopes});
+      for (const std::string& name : is_new ? rows_of(index) : std::vector<std::string>()) {
         Sampled& row = rows_[name];
         const std::string variant = command_name(process, command, {.size = true});
         row.on_gpu &= process.device_of(command).is_gpu;

@@ -45,15 +45,18 @@ class Loop {
 /// The successful calls of each function, and last the events that enqueues gave, in the whole run and in the loop.
 std::vector<Uses> count_uses(const Process& process, const Loop& loop) {
   std::vector<Uses> uses(process.functions.size() + 1);
-  const auto count = [&](Uses& use, const timeline::Call& call) {
-    ++use.in_all;
-    use.lately += loop.holds_call_at(call.begin) ? 1 : 0;
+  const auto count = [&](Uses& use, timeline::Index call) {
+    const timeline::FoldedCalls* fold = process.folded(call);
+    // Damage could make a count of any size.
+    const std::int64_t calls = fold != nullptr ? std::min<std::int64_t>(fold->count, 1 << 30) : 1;
+    use.in_all += calls;
+    use.lately += loop.holds_call_at(process.calls[call].begin) ? calls : 0;
   };
-  for (const timeline::Call& call : process.calls) {
-    if (call.status == 0) count(uses[call.function], call);
+  for (timeline::Index index = 0; index < process.calls.size(); ++index) {
+    if (process.calls[index].status == 0) count(uses[process.calls[index].function], index);
   }
   for (const timeline::Command& command : process.commands) {
-    if (command.program_has_event) count(uses.back(), process.calls[command.call]);
+    if (command.program_has_event) count(uses.back(), command.call);
   }
   return uses;
 }

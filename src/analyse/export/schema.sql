@@ -103,6 +103,14 @@ CREATE TABLE calls (
   duration_ns INTEGER NOT NULL
 );
 
+-- A row of `calls` that stands for the many calls of a polling loop. Its duration_ns is their total.
+CREATE TABLE folded_calls (
+  call_id INTEGER PRIMARY KEY REFERENCES calls,
+  count INTEGER NOT NULL,
+  min_ns INTEGER NOT NULL,
+  max_ns INTEGER NOT NULL
+);
+
 CREATE TABLE commands (
   id INTEGER PRIMARY KEY,
   call_id INTEGER NOT NULL REFERENCES calls,
@@ -122,6 +130,12 @@ CREATE TABLE commands (
   completed_ns INTEGER,
   duration_ns INTEGER,
   untimed_because TEXT
+);
+
+-- A command also counts in these scopes, which are not on its own scope's path.
+CREATE TABLE overlapping_scopes (
+  command_id INTEGER NOT NULL REFERENCES commands,
+  scope_id INTEGER NOT NULL REFERENCES scopes
 );
 
 CREATE TABLE user_events (

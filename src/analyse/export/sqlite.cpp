@@ -180,9 +180,13 @@ class ProcessRows {
 
   void add_calls(const timeline::Process& process) {
     for (Index i = 0; const timeline::Call& call : process.calls) {
+      const timeline::FoldedCalls* fold = process.folded(i);
       database_.insert("calls", calls_[i++], threads_[call.thread], queues_[call.queue],
-                       process.functions[call.function], call.status, call.begin, call.end, call.end - call.begin);
+                       process.functions[call.function], call.status, call.begin, call.end,
+                       fold != nullptr ? fold->total : call.end - call.begin);
     }
+    for (const timeline::FoldedCalls& fold : process.folded_calls)
+      database_.insert("folded_calls", calls_[fold.call], fold.count, fold.shortest, fold.longest);
     for (Index i = 0; const timeline::UserEvent& event : process.user_events) {
       database_.insert("user_events", user_events_[i++], process_id_, event.created, event.set,
                        threads_[event.set_by_thread], null_unless(event.set.has_value(), event.status));
@@ -204,6 +208,8 @@ class ProcessRows {
                        time(command.submitted), time(command.start), time(command.end), time(command.completed),
                        time(command.duration), null_unless(!command.timed(), timeline::reason_for(command.timing)));
     }
+    for (const timeline::Overlap& overlap : process.overlaps)
+      database_.insert("overlapping_scopes", commands_[overlap.command], scopes_[overlap.label]);
   }
 
   void add_allocations(const timeline::Process& process) {

@@ -156,11 +156,18 @@ class ProcessLayout {
   Slice span_slice(Index index) const {
     const timeline::Span& span = process_.spans[index];
     const timeline::Label& label = process_.labels[span.label];
-    return {.name = label.name,
-            .category = "scope",
-            .begin = span.begin,
-            .end = span.end,
-            .arguments = {label.facts.begin(), label.facts.end()}};
+    Slice slice{.name = label.name, .category = "scope", .begin = span.begin, .end = span.end};
+    // A scope that gains a key at each stay would otherwise cost their number squared.
+    constexpr std::size_t kMostRepeatedFacts = 32;
+    const bool is_first = !has_shown_facts_[span.label];
+    has_shown_facts_[span.label] = true;
+    if (is_first || label.facts.size() <= kMostRepeatedFacts) {
+      slice.arguments = {label.facts.begin(), label.facts.end()};
+    } else {
+      slice.arguments.emplace_back("data",
+                                   fmt::format("{} keys: see the first slice of this scope", label.facts.size()));
+    }
+    return slice;
   }
 
   Slice task_slice(Index index) const {
@@ -177,6 +184,8 @@ class ProcessLayout {
     const Call& call = process_.calls[index];
     Slice slice{.name = process_.functions[call.function], .category = "api", .begin = call.begin, .end = call.end};
     if (call.status != 0) slice.arguments.emplace_back("error", call.status);
+    if (const timeline::FoldedCalls* fold = process_.folded(index))
+      slice.arguments.insert(slice.arguments.end(), {{"calls", fold->count}, {"total_ns", fold->total}});
     const Index command = call.queue != kNone ? command_made_by(index) : kNone;
     if (command != kNone && shows(process_.commands[command])) slice.arrows_out.push_back(first_arrow_ + command);
     return slice;
@@ -220,6 +229,7 @@ class ProcessLayout {
   std::uint64_t first_arrow_;
   const Window& window_;
   TrackSink& sink_;
+  mutable std::vector<bool> has_shown_facts_ = std::vector<bool>(process_.labels.size());
   std::uint32_t next_lane_id_ = 2 * kFirstMadeUpId;
   std::multimap<Index, std::uint64_t> arrows_out_;
   std::multimap<Index, std::uint64_t> arrows_in_;

@@ -79,7 +79,7 @@ Overview overview(const timeline::Timeline& timeline) {
     iterations.push_back(find_iterations(process));
     result.is_sampled |= process.is_sampled();
     result.span = std::max(result.span, process.end);
-    result.calls += std::ssize(process.calls);
+    result.calls = add_saturating(result.calls, process.call_count());
     result.commands += std::ssize(process.commands);
     Cell loader;
     Cell way;

@@ -84,11 +84,14 @@ Table by_api(const Timeline& timeline, const Split& split) {
   Rows<Row> rows;
   for (const Process& process : timeline.processes) {
     rows.begin_process();
-    for (const timeline::Call& call : process.calls) {
+    for (Index index = 0; index < process.calls.size(); ++index) {
+      const timeline::Call& call = process.calls[index];
       Row& row =
           rows.find({call.function}, [&] { return qualified(process.functions[call.function], {}, process, split); });
-      row.add(call.end - call.begin);
-      row.errors += call.status != 0 ? 1 : 0;
+      const timeline::FoldedCalls* fold = process.folded(index);
+      fold != nullptr ? row.add_together({fold->count, fold->total, fold->shortest, fold->longest})
+                      : row.add(call.end - call.begin);
+      if (call.status != 0) row.errors = add_saturating(row.errors, fold != nullptr ? fold->count : 1);
     }
   }
   return rows.table({{"errors", "errors", Unit::count}}, [](const Row& row) { return std::vector<Cell>{row.errors}; });

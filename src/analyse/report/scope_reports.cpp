@@ -51,15 +51,15 @@ Table by_layer(const timeline::Timeline& timeline, const Split& split) {
       ++layer.calls;
       layer.host_time = add_saturating(layer.host_time, span.end - span.begin);
     }
-    for (const timeline::Command& command : process.commands) {
+    for (Index index = 0; index < process.commands.size(); ++index) {
+      const timeline::Command& command = process.commands[index];
       if (command.work == trace::Work::marker || command.work == trace::Work::barrier) continue;
       add(all, process, command);
       const Nanoseconds time = process.calls[command.call].begin;
       Layer& own = layer_of(command.scope, time);
       add(own.own, process, command);
-      add(own, process, command);
-      for (Index label = command.scope; label != kNone && (label = process.labels[label].parent) != kNone;)
-        add(layer_of(label, time), process, command);
+      if (command.scope == kNone) add(own, process, command);
+      process.for_each_scope(index, [&](Index label) { add(layer_of(label, time), process, command); });
     }
     for (Index label = 0; label < process.labels.size(); ++label) {
       if (process.labels[label].name == trace::fact::kModelLabel) continue;

@@ -30,9 +30,15 @@ std::size_t Table::column(std::string_view key) const {
   return static_cast<std::size_t>(std::ranges::find(columns, key, &Column::key) - columns.begin());
 }
 
+void Occurrences::add_together(const Together& more) {
+  count = add_saturating(count, more.count);
+  together = {add_saturating(together.count, more.count), add_saturating(together.total, more.total),
+              std::min(together.shortest, more.shortest), std::max(together.longest, more.longest)};
+}
+
 std::optional<Nanoseconds> Occurrences::total() const {
-  if (count > 0 && durations.empty()) return {};
-  const Nanoseconds timed = std::accumulate(durations.begin(), durations.end(), Nanoseconds{0}, add_saturating);
+  if (count > 0 && durations.empty() && together.count == 0) return {};
+  const Nanoseconds timed = std::accumulate(durations.begin(), durations.end(), together.total, add_saturating);
   if (strata.unsampled() == 0) return timed;
   // Without a sample of their own, they are taken to be like the other processes'.
   const Estimate fallback{static_cast<double>(timed) / static_cast<double>(durations.size()) *
@@ -56,8 +62,7 @@ StatisticsTable::StatisticsTable(const std::vector<Column>& further) {
 
 void StatisticsTable::add(std::string name, Occurrences& occurrences, const std::vector<Cell>& further) {
   std::vector<Nanoseconds>& durations = occurrences.durations;
-  const std::size_t size = durations.size();
-  const auto timed = static_cast<std::int64_t>(size);
+  const std::int64_t timed = add_saturating(occurrences.together.count, durations.size());
   std::vector<Cell>& row = table_.rows.emplace_back(kFurther);
   row[kName] = std::move(name);
   row[kCount] = occurrences.count;
@@ -67,12 +72,18 @@ void StatisticsTable::add(std::string name, Occurrences& occurrences, const std:
     const Nanoseconds total = occurrences.total().value_or(0);
     const std::int64_t covered = timed + occurrences.strata.unsampled();
     row[kTotal] = total;
-    row[kMean] = total / covered + (2 * (total % covered) >= covered ? 1 : 0);
-    row[kMedian] = median(durations);
-    row[kP99] = percentile_99(durations);
-    const auto [least, greatest] = std::ranges::minmax(durations);
-    row[kMin] = least;
-    row[kMax] = greatest;
+    row[kMean] = total / covered + (total % covered >= covered - total % covered ? 1 : 0);
+    if (occurrences.together.count == 0) {
+      row[kMedian] = median(durations);
+      row[kP99] = percentile_99(durations);
+    }
+    Occurrences::Together all = occurrences.together;
+    for (const Nanoseconds duration : durations) {
+      all.shortest = std::min(all.shortest, duration);
+      all.longest = std::max(all.longest, duration);
+    }
+    row[kMin] = all.shortest;
+    row[kMax] = all.longest;
   }
   row.insert(row.end(), further.begin(), further.end());
   const bool is_estimate = occurrences.strata.unsampled() > 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <variant>
@@ -53,10 +54,18 @@ struct Occurrences {
   std::int64_t count = 0;
   std::vector<Nanoseconds> durations;
   Strata strata;  ///< Only for the commands of sampled processes.
+  /// Those whose durations are known only together. With any, there is no median or percentile.
+  struct Together {
+    std::int64_t count = 0;
+    Nanoseconds total = 0;
+    Nanoseconds shortest = std::numeric_limits<Nanoseconds>::max();
+    Nanoseconds longest = 0;
+  } together;
 
   /// With an estimate for what sampling passed over. Empty if there are occurrences, and none has a duration.
   std::optional<Nanoseconds> total() const;
 
+  void add_together(const Together& more);
   void add_untimed() { ++count; }
   void add(Nanoseconds duration) {
     ++count;

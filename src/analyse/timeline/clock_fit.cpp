@@ -21,6 +21,7 @@ struct Model {
   double max_slope = 1 + kMaxDrift;
   /// False for drivers that stamp QUEUED later, such as at a flush.
   bool queued_during_call = true;
+  double lag = 0;  ///< How much later than its stamp something may have happened, in the device's time.
 };
 
 struct Line {
@@ -35,7 +36,10 @@ class Region {
   Region(std::size_t index, const ClockSample& first, const Model& model)
       : segment_{.first_sample = index, .device_origin = first.queued, .host_origin = first.call_begin}, model_(model) {
     const auto latest = static_cast<double>(first.over_by - first.call_begin);
-    corners_ = {{0, model.min_slope}, {latest, model.min_slope}, {latest, model.max_slope}, {0, model.max_slope}};
+    corners_ = {{-model.lag * model.min_slope, model.min_slope},
+                {latest, model.min_slope},
+                {latest, model.max_slope},
+                {-model.lag * model.max_slope, model.max_slope}};
   }
 
   /// False, leaving the region as it was, if no line would remain.
@@ -44,7 +48,7 @@ class Region {
     const auto end = static_cast<double>(stamp_difference(sample.end, segment_.device_origin));
     if (end < queued) return false;  // So far on that it has wrapped around.
     trial_ = corners_;
-    cut(queued, sample.call_begin, -1);
+    cut(queued + model_.lag, sample.call_begin, -1);
     // A slow clock's tick lasts many nanoseconds, and the stamp may be off by that much.
     if (model_.queued_during_call) cut(queued, sample.call_end + static_cast<Nanoseconds>(model_.min_slope), 1);
     cut(end, sample.over_by, 1);
@@ -61,9 +65,11 @@ class Region {
       centre.offset += corner.offset / static_cast<double>(corners_.size());
       centre.slope += corner.slope / static_cast<double>(corners_.size());
     }
+    centre.offset += centre.slope * model_.lag / 2;
     double error = 0;
     for (const Line& corner : corners_) {
-      for (const double x : {least_, greatest_}) error = std::max(error, std::abs(corner.at(x) - centre.at(x)));
+      for (const double x : {least_, greatest_})
+        error = std::max({error, centre.at(x) - corner.at(x), corner.at(x + model_.lag) - centre.at(x)});
     }
     ClockSegment result = segment_;
     result.offset = centre.offset;
@@ -125,7 +131,7 @@ ClockFit fit_model(std::size_t count, const Samples& samples, const Model& model
 }
 
 /// CPU drivers often read the very clock that we do. If every sample agrees, the stamps need no fitting.
-std::optional<ClockFit> as_host_clock(std::size_t count, const Samples& samples) {
+std::optional<ClockFit> as_host_clock(std::size_t count, const Samples& samples, Nanoseconds lag) {
   Nanoseconds earlier = std::numeric_limits<Nanoseconds>::max();
   Nanoseconds later = earlier;
   for (std::size_t i = 0; i < count; ++i) {
@@ -137,7 +143,7 @@ std::optional<ClockFit> as_host_clock(std::size_t count, const Samples& samples)
   }
   const Nanoseconds origin = samples(0).queued;
   return ClockFit{
-      .segments = {{.device_origin = origin, .host_origin = origin, .error_bound = std::max(earlier, later)}},
+      .segments = {{.device_origin = origin, .host_origin = origin, .error_bound = std::max(earlier, later) + lag}},
       .is_host_clock = true};
 }
 
@@ -155,13 +161,13 @@ double slope_of_longest_segment(const ClockFit& fit, std::size_t count) {
 }
 
 /// Fits at the host's rate, unless another rate explains the samples with fewer breaks by a clear margin.
-ClockFit fit_any_rate(std::size_t count, const Samples& samples, bool queued_during_call) {
-  ClockFit steady = fit_model(count, samples, {.queued_during_call = queued_during_call});
+ClockFit fit_any_rate(std::size_t count, const Samples& samples, bool queued_during_call, double lag) {
+  ClockFit steady = fit_model(count, samples, {.queued_during_call = queued_during_call, .lag = lag});
   if (breaks_in(steady) <= 1) return steady;
   const double slope = slope_of_longest_segment(
-      fit_model(count, samples, {1 / kMaxRateError, kMaxRateError, queued_during_call}), count);
+      fit_model(count, samples, {1 / kMaxRateError, kMaxRateError, queued_during_call, lag}), count);
   ClockFit scaled =
-      fit_model(count, samples, {slope * (1 - kRateTolerance), slope * (1 + kRateTolerance), queued_during_call});
+      fit_model(count, samples, {slope * (1 - kRateTolerance), slope * (1 + kRateTolerance), queued_during_call, lag});
   // With two commands, a wrong unit looks like one jump. But a clock seldom steps back by nearly all the time that
   // passed.
   const bool is_far_too_slow = slope > 10 && breaks_in(scaled) < breaks_in(steady);
@@ -176,13 +182,15 @@ Nanoseconds ClockSegment::to_host(Nanoseconds stamp) const {
   return host_origin + std::llround(offset + slope * static_cast<double>(stamp_difference(stamp, device_origin)));
 }
 
-ClockFit fit_clock(std::size_t count, const Samples& sample) {
+ClockFit fit_clock(std::size_t count, Nanoseconds tick, const Samples& sample) {
   if (count == 0) return {};
-  if (std::optional<ClockFit> fit = as_host_clock(count, sample)) return std::move(*fit);
-  ClockFit tight = fit_any_rate(count, sample, true);
+  // A whole tick, because drivers round its length down.
+  const Nanoseconds lag = tick > 1 ? tick : 0;
+  if (std::optional<ClockFit> fit = as_host_clock(count, sample, lag)) return std::move(*fit);
+  ClockFit tight = fit_any_rate(count, sample, true, static_cast<double>(lag));
   // A clock does not jump every few commands: then it is our belief about QUEUED that is wrong.
   if (tight.segments.size() <= 3 + count / 50) return tight;
-  ClockFit loose = fit_any_rate(count, sample, false);
+  ClockFit loose = fit_any_rate(count, sample, false, static_cast<double>(lag));
   return 2 * breaks_in(loose) < breaks_in(tight) ? loose : tight;
 }
 

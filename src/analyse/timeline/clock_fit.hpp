@@ -45,7 +45,8 @@ struct ClockFit {
   double rate = 1;  ///< Device time per host time; exactly 1 unless it is more than 1% off.
 };
 
-/// Fits `count` samples, which are in order of `call_begin` and have `queued <= end`.
-ClockFit fit_clock(std::size_t count, const std::function<ClockSample(std::size_t)>& sample);
+/// Fits `count` samples, which are in order of `call_begin` and have `queued <= end`. The device's timer steps by
+/// `tick`, so a stamp stands for any time until the next, and is put in the middle.
+ClockFit fit_clock(std::size_t count, Nanoseconds tick, const std::function<ClockSample(std::size_t)>& sample);
 
 }  // namespace kernlap::timeline

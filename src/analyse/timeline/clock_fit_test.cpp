@@ -30,7 +30,7 @@ struct Series {
 
   /// Also checks that every stamp lands after its call began, and within the stated bound of the truth.
   ClockFit fit() const {
-    ClockFit result = fit_clock(samples.size(), [&](std::size_t i) { return samples[i]; });
+    ClockFit result = fit_clock(samples.size(), 1, [&](std::size_t i) { return samples[i]; });
     std::size_t index = 0;
     for (std::size_t i = 0; i < samples.size(); ++i) {
       if (index + 1 < result.segments.size() && result.segments[index + 1].first_sample == i) ++index;
@@ -105,9 +105,25 @@ TEST(ClockFit, ACommandLongerThanTheHostSawIsImpossibleAndSpoilsNoOther) {
   EXPECT_EQ(fit.segments.size(), 1);
 }
 
+TEST(ClockFit, TheBoundHoldsAtAnyTickWithNoJumpOrRate) {
+  for (const Nanoseconds tick : {52, 1024, 10'000, 1'000'000, 7'777'777}) {
+    for (const std::size_t count : {1, 2, 7, 2000}) {
+      const Series series(count, [&](Nanoseconds host) { return at_rate(1.0002)(host) / tick * tick; });
+      const ClockFit fit = fit_clock(count, tick, [&](std::size_t i) { return series.samples[i]; });
+      ASSERT_EQ(fit.segments.size(), 1) << tick;
+      EXPECT_EQ(fit.rate, 1);
+      EXPECT_TRUE(fit.impossible.empty());
+      const ClockSegment& line = fit.segments[0];
+      EXPECT_LE(line.error_bound, 2 * tick + 20'000);
+      for (std::size_t i = 0; i < count; ++i)
+        ASSERT_LE(std::abs(line.to_host(series.samples[i].queued) - series.truth[i]), line.error_bound + 1) << tick;
+    }
+  }
+}
+
 TEST(ClockFit, AnEndThatWrapsAroundIsImpossible) {
   const std::vector<ClockSample> samples{{100, 110, 200, -1000, -950}, {300, 310, 400, -800, INT64_MAX - 900}};
-  EXPECT_EQ(fit_clock(2, [&](std::size_t index) { return samples[index]; }).impossible, std::vector<std::size_t>{1});
+  EXPECT_EQ(fit_clock(2, 1, [&](std::size_t index) { return samples[index]; }).impossible, std::vector<std::size_t>{1});
 }
 
 }  // namespace

@@ -51,11 +51,28 @@ void make_room(const trace::Reader& reader, ProcessBuilder& builder) {
   std::size_t commands = 0;
   reader.read([&](trace::Decoder& chunk, std::size_t) {
     while (chunk.next()) {
-      calls += chunk.kind() == trace::Kind::call ? 1 : 0;
+      calls += chunk.kind() == trace::Kind::call || chunk.kind() == trace::Kind::repeats ? 1 : 0;
       commands += chunk.kind() == trace::Kind::command ? 1 : 0;
     }
   });
   builder.reserve(calls + commands, commands);
+}
+
+/// One bad file does not hide the others. Without any others, its fault is the error.
+void drop_unreadable(std::vector<fs::path>& files, trace::DamageList& damages) {
+  std::optional<Error> first_error;
+  std::erase_if(files, [&](const fs::path& file) {
+    try {
+      const trace::Reader reader(file);
+      return false;
+    } catch (const Error& error) {
+      if (file.extension() != trace::kFileExtension) throw;
+      damages.add_unreadable(error.what());
+      if (!first_error) first_error = error;
+      return true;
+    }
+  });
+  if (files.empty() && first_error) throw Error(*first_error);
 }
 
 }  // namespace
@@ -63,6 +80,8 @@ void make_room(const trace::Reader& reader, ProcessBuilder& builder) {
 Timeline load(std::span<const fs::path> traces, const Progress& progress) {
   std::vector<fs::path> files;
   for (const fs::path& trace : traces) std::ranges::copy(trace::process_files(trace), std::back_inserter(files));
+  trace::DamageList damages;
+  drop_unreadable(files, damages);
   double total_size = 1;
   for (const fs::path& file : files)
     total_size += fs::is_regular_file(file) ? static_cast<double>(fs::file_size(file)) : 0;
@@ -77,17 +96,17 @@ Timeline load(std::span<const fs::path> traces, const Progress& progress) {
     if (reader.header().identity != 0 && !identities.insert(reader.header().identity).second) continue;
     ProcessBuilder builder;
     make_room(reader, builder);
-    const std::vector<std::string> warnings = reader.read([&](trace::Decoder& chunk, std::size_t size) {
+    const trace::Damage damage = reader.read([&](trace::Decoder& chunk, std::size_t size) {
       size_read += static_cast<double>(size);
       if (progress) progress(size_read / total_size);
       builder.add(chunk);
     });
-    timeline.warnings.insert(timeline.warnings.end(), warnings.begin(), warnings.end());
+    damages.add(reader.name(), damage);
     const Nanoseconds unix_offset = unix_offset_of_boot.emplace(builder.boot(), builder.unix_offset()).first->second;
     Process process = std::move(builder).finish();
     if (process.calls.empty() && process.threads.empty()) continue;
     process.exited = reader.header().exited != 0;
-    process.lost_records = !warnings.empty();
+    process.lost_records = damage.any();
     if (process.lost_records) {  // The record of a return may be among them.
       for (Thread& thread : process.threads) thread = {.tid = thread.tid, .name = thread.name};
     }
@@ -96,6 +115,11 @@ Timeline load(std::span<const fs::path> traces, const Progress& progress) {
   }
   start_at_zero(timeline.processes, unix_offsets);
   std::ranges::stable_sort(timeline.processes, {}, [](const Process& p) { return std::pair(p.rank, p.begin); });
+  timeline.warnings = damages.warnings();
+  std::set<std::string> from_runs;
+  for (const fs::path& trace : traces)
+    std::ranges::copy(trace::manifest_warnings(trace), std::inserter(from_runs, from_runs.end()));
+  timeline.warnings.insert(timeline.warnings.end(), from_runs.begin(), from_runs.end());
   add_warnings(timeline);
   return timeline;
 }

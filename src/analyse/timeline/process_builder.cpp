@@ -18,6 +18,7 @@ using trace::Kind;
 constexpr std::uint64_t kOutOfOrderProperty = 1;
 constexpr std::uint64_t kCpuType = 2;
 constexpr std::uint64_t kGpuType = 4;
+constexpr std::uint64_t kLongestTick = 1'000'000'000;
 
 std::string shell_command(std::string_view arguments) {
   std::string line;
@@ -127,8 +128,12 @@ void ProcessBuilder::add_definition(trace::Decoder& record) {
     case Kind::device: {
       const auto device = record.read<trace::Device>();
       process_.devices[devices_.place(device.id, process_.devices)] = {
-          std::string(device.name), std::string(device.platform), std::string(device.driver_version),
-          device.compute_units, (device.type & (kCpuType | kGpuType)) == kGpuType};
+          std::string(device.name),
+          std::string(device.platform),
+          std::string(device.driver_version),
+          device.compute_units,
+          (device.type & (kCpuType | kGpuType)) == kGpuType,
+          static_cast<Nanoseconds>(std::clamp<std::uint64_t>(device.timer_resolution, 1, kLongestTick))};
       break;
     }
     case Kind::queue: {
@@ -160,6 +165,7 @@ void ProcessBuilder::add_activity(trace::Decoder& record) {
       break;
     }
     case Kind::call: add_call(time, record.read<trace::Call>()); break;
+    case Kind::repeats: add_repeats(time, record.read<trace::Repeats>()); break;
     case Kind::command: add_command(time, record.read<trace::Command>()); break;
     case Kind::waits: {
       if (std::exchange(thread.waits_time, time) != time) thread.waits.clear();
@@ -244,6 +250,9 @@ void ProcessBuilder::add_annotation(trace::Decoder& record) {
       process_.spans.push_back({time, end_after(span.duration), thread_, label(span.label)});
       break;
     }
+    case Kind::range_start:
+      range_starts_.push_back({time, thread_, label(record.read<trace::RangeStart>().label)});
+      break;
     case Kind::task: {
       const auto task = record.read<trace::Task>();
       process_.tasks.push_back(
@@ -277,7 +286,17 @@ Index ProcessBuilder::add_call(Nanoseconds time, const trace::Call& record) {
   return index;
 }
 
+void ProcessBuilder::add_repeats(Nanoseconds time, const trace::Repeats& record) {
+  if (record.count.value == 0) throw trace::Malformed();
+  const auto number = [](trace::Padded padded) { return static_cast<std::int64_t>(padded.value); };
+  const Index call = add_call(time, {record.function, record.elapsed.value, record.status, record.queue});
+  process_.folded_calls.push_back({call, number(record.count), std::min(number(record.total), number(record.elapsed)),
+                                   number(record.shortest), number(record.longest)});
+}
+
 void ProcessBuilder::add_command(Nanoseconds time, const trace::Command& record) {
+  if ((record.flags & trace::Command::kStartsAfterWaits) != 0)
+    starting_after_waits_.push_back(static_cast<Index>(process_.commands.size()));
   commands_[record.id] = static_cast<Index>(process_.commands.size());
   process_.commands.push_back(
       {.bytes = record.bytes,
@@ -337,6 +356,7 @@ void ProcessBuilder::find_pauses() {
 
 Process ProcessBuilder::finish() && {
   limit_nesting(process_);
+  resolve_started_ranges(process_, std::move(range_starts_));
   find_pauses();
   // The return of a call that lasted through a whole pause is not recorded.
   Nanoseconds last_resumed = 0;
@@ -364,6 +384,7 @@ Process ProcessBuilder::finish() && {
     process_.devices.emplace_back();
   }
   align_clocks(process_);
+  start_after_waits(process_, starting_after_waits_);
   return std::move(process_);
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "analyse/timeline/id_table.hpp"
+#include "analyse/timeline/started_ranges.hpp"
 #include "analyse/timeline/timeline.hpp"
 #include "trace/decoder.hpp"
 
@@ -36,6 +37,7 @@ class ProcessBuilder {
   void add_activity(trace::Decoder& record);
   void add_annotation(trace::Decoder& record);
   Index add_call(Nanoseconds time, const trace::Call& record);
+  void add_repeats(Nanoseconds time, const trace::Repeats& record);
   void add_command(Nanoseconds time, const trace::Command& record);
   Index launch_of(const trace::Command& record);
   Index function(trace::Id id) { return functions_.place(id, process_.functions); }
@@ -58,6 +60,8 @@ class ProcessBuilder {
   std::deque<std::pair<Index, trace::Id>> waits_;
   std::deque<std::pair<Nanoseconds, trace::Completion>> early_completions_;
   std::vector<std::pair<Nanoseconds, trace::Window>> windows_;
+  std::vector<RangeStart> range_starts_;
+  std::vector<Index> starting_after_waits_;  ///< Commands.
 };
 
 }  // namespace kernlap::timeline

@@ -17,8 +17,8 @@ using trace::kSubmit;
 bool in_order(Nanoseconds earlier, Nanoseconds later) { return stamp_difference(later, earlier) >= 0; }
 
 /// A driver that makes its stamps up gives command after command the same ones. A coarse timer repeats them too, but
-/// only for commands that overlap on the host.
-void reject_constant_stamps(Process& process, std::vector<Index>& order) {
+/// only for commands that come within one tick of each other on the host.
+void reject_constant_stamps(Process& process, std::vector<Index>& order, Nanoseconds tick) {
   const auto same_stamps = [&](Index a, Index b) {
     const Command& first = process.commands[a];
     const Command& second = process.commands[b];
@@ -27,8 +27,9 @@ void reject_constant_stamps(Process& process, std::vector<Index>& order) {
   for (auto run = order.begin(); run != order.end();) {
     const auto run_end = std::find_if_not(run, order.end(), [&](Index other) { return same_stamps(*run, other); });
     const Command& first = process.commands[*run];
-    const bool apart = first.over_by < process.calls[process.commands[*(run_end - 1)].call].begin;
-    const bool all = run == order.begin() && run_end == order.end() && order.size() > 1;
+    const bool apart = first.over_by + (tick - 1) < process.calls[process.commands[*(run_end - 1)].call].begin;
+    const bool all =
+        run == order.begin() && run_end == order.end() && order.size() > 1 && (tick == 1 || first.queued != first.end);
     if (apart || all) std::for_each(run, run_end, [&](Index i) { process.commands[i].timing = Timing::constant; });
     run = run_end;
   }
@@ -75,13 +76,22 @@ class SeamRepair {
   std::vector<Last> last_;
 };
 
-Clock align_device(Process& process, std::vector<Index>& order) {
+/// A stamp from a coarse timer says only which tick it was, and the host's own times may say more.
+void keep_within_host_times(Command& command, const Call& enqueue) {
+  for (Nanoseconds* time : {&command.queued, &command.start, &command.end})
+    *time = std::clamp(*time, enqueue.begin, command.over_by);
+  command.queued = std::min(command.queued, enqueue.end);
+  if (command.submitted) command.submitted = std::clamp(*command.submitted, command.queued, command.start);
+  if (command.completed) command.completed = std::max(*command.completed, command.end);
+}
+
+Clock align_device(Process& process, std::vector<Index>& order, Nanoseconds tick) {
   const auto call_of = [&](Index command) -> const Call& { return process.calls[process.commands[command].call]; };
   const auto began = [&](Index command) { return call_of(command).begin; };
   if (!std::ranges::is_sorted(order, {}, began)) std::ranges::stable_sort(order, {}, began);
-  reject_constant_stamps(process, order);
+  reject_constant_stamps(process, order, tick);
 
-  const ClockFit fit = fit_clock(order.size(), [&](std::size_t i) {
+  const ClockFit fit = fit_clock(order.size(), tick, [&](std::size_t i) {
     const Command& command = process.commands[order[i]];
     const Call& call = process.calls[command.call];
     return ClockSample{call.begin, call.end, command.over_by, command.queued, command.end};
@@ -98,6 +108,9 @@ Clock align_device(Process& process, std::vector<Index>& order) {
     Command& command = process.commands[order[i]];
     if (!command.timed()) continue;
     move_to_host_clock(command, fit.segments[segment], fit.rate);
+    if (tick > 1) keep_within_host_times(command, call_of(order[i]));
+    if (tick > 1 && command.duration == 0 && (is_launch(command.work) || is_transfer(command.work)))
+      ++clock.below_a_tick;
     const Nanoseconds shift = process.queues[command.queue].out_of_order ? 0 : seams.place(command, segment);
     if (shift > 0) ++clock.moved;
     error_bound = std::max(error_bound, fit.segments[segment].error_bound + shift);
@@ -142,7 +155,35 @@ void align_clocks(Process& process) {
     ++index;
   }
   for (std::size_t device = 0; device < process.devices.size(); ++device) {
-    process.devices[device].clock = align_device(process, commands_of[device]);
+    process.devices[device].clock = align_device(process, commands_of[device], process.devices[device].tick);
+  }
+}
+
+void start_after_waits(Process& process, std::span<const Index> commands) {
+  // On an in-order queue, the start already follows the earlier commands.
+  std::vector<Index> last_barrier(commands.empty() ? 0 : process.queues.size(), kNone);
+  Index next = 0;
+  for (const Index index : commands) {
+    for (; next < index; ++next) {
+      const Command& earlier = process.commands[next];
+      if (earlier.work == Work::barrier && process.queues[earlier.queue].out_of_order)
+        last_barrier[earlier.queue] = next;
+    }
+    Command& command = process.commands[index];
+    if (!command.timed()) continue;
+    const auto listed = std::ranges::equal_range(process.waits, command.call, {}, &Wait::call);
+    std::vector<Wait> waits(listed.begin(), listed.end());
+    if (last_barrier[command.queue] != kNone) waits.push_back({.command = last_barrier[command.queue]});
+    if (listed.empty()) command.timing = Timing::no_start;
+    for (const Wait& wait : waits) {
+      std::optional<Nanoseconds> end;
+      if (wait.user_event != kNone) end = process.user_events[wait.user_event].set;
+      if (wait.command != kNone && process.commands[wait.command].timed()) end = process.commands[wait.command].end;
+      if (!end) command.timing = Timing::no_start;
+      if (end <= command.start) continue;
+      command.start = std::min(*end, command.end);
+      command.duration = command.end - command.start;
+    }
   }
 }
 

@@ -11,4 +11,7 @@ void apply_completion(Command& command, Nanoseconds time, const trace::Completio
 /// Fits each device's clock, and replaces raw stamps with host times. Call it once, when the process is whole.
 void align_clocks(Process& process);
 
+/// Once the clocks are aligned, moves the start of each of these commands to the end of all that it waited for.
+void start_after_waits(Process& process, std::span<const Index> commands);
+
 }  // namespace kernlap::timeline

@@ -7,6 +7,17 @@
 
 namespace kernlap::timeline {
 
+const FoldedCalls* Process::folded(Index call) const {
+  const auto found = std::ranges::lower_bound(folded_calls, call, {}, &FoldedCalls::call);
+  return found != folded_calls.end() && found->call == call ? &*found : nullptr;
+}
+
+std::int64_t Process::call_count() const {
+  std::uint64_t count = calls.size();
+  for (const FoldedCalls& fold : folded_calls) count += static_cast<std::uint64_t>(fold.count) - 1;
+  return static_cast<std::int64_t>(count);
+}
+
 std::string_view Process::name_of(const Command& command) const {
   const Index kernel = command.launch != kNone ? launches[command.launch].kernel : kNone;
   if (kernel != kNone) return kernels[kernel].name;
@@ -59,6 +70,7 @@ std::string_view reason_for(Timing timing) {
     case Timing::constant: return "the driver's timestamps are constant";
     case Timing::misordered: return "the driver's timestamps are out of order";
     case Timing::impossible: return "the driver's timestamps span more time than passed on the host";
+    case Timing::no_start: return "a command buffer starts after what it waits for, and some of that has no time";
   }
   return {};
 }

@@ -3,6 +3,7 @@
 // Things refer to each other by their position in their process's lists.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <limits>
@@ -37,6 +38,7 @@ struct Clock {
   std::optional<Nanoseconds> error_bound;  ///< Empty if the device has no usable stamps.
   double rate = 1;  ///< Device time per host time, where that is not within 1% of 1. Durations are corrected for it.
   std::size_t jumps = 0;
+  std::size_t below_a_tick = 0;  ///< Kernels and transfers that began and ended within one tick of the timer.
   std::size_t moved = 0;  ///< Commands moved, next to a jump, so that an in-order queue's commands do not overlap.
 };
 
@@ -46,6 +48,7 @@ struct Device {
   std::string driver_version;
   std::uint64_t compute_units = 0;
   bool is_gpu = false;
+  Nanoseconds tick = 1;  ///< The resolution of its timestamps.
   Clock clock;
 };
 
@@ -87,6 +90,16 @@ struct Call {
   Index queue = kNone;  ///< What it enqueued on, flushed or finished.
 };
 
+/// Calls of one function in a polling loop, which share one Call. That lasts from the first one's beginning to the last
+/// one's end.
+struct FoldedCalls {
+  Index call = 0;
+  std::int64_t count = 0;
+  Nanoseconds total = 0;
+  Nanoseconds shortest = 0;
+  Nanoseconds longest = 0;
+};
+
 /// Whether a command has device times, and if not, why not.
 enum class Timing : std::uint8_t {
   timed,
@@ -99,6 +112,7 @@ enum class Timing : std::uint8_t {
   constant,
   misordered,
   impossible,
+  no_start,
 };
 
 struct Command {
@@ -163,6 +177,12 @@ struct Span {
   Index label = 0;
 };
 
+/// A command counts in a scope that is not on its own scope's path, because that range was open too.
+struct Overlap {
+  Index command = 0;
+  Index label = 0;
+};
+
 struct Task {
   Nanoseconds begin = 0;
   Nanoseconds end = 0;
@@ -222,7 +242,9 @@ struct Process {
   std::deque<Span> spans;
   std::deque<Task> tasks;
   std::deque<Collection> collections;
-  std::deque<Wait> waits;  ///< In the order of their calls.
+  std::vector<FoldedCalls> folded_calls;  ///< In the order of their calls.
+  std::deque<Overlap> overlaps;           ///< In the order of their commands.
+  std::deque<Wait> waits;                 ///< In the order of their calls.
   // Every analysis walks these, which is several times faster in one block. They are counted before they are read.
   std::vector<Call> calls;
   std::vector<Command> commands;  ///< In the order of their calls.
@@ -233,6 +255,17 @@ struct Process {
   Process& operator=(Process&&) = default;
 
   bool is_sampled() const { return sample_one_in > 1; }
+  /// Null for a call that stands for itself alone.
+  const FoldedCalls* folded(Index call) const;
+  /// How many calls the program made, folded ones included.
+  std::int64_t call_count() const;
+  /// Calls `visit(label)` for every scope that a command counts in, its own first.
+  template <class Visit>
+  void for_each_scope(Index command, Visit visit) const {
+    for (Index label = commands[command].scope; label != kNone; label = labels[label].parent) visit(label);
+    for (const Overlap& overlap : std::ranges::equal_range(overlaps, command, {}, &Overlap::command))
+      visit(overlap.label);
+  }
   /// A kernel's name, or else what follows "clEnqueue" in the name of the function: "ReadBuffer".
   std::string_view name_of(const Command& command) const;
   const Device& device_of(const Command& command) const { return devices[queues[command.queue].device]; }

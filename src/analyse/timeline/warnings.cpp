@@ -86,22 +86,36 @@ void warn_of_refusals(Timeline& timeline) {
 }
 
 void warn_of_clocks(Timeline& timeline) {
+  std::map<std::string_view, Device> devices;  // Many processes may use one.
   for (const Process& process : timeline.processes) {
     for (const Device& device : process.devices) {
-      const Clock& clock = device.clock;
-      if (clock.rate != 1) {
-        timeline.warnings.push_back(
-            fmt::format("The clock of {} runs at the wrong rate: {:.3g} times too {} for the host's. Its times are "
-                        "rescaled to match.",
-                        device.name, std::max(clock.rate, 1 / clock.rate), clock.rate < 1 ? "slow" : "fast"));
-      }
-      if (clock.jumps > 0) {
-        timeline.warnings.push_back(fmt::format(
-            "The clock of {} jumped or changed pace {} against the host's, and was aligned anew each time.{}",
-            device.name, counted(clock.jumps, "time"),
-            clock.moved > 0 ? fmt::format(" {} moved later to keep queue order.", counted(clock.moved, "command"))
-                            : ""));
-      }
+      Device& all = devices[device.name];
+      all.tick = std::max(all.tick, device.tick);
+      if (device.clock.rate != 1) all.clock.rate = device.clock.rate;
+      all.clock.jumps += device.clock.jumps;
+      all.clock.moved += device.clock.moved;
+      all.clock.below_a_tick += device.clock.below_a_tick;
+    }
+  }
+  for (const auto& [name, device] : devices) {
+    const Clock& clock = device.clock;
+    if (clock.rate != 1) {
+      timeline.warnings.push_back(
+          fmt::format("The clock of {} runs at the wrong rate: {:.3g} times too {} for the host's. Its times are "
+                      "rescaled to match.",
+                      name, std::max(clock.rate, 1 / clock.rate), clock.rate < 1 ? "slow" : "fast"));
+    }
+    if (clock.jumps > 0) {
+      timeline.warnings.push_back(fmt::format(
+          "The clock of {} jumped or changed pace {} against the host's, and was aligned anew each time.{}", name,
+          counted(clock.jumps, "time"),
+          clock.moved > 0 ? fmt::format(" {} moved later to keep queue order.", counted(clock.moved, "command")) : ""));
+    }
+    if (clock.below_a_tick > 0) {
+      timeline.warnings.push_back(
+          fmt::format("The timer of {} steps by {}, so each command's time may be off by that much, and it reads 0 for "
+                      "{}. Trust only the totals and means of many commands.",
+                      name, format_duration(device.tick), counted(clock.below_a_tick, "command")));
     }
   }
 }
@@ -166,11 +180,13 @@ void warn_of_control(Timeline& timeline) {
   }
 }
 
+/// Those with one first sentence are one warning, which each process may have given its own example.
 void repeat_stored_warnings(Timeline& timeline) {
   std::set<std::string_view> said;
   for (const Process& process : timeline.processes) {
     for (const std::string& warning : process.warnings) {
-      if (said.insert(warning).second) timeline.warnings.push_back(warning);
+      if (said.insert(std::string_view(warning).substr(0, warning.find(". "))).second)
+        timeline.warnings.push_back(warning);
     }
   }
 }

@@ -29,16 +29,29 @@ Assignment split_assignment(const std::string& text, const Graph& graph, std::st
   throw Error(fmt::format("'{}' names no input. Write {}", text, usage));
 }
 
+/// "1x3x224x224", or as Python prints it: "[1, 3, 224, 224]", "(3,)".
 Shape parse_shape(const std::string& text) {
+  const auto refusal = [&] { return Error(fmt::format("'{}' is not a shape. Write one as 1x3x224x224", text)); };
+  std::string_view rest = text;
+  const auto skip = [&](std::string_view word) {
+    const bool found = rest.starts_with(word);
+    rest.remove_prefix(found ? word.size() : 0);
+    rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
+    return found;
+  };
+  skip("");
+  const std::string_view closing = skip("[") ? "]" : skip("(") ? ")" : skip("{") ? "}" : "";
+  const auto is_at_end = [&] { return closing.empty() ? rest.empty() : skip(closing); };
   Shape shape;
-  for (std::string_view rest = text; !rest.empty();) {
+  while (!is_at_end()) {
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), shape.emplace_back());
+    if (error != std::errc() || shape.back() < 0) throw refusal();
     rest.remove_prefix(end - rest.data());
-    if (error != std::errc() || shape.back() < 0 ||
-        (!rest.empty() && (rest.size() == 1 || rest.find_first_of("xX,") != 0)))
-      throw Error(fmt::format("'{}' is not a shape. Write one as 1x3x224x224", text));
-    rest.remove_prefix(rest.empty() ? 0 : 1);
+    skip("");
+    const bool is_separated = skip(",") || skip("x") || skip("X") || skip("*") || skip("\u00d7");
+    if (is_separated && rest.empty()) throw refusal();
   }
+  if (!rest.empty()) throw refusal();
   return shape;
 }
 

@@ -12,9 +12,11 @@
 #include <iostream>
 #include <random>
 
+#include "base/descriptor.hpp"
 #include "base/output_file.hpp"
 #include "base/progress_line.hpp"
 #include "base/ranks.hpp"
+#include "base/temporary_path.hpp"
 #include "base/text.hpp"
 #include "cli/model_runner/arguments.hpp"
 #include "cli/model_runner/npy.hpp"
@@ -148,6 +150,8 @@ void run_pass(const Arguments& arguments) {
 }  // namespace kernlap::model
 
 int main(int argc, char** argv) {
+  const kernlap::StandardDescriptorGuard guard;
+  kernlap::remove_temporary_paths_on_signals();
   try {
     kernlap::model::run_pass(kernlap::model::Arguments({argv + 1, argv + argc}));
     return 0;

@@ -1,4 +1,5 @@
-kernlap_guest_library(kernlap_annotate exports.map guest.cpp itt.cpp names.cpp nvtx.cpp ompt.cpp opencv.cpp ranges.cpp)
+kernlap_guest_library(kernlap_annotate exports.map
+  guest.cpp hidden_symbol.cpp itt.cpp names.cpp nvtx.cpp ompt.cpp opencv.cpp ranges.cpp)
 target_link_libraries(kernlap_annotate PRIVATE kernlap_capture Threads::Threads ${CMAKE_DL_LIBS})
 
 # Apart, because merely loading it replaces some of OpenCV's functions.

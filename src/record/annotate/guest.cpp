@@ -3,12 +3,12 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <cstdlib>
 #include <string>
 
 #include "record/annotate/ranges.hpp"
 #include "record/capture/library_interface.hpp"
 #include "record/capture/process_local.hpp"
+#include "record/capture/settings.hpp"
 #include "trace/environment.hpp"
 
 namespace kernlap::annotate {
@@ -27,9 +27,6 @@ const char* text_of(Problem problem) {
     case Problem::never_ended:
       return "A range was never ended on the thread that began it, so its host time is unknown. Device times hold, but "
              "all that its thread did afterwards counts as inside it.";
-    case Problem::other_thread:
-      return "A range was ended on another thread than began it. Its length holds, and is shown on the thread that "
-             "ended it. Only commands from the thread that began it count as inside it.";
     case Problem::too_deep:
       return "A thread had 256 ranges open at once, so further ones were left out, and their commands count in the "
              "innermost that was kept. Check that every range is ended.";
@@ -42,8 +39,11 @@ const char* text_of(Problem problem) {
     case Problem::no_ompt:
       return "The program has GCC's OpenMP runtime, libgomp, which has no OMPT, so its parallel regions went unseen. "
              "kernlap does not swap runtimes. To see them, link with LLVM's libomp, or put that in LD_PRELOAD.";
-    case Problem::own_tool:
-      return "The program has an OMPT tool of its own, which was left alone, so its parallel regions went unseen.";
+    case Problem::ompt_disabled: return "OMP_TOOL turned OpenMP's tools off, so any parallel regions went unseen.";
+    case Problem::own_ompt_tool:
+      return "The program has an OMPT tool of its own, which was left alone, so any parallel regions went unseen.";
+    case Problem::own_nvtx_tool:
+      return "The program has an NVTX tool of its own, which was left alone, so its NVTX ranges went unseen.";
   }
   return "";
 }
@@ -53,14 +53,18 @@ bool start_once() {
   pthread_atfork(nullptr, nullptr, [] { ++capture::fork_generation; });
   kernlap_capture_start(nullptr);
   start_ranges();
-  return secure_getenv(trace::kFolderVariable) != nullptr;  // Even while it is paused.
+  return capture::setting(trace::kFolderVariable) != nullptr;  // Even while it is paused.
 }
 
 }  // namespace
 
+bool is_wanted(std::string_view kind) noexcept {
+  const char* wanted = capture::setting(trace::kAnnotationsVariable);
+  return wanted != nullptr && std::string_view(wanted).find(kind) != std::string_view::npos;
+}
+
 bool start_if_wanted(std::string_view kind) noexcept {
-  const char* wanted = secure_getenv(trace::kAnnotationsVariable);
-  if (wanted == nullptr || std::string_view(wanted).find(kind) == std::string_view::npos) return false;
+  if (!is_wanted(kind)) return false;
   static const bool is_started = start_once();
   return is_started;
 }

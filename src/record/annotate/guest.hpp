@@ -8,7 +8,9 @@
 
 namespace kernlap::annotate {
 
-/// Whether `kernlap run` asked for this kind of annotation. If it did, the recorder has now been started.
+/// Whether `kernlap run` asked for this kind of annotation.
+bool is_wanted(std::string_view kind) noexcept;
+/// The same, and if it did, the recorder has now been started.
 bool start_if_wanted(std::string_view kind) noexcept;
 
 /// Runs our bookkeeping, which gives up if memory runs out, and keeps errno.
@@ -25,12 +27,13 @@ void quietly(Action action) noexcept {
 enum class Problem : std::uint8_t {
   extra_end,
   never_ended,
-  other_thread,
   too_deep,
   counter,
   too_many,
   no_ompt,
-  own_tool
+  ompt_disabled,
+  own_ompt_tool,
+  own_nvtx_tool
 };
 
 /// Stores a warning in the trace, the first time that the process has this problem. `example` names a range.

@@ -1,13 +1,12 @@
 // ITT's collector interface. Each copy of ITT's static part in the process calls __itt_api_init, and we fill in its
 // list of functions.
-#include <pthread.h>
-
 #include <cstring>
 #include <map>
 #include <mutex>
 
 #include "base/clock.hpp"
 #include "record/annotate/guest.hpp"
+#include "record/annotate/itt_abi.hpp"
 #include "record/annotate/names.hpp"
 #include "record/annotate/opencv.hpp"
 #include "record/annotate/ranges.hpp"
@@ -16,41 +15,6 @@
 
 namespace kernlap::annotate {
 namespace {
-
-struct IttDomain {
-  int enabled = 1;
-  const char* name = nullptr;
-  std::array<void*, 2> reserved{};
-  const IttDomain* ours =
-      nullptr;  ///< In one made before we were loaded: what its name gives now. ITT leaves it to us.
-  IttDomain* next = nullptr;
-};
-
-struct IttId {
-  std::array<std::uint64_t, 3> words;
-};
-
-struct IttFunction {
-  const char* name;  ///< Null after the last.
-  void** pointer;
-  void* initialiser;
-  void* absent;  ///< What the pointer holds when the collector lacks the function.
-  int group;
-};
-
-/// The beginning of the static part's state.
-struct IttGlobal {
-  std::array<unsigned char, 8> magic;
-  std::array<long, 6> versions_and_flags;
-  pthread_mutex_t mutex;
-  void* library;
-  void* error_handler;
-  const char** path;
-  IttFunction* functions;
-  IttGlobal* next;
-  void* threads;
-  IttDomain* domains;  ///< Those made before we were loaded.
-};
 
 struct IttDomains {
   std::mutex mutex;
@@ -187,13 +151,14 @@ void* itt_function_named(std::string_view name) {
 extern "C" [[gnu::visibility("default")]] void __itt_api_init(void* state, int /*groups*/) {
   using namespace kernlap::annotate;
   const auto& global = *static_cast<IttGlobal*>(state);
-  const bool is_wanted = start_if_wanted("itt");
+  const bool records = start_if_wanted("itt");
   for (const IttFunction* function = global.functions; function->name != nullptr; ++function) {
-    void* ours = is_wanted ? itt_function_named(function->name) : nullptr;
+    void* ours = records ? itt_function_named(function->name) : nullptr;
     *function->pointer = ours != nullptr ? ours : function->absent;
   }
-  for (IttDomain* domain = global.domains; is_wanted && domain != nullptr; domain = domain->next) {
-    domain->enabled = 1;
-    domain->ours = itt_domain(domain->name);
+  for (IttDomain* domain = global.domains; records && domain != nullptr; domain = domain->next) {
+    IttDomain* ours = itt_domain(domain->name);
+    if (ours != nullptr && domain->enabled == 0) ours->enabled = 0;  // The program has switched it off.
+    domain->ours = ours;
   }
 }

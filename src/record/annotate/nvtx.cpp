@@ -3,34 +3,17 @@
 #include <atomic>
 #include <bit>
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "record/annotate/guest.hpp"
+#include "record/annotate/hidden_symbol.hpp"
 #include "record/annotate/names.hpp"
+#include "record/annotate/nvtx_abi.hpp"
 #include "record/annotate/ranges.hpp"
 
 namespace kernlap::annotate {
 namespace {
-
-struct NvtxAttributes {
-  enum class Message : std::int32_t { narrow = 1, wide = 2, registered = 3 };  // NOLINT(performance-enum-size)
-  std::uint16_t version;
-  std::uint16_t size;
-  std::array<std::uint32_t, 7> category_colour_and_payload;
-  Message message_type;
-  const void* message;
-};
-static_assert(offsetof(NvtxAttributes, message_type) == 32 && sizeof(NvtxAttributes) == 48);
-
-using NvtxFunction = void (*)();
-
-struct NvtxCallbackTables {
-  std::size_t size;
-  int (*get)(int module, NvtxFunction*** slots, unsigned* count);
-};
-
-/// What a push or pop returns with no tool, and so with us.
-constexpr int kDepthNotTracked = -2;
 
 constinit std::atomic<std::uint64_t> last_range_id{0};
 
@@ -125,54 +108,52 @@ class NvtxModule {
 };
 
 void fill_nvtx_tables(const NvtxCallbackTables& tables) {
-  const NvtxModule core(tables, 1);
-  core.set(4, nvtx_start<NvtxAttributes>);
-  core.set(5, nvtx_start<char>);
-  core.set(6, nvtx_start<wchar_t>);
-  core.set(7, nvtx_end);
-  core.set(8, nvtx_push<NvtxAttributes>);
-  core.set(9, nvtx_push<char>);
-  core.set(10, nvtx_push<wchar_t>);
-  core.set(11, +[] { return nvtx_pop_in(nullptr); });
+  const NvtxModule core(tables, NvtxCore::kModule);
+  core.set(NvtxCore::kStartEx, nvtx_start<NvtxAttributes>);
+  core.set(NvtxCore::kStartA, nvtx_start<char>);
+  core.set(NvtxCore::kStartW, nvtx_start<wchar_t>);
+  core.set(NvtxCore::kEnd, nvtx_end);
+  core.set(NvtxCore::kPushEx, nvtx_push<NvtxAttributes>);
+  core.set(NvtxCore::kPushA, nvtx_push<char>);
+  core.set(NvtxCore::kPushW, nvtx_push<wchar_t>);
+  core.set(NvtxCore::kPop, +[] { return nvtx_pop_in(nullptr); });
 
-  const NvtxModule domains(tables, 5);
-  domains.set(2, +[](const void*, const NvtxAttributes* attributes) { return nvtx_start(attributes); });
-  domains.set(3, +[](const void*, std::uint64_t id) { nvtx_end(id); });
-  domains.set(4, nvtx_push_in<NvtxAttributes>);
-  domains.set(5, nvtx_pop_in);
-  domains.set(10, +[](const void*, const char* text) { return nvtx_handle(text); });
-  domains.set(11, +[](const void*, const wchar_t* text) { return nvtx_handle(text); });
-  domains.set(12, nvtx_handle<char>);
-  domains.set(13, nvtx_handle<wchar_t>);
+  const NvtxModule domains(tables, NvtxDomains::kModule);
+  domains.set(
+      NvtxDomains::kStartEx, +[](const void*, const NvtxAttributes* attributes) { return nvtx_start(attributes); });
+  domains.set(NvtxDomains::kEnd, +[](const void*, std::uint64_t id) { nvtx_end(id); });
+  domains.set(NvtxDomains::kPushEx, nvtx_push_in<NvtxAttributes>);
+  domains.set(NvtxDomains::kPop, nvtx_pop_in);
+  domains.set(NvtxDomains::kRegisterA, +[](const void*, const char* text) { return nvtx_handle(text); });
+  domains.set(NvtxDomains::kRegisterW, +[](const void*, const wchar_t* text) { return nvtx_handle(text); });
+  domains.set(NvtxDomains::kCreateA, nvtx_handle<char>);
+  domains.set(NvtxDomains::kCreateW, nvtx_handle<wchar_t>);
 }
-
-struct NvtxExtension {
-  struct Segment {
-    std::size_t id;
-    std::size_t count;
-    NvtxFunction* slots;
-  };
-  std::uint16_t version;
-  std::uint16_t size;
-  std::uint16_t module;
-  std::uint16_t compatibility;
-  std::size_t segment_count;
-  const Segment* segments;
-};
 
 /// Its ranges share a stack with the core's, and some releases ask it whether a domain is enabled at all.
 bool fill_payload_table(const NvtxExtension& extension) {
-  constexpr std::uint16_t kPayloads = 2;
-  if (extension.module != kPayloads || extension.segment_count == 0 || extension.segments->count < 8) return false;
+  if (extension.module != NvtxPayloads::kModule || extension.segment_count == 0 ||
+      extension.segments->count <= NvtxPayloads::kIsEnabled)
+    return false;
   const auto set = [&](int slot, auto* function) {
     extension.segments->slots[slot] = reinterpret_cast<NvtxFunction>(function);
   };
-  set(3, +[](const void* domain) { return nvtx_push_in(domain, ""); });
-  set(4, nvtx_pop_in);
-  set(5, +[] { return nvtx_start(""); });
-  set(6, +[](const void*, std::uint64_t id) { nvtx_end(id); });
-  set(7, +[] { return std::uint8_t{1}; });
+  set(NvtxPayloads::kPush, +[](const void* domain) { return nvtx_push_in(domain, ""); });
+  set(NvtxPayloads::kPop, nvtx_pop_in);
+  set(NvtxPayloads::kStart, +[] { return nvtx_start(""); });
+  set(NvtxPayloads::kEnd, +[](const void*, std::uint64_t id) { nvtx_end(id); });
+  set(NvtxPayloads::kIsEnabled, +[] { return std::uint8_t{1}; });
   return true;
+}
+
+/// NVTX prefers the tool in NVTX_INJECTION64_PATH, which is us, to one that the program has linked in and named in
+/// `variable`. This starts that tool, if there is one, and gives its answer.
+template <class Argument>
+std::optional<int> defer_to_own_tool(const void* inside_caller, const char* variable, Argument argument) {
+  const auto own = reinterpret_cast<int (*)(Argument)>(read_hidden_pointer(inside_caller, variable));
+  if (own == nullptr) return std::nullopt;
+  if (start_if_wanted("nvtx")) quietly([] { warn(Problem::own_nvtx_tool); });
+  return own(argument);
 }
 
 }  // namespace
@@ -181,14 +162,18 @@ bool fill_payload_table(const NvtxExtension& extension) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtxExtension(const void* extension) {
   using namespace kernlap::annotate;
+  const void* caller = __builtin_return_address(0);
+  if (const auto answer = defer_to_own_tool(caller, "InitializeInjectionNvtxExtension_fnptr", extension))
+    return *answer;
   return start_if_wanted("nvtx") && fill_payload_table(*static_cast<const NvtxExtension*>(extension)) ? 1 : 0;
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(const void* (*export_table)(std::uint32_t)) {
   using namespace kernlap::annotate;
-  constexpr std::uint32_t kCallbackTables = 1;
-  const auto* tables = static_cast<const NvtxCallbackTables*>(export_table(kCallbackTables));
+  const auto* caller = reinterpret_cast<const void*>(export_table);
+  if (const auto answer = defer_to_own_tool(caller, "InitializeInjectionNvtx2_fnptr", export_table)) return *answer;
+  const auto* tables = static_cast<const NvtxCallbackTables*>(export_table(kNvtxCallbackTables));
   if (tables == nullptr || tables->size < sizeof *tables || !start_if_wanted("nvtx")) return 0;
   fill_nvtx_tables(*tables);
   return 1;

@@ -5,33 +5,17 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <optional>
 
 #include "base/clock.hpp"
 #include "record/annotate/guest.hpp"
+#include "record/annotate/ompt_abi.hpp"
 #include "record/annotate/ranges.hpp"
 #include "record/capture/library_interface.hpp"
+#include "trace/environment.hpp"
 
 namespace kernlap::annotate {
 namespace {
-
-/// The word that the runtime keeps for us with each region and task.
-struct OmptData {
-  void* pointer;
-};
-
-using OmptFunction = void (*)();
-using OmptLookup = OmptFunction (*)(const char* name);
-
-struct OmptTool {
-  int (*initialise)(OmptLookup lookup, int initial_device, OmptData* data);
-  void (*finalise)(OmptData* data);
-  OmptData data;
-};
-
-constexpr int kOmptBegin = 1;
-constexpr int kOmptInitialTask = 1;
-constexpr int kOmptTaskwait = 5;
-constexpr int kOmptTaskgroup = 6;
 
 constexpr char kOmptDomain = 0;
 constexpr RangeKey kOmptKey{.domain = &kOmptDomain};
@@ -81,9 +65,8 @@ std::uint64_t label_for_region(const void* return_address) {
 
 void on_parallel_begin(OmptData* /*task*/, const void* /*frame*/, OmptData* region, unsigned /*threads*/, int flags,
                        const void* return_address) {
-  constexpr int kLeague = 0x4000'0000;  // A `teams` construct, whose teams are regions of their own.
   region->pointer = nullptr;
-  if ((flags & kLeague) != 0) return;
+  if ((flags & kOmptLeague) != 0) return;
   quietly([&] {
     region->pointer = new KernlapTask{.id = kernlap_capture_task_id(),
                                       .scope = kernlap_capture_scope(),
@@ -139,21 +122,41 @@ int initialise_ompt(OmptLookup lookup, int /*initial_device*/, OmptData* /*data*
   const auto set_callback = reinterpret_cast<int (*)(int, OmptFunction)>(lookup("ompt_set_callback"));
   if (set_callback == nullptr) return 0;
   const auto set = [&](int event, auto* function) { set_callback(event, reinterpret_cast<OmptFunction>(function)); };
-  set(3, on_parallel_begin);
-  set(4, on_parallel_end);
-  set(6, on_task_switch);
-  set(7, on_implicit_task);
-  set(16, on_wait);
+  set(kOmptParallelBegin, on_parallel_begin);
+  set(kOmptParallelEnd, on_parallel_end);
+  set(kOmptTaskSchedule, on_task_switch);
+  set(kOmptImplicitTask, on_implicit_task);
+  set(kOmptSyncRegionWait, on_wait);
   return 1;
 }
 
-/// libgomp never calls a tool, so this library is preloaded to look for it: at exit, because it may be opened late.
-[[gnu::destructor]] void warn_of_libgomp() {
-  const auto is_libgomp = [](dl_phdr_info* object, std::size_t, void*) {
-    return file_name_of(object->dlpi_name).starts_with("libgomp") ? 1 : 0;
+bool has_library(std::string_view name) {
+  const auto matches = [](dl_phdr_info* object, std::size_t, void* wanted) {
+    return file_name_of(object->dlpi_name).starts_with(*static_cast<std::string_view*>(wanted)) ? 1 : 0;
   };
-  if (!ompt_was_offered && dl_iterate_phdr(is_libgomp, nullptr) != 0 && start_if_wanted("openmp"))
-    quietly([] { warn(Problem::no_ompt); });
+  return dl_iterate_phdr(matches, &name) != 0;
+}
+
+/// An executable's function comes before that of a preloaded library.
+bool executable_has_tool() {
+  dl_find_object found{};
+  void* first = dlsym(RTLD_DEFAULT, "ompt_start_tool");
+  return first != nullptr && _dl_find_object(first, &found) == 0 && *found.dlfo_link_map->l_name == '\0';
+}
+
+/// A runtime may never call us, so this library is preloaded to look for the reason: at exit, because the runtime may
+/// be opened late.
+[[gnu::destructor]] void warn_if_never_offered() {
+  if (ompt_was_offered || !is_wanted("openmp")) return;
+  std::optional<Problem> problem;
+  if (has_library("libgomp")) {
+    problem = Problem::no_ompt;
+  } else if (!trace::allows_ompt(secure_getenv("OMP_TOOL")) && (has_library("libomp") || has_library("libiomp"))) {
+    problem = Problem::ompt_disabled;
+  } else if (executable_has_tool()) {
+    problem = Problem::own_ompt_tool;
+  }
+  if (problem && start_if_wanted("openmp")) quietly([&] { warn(*problem); });
 }
 
 }  // namespace
@@ -168,7 +171,7 @@ extern "C" [[gnu::visibility("default")]] void* ompt_start_tool(unsigned version
   dlerror();  // NOLINT(concurrency-mt-unsafe): glibc's is per thread. Our failed lookups are not the program's.
   if (!start_if_wanted("openmp")) return other;
   if (other != nullptr) {
-    quietly([] { warn(Problem::own_tool); });
+    quietly([] { warn(Problem::own_ompt_tool); });
     return other;
   }
   static constinit OmptTool tool{initialise_ompt, [](OmptData*) {}, {}};

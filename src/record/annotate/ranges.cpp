@@ -20,6 +20,10 @@ namespace {
 
 constexpr std::size_t kMostOpen = 256;
 
+/// Once started ranges have crossed, they are requests that overlap, and not parts of each other. New ones then stay
+/// out of each other's paths, which would grow with their number. The reader does the same for the earlier ones.
+constinit std::atomic<bool> started_ranges_overlap{false};
+
 struct Range {
   RangeKey key;
   const Path* path = nullptr;  ///< Null for a borrowed scope.
@@ -50,8 +54,16 @@ struct ThreadRanges {
     range.label = range.path->label;
   }
 
-  /// Moves the innermost range with this key into `taken`, and records its span. False if there is none.
-  bool take(RangeKey key, Nanoseconds now, Range& taken) {
+  /// For a range at `position` in `open`, which began in the scope `around`.
+  std::uint64_t parent_for(RangeKey key, std::uint64_t around, std::vector<Range>::const_iterator position) const {
+    if (key.id == 0 || !started_ranges_overlap) return around;
+    for (; position != open.begin() && position[-1].key.id != 0 && position[-1].label == around; --position)
+      around = position[-1].path->parent;
+    return around;
+  }
+
+  /// Ends the innermost range with this key, and records its span. False if there is none.
+  bool take(RangeKey key, Nanoseconds now) {
     const std::lock_guard lock(mutex);
     if (key.id == 0 && pushes_left_out > 0) {
       --pushes_left_out;
@@ -59,15 +71,16 @@ struct ThreadRanges {
     }
     const auto found = std::find_if(open.rbegin(), open.rend(), [&](const Range& range) { return range.key == key; });
     if (found == open.rend()) return false;
-    taken = *found;
+    const Range taken = *found;
     auto above = open.erase(std::prev(found.base()));
     if (taken.path != nullptr) {
       kernlap_capture_span(taken.label, taken.begin, std::max(now, taken.begin));
       // Those that outlast it move up, or the paths of overlapping ranges would grow for ever.
       for (std::uint64_t old = taken.label, parent = taken.path->parent;
            above != open.end() && above->path != nullptr && above->path->parent == old; ++above) {
+        if (key.id != 0 && above->key.id != 0) started_ranges_overlap = true;
         old = above->label;
-        place(*above, parent, above->path->name);
+        place(*above, parent_for(above->key, parent, above), above->path->name);
         parent = above->label;
       }
     }
@@ -142,10 +155,9 @@ void retire_thread(void* /*unused*/) {
 void end_range_of_other_thread(RangeKey key, Nanoseconds now) {
   auto& all = capture::process_local<AllThreads>();
   const std::lock_guard lock(all.mutex);
-  Range taken;
   for (auto* threads : {&all.threads, &all.orphans}) {
     for (ThreadRanges& thread : *threads) {
-      if (thread.take(key, now, taken)) return warn(Problem::other_thread, taken.path->name);
+      if (thread.take(key, now)) return;
     }
   }
   if (!all.any_left_out) warn(Problem::extra_end);
@@ -164,6 +176,7 @@ void add_range(RangeKey key, Owner owner, std::string_view name, Fill fill) {
   Range range{.key = key, .owner = owner};
   fill(thread, range);
   range.begin = host_now();
+  if (key.id != 0 && kernlap_capture_range_start != nullptr) kernlap_capture_range_start(range.label, range.begin);
   thread.open.push_back(range);
   thread.publish();
 }
@@ -194,7 +207,7 @@ void begin_range(RangeKey key, std::string_view name, Owner owner, std::uint64_t
     const std::uint64_t parent = kernlap_capture_scope();
     add_range(key, owner, name, [&](ThreadRanges& thread, Range& range) {
       range.tag = tag;
-      thread.place(range, parent, name);
+      thread.place(range, thread.parent_for(key, parent, thread.open.end()), name);
     });
   });
 }
@@ -206,7 +219,7 @@ void borrow_scope(RangeKey key, std::uint64_t label) noexcept {
 void end_range(RangeKey key) noexcept {
   quietly([&] {
     const Nanoseconds now = host_now();
-    if (Range taken; ranges_of_this_thread().take(key, now, taken)) return;
+    if (ranges_of_this_thread().take(key, now)) return;
     key.id != 0 ? end_range_of_other_thread(key, now) : warn(Problem::extra_end);
   });
 }

@@ -63,7 +63,8 @@ std::size_t Backlog::record_finished(const Evidence& evidence, bool in_order_of_
 
 std::size_t Backlog::poll_out_of_order(const Evidence& evidence) {
   std::size_t count = 0;
-  for (const trace::Id id : evidence.events) {
+  for (const trace::Id id : std::span(std::ranges::lower_bound(evidence.events, watched_.front().id),
+                                      std::ranges::upper_bound(evidence.events, watched_.back().id))) {
     const auto found = first_from(id);
     if (found != watched_.end() && found->id == id && found->event != nullptr && try_finish(*found, evidence, {}))
       ++count;
@@ -107,8 +108,12 @@ bool Backlog::read_stamps(const Pending& pending, trace::Completion& completion)
         next_.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + stamp, sizeof value, &value, nullptr);
     return status == CL_SUCCESS ? value : kUnwritten;
   };
-  const cl_ulong latest_start = pending.start_marker != nullptr ? ask(pending.start_marker, trace::kEnd) : kUnwritten;
-  if (pending.is_command_buffer && latest_start == kUnwritten) return false;
+  cl_ulong latest_start = kUnwritten;
+  if (pending.is_command_buffer) {
+    if (pending.start_marker != nullptr) latest_start = ask(pending.start_marker, trace::kEnd);
+    if (traits_.out_of_order && pending.has_waits) latest_start = ask(pending.event, trace::kQueued);
+    if (latest_start == kUnwritten) return false;
+  }
   const auto read = [&](trace::Stamp stamp) {
     cl_ulong value = ask(pending.event, stamp);
     if (value == kUnwritten) return cl_ulong{0};

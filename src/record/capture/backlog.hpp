@@ -15,6 +15,8 @@ struct Evidence {
   trace::Id queue = 0;  ///< Every command of this queue with an id up to `through`.
   trace::Id through = 0;
   std::span<const trace::Id> events;  ///< Sorted.
+  std::span<const trace::Id> queues;  ///< Other queues than `queue` that the call was about.
+  bool every_queue = false;           ///< However many have unfinished commands.
   bool thorough = false;              ///< Ask about every command of an out-of-order queue, whatever that costs.
   bool flush = false;                 ///< Flush queues that have unfinished commands. Only an instrument asks for that.
 };
@@ -23,7 +25,7 @@ struct Evidence {
 struct Pending {
   cl_event event = nullptr;  ///< Null once collected.
   trace::Id id = 0;
-  cl_event start_marker = nullptr;  ///< A command buffer starts when this ends. It is held too.
+  cl_event start_marker = nullptr;  ///< A command buffer starts once this has ended. It is held too.
   bool shared = false;              ///< The program got the event too.
   bool has_waits = false;           ///< It fails if anything in its wait list does.
   bool in_trace = true;

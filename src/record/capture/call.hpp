@@ -8,6 +8,18 @@
 
 namespace kernlap::capture {
 
+/// For each function, whether polling loops are made of it. C++ wrappers retain and release an event at each copy, and
+/// some drivers compile inside clGetProgramInfo.
+inline constexpr auto kIsQuestion = [] {
+  std::array<bool, kFunctionNames.size()> table{};
+  for (std::size_t id = 0; id < table.size(); ++id) {
+    const std::string_view name = kFunctionNames[id];
+    table[id] = (name.starts_with("clGet") && name != "clGetProgramInfo") || name == "clFlush" ||
+                name == "clRetainEvent" || name == "clReleaseEvent";
+  }
+  return table;
+}();
+
 /// One call from the program on its way to the driver. `real` is the function that it meant; `next` is the table
 /// behind us, for calls of our own.
 struct Passage {
@@ -17,6 +29,7 @@ struct Passage {
   Nanoseconds begin = 0;
   Nanoseconds end = 0;
   cl_int status = CL_SUCCESS;
+  bool in_vain = false;  ///< It found a command to be unfinished.
 
   trace::Id function_id() const { return static_cast<trace::Id>(function); }
   trace::Unsigned duration() const { return static_cast<trace::Unsigned>(end - begin); }
@@ -27,7 +40,10 @@ struct Passage {
     emit(begin, trace::Entered{function_id(), kernel}, thread);
   }
 
-  void record(trace::Id queue = 0) const { emit(begin, trace::Call{function_id(), duration(), status, queue}, thread); }
+  void record(trace::Id queue = 0) const {
+    trace::Call call{function_id(), duration(), status, queue};
+    kIsQuestion[function_id()] ? emit_question(begin, call, in_vain, thread) : emit(begin, call, thread);
+  }
 };
 
 template <Function F>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <unordered_set>
 #include <utility>
 
@@ -17,14 +18,36 @@ constexpr unsigned kMostPollsInARow = 3;
 constexpr Nanoseconds kLongWaitPerCommand = 10'000;
 constexpr std::size_t kCommandsToJudgeAWait = 16;
 
+// A call pays for the queues that it was about, and this many others in turn, however many are busy.
+constexpr std::size_t kOtherQueuesPerCall = 8;
+
+/// Those with uncollected commands.
 struct ActiveWatches {
   std::mutex mutex;
-  std::vector<std::shared_ptr<Watch>> watches;
+  std::map<trace::Id, std::shared_ptr<Watch>> watches;
+  trace::Id last_in_turn = 0;
   std::unordered_set<trace::Id> devices_used;
 
-  auto copy() {
+  std::vector<std::shared_ptr<Watch>> choose(const Evidence& evidence) {
+    std::vector<std::shared_ptr<Watch>> chosen;
     const std::lock_guard lock(mutex);
-    return watches;
+    if (evidence.every_queue || watches.size() <= kOtherQueuesPerCall) {
+      for (const auto& [queue, watch] : watches) chosen.push_back(watch);
+      return chosen;
+    }
+    const auto add = [&](trace::Id queue) {
+      if (const auto found = watches.find(queue); found != watches.end()) chosen.push_back(found->second);
+    };
+    add(evidence.queue);
+    std::ranges::for_each(evidence.queues, add);
+    for (std::size_t turn = 0; turn < kOtherQueuesPerCall; ++turn) {
+      const auto next = watches.upper_bound(last_in_turn);
+      last_in_turn = (next != watches.end() ? next : watches.begin())->first;
+      add(last_in_turn);
+    }
+    std::ranges::sort(chosen);
+    chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
+    return chosen;
   }
 };
 
@@ -37,7 +60,7 @@ void collect_at_exit() {
   // From inside a hook, exit() came from a signal handler or a callback, and the driver may hold its locks.
   if (this_thread.hook_depth > 0 || stopped || done.test_and_set()) return;
   guarded([] {
-    for (const auto& watch : process_local<ActiveWatches>().copy()) {
+    for (const auto& watch : process_local<ActiveWatches>().choose({.every_queue = true})) {
       if (watch->callable_at_exit()) watch->collect({.thorough = true});
     }
   });
@@ -59,7 +82,7 @@ bool Watch::add(const Pending& pending, const Passage& call) {
   if (!active_) {
     auto& active = process_local<ActiveWatches>();
     const std::lock_guard list_lock(active.mutex);
-    active.watches.push_back(shared_from_this());
+    active.watches.emplace(queue_.id, shared_from_this());
     active_ = true;
     if (active.devices_used.insert(queue_.device).second) std::atexit(collect_at_exit);
   }
@@ -79,7 +102,7 @@ std::size_t Watch::collect(const Evidence& evidence) {
   if (active_ && collectors_ == 0 && backlog_->size() == 0) {
     auto& active = process_local<ActiveWatches>();
     const std::lock_guard list_lock(active.mutex);
-    std::erase(active.watches, shared_from_this());
+    active.watches.erase(queue_.id);
     active_ = false;
   }
   return count;
@@ -103,11 +126,11 @@ std::size_t Watch::poll(std::unique_lock<std::mutex>& lock, const Evidence& evid
   return count;
 }
 
-std::size_t collect_all(const Evidence& evidence) {
+std::size_t collect(const Evidence& evidence) {
   if (stopped) return 0;
   std::size_t count = 0;
   guarded([&] {
-    const auto watches = process_local<ActiveWatches>().copy();
+    const auto watches = process_local<ActiveWatches>().choose(evidence);
     if (watches.empty()) return;
     const Nanoseconds begin = host_now();
     for (const auto& watch : watches) count += watch->collect(evidence);
@@ -116,10 +139,10 @@ std::size_t collect_all(const Evidence& evidence) {
   return count;
 }
 
-void collect_before_wait(ThreadState& thread) { thread.collected_before_wait = thread.waits_long ? collect_all() : 0; }
+void collect_before_wait(ThreadState& thread) { thread.collected_before_wait = thread.waits_long ? collect() : 0; }
 
 void collect_after_wait(const Passage& call, const Evidence& evidence) {
-  const std::size_t count = collect_all(evidence) + std::exchange(call.thread.collected_before_wait, 0);
+  const std::size_t count = collect(evidence) + std::exchange(call.thread.collected_before_wait, 0);
   if (count >= kCommandsToJudgeAWait)
     call.thread.waits_long = call.end - call.begin >= static_cast<Nanoseconds>(count) * kLongWaitPerCommand;
 }
@@ -131,4 +154,6 @@ void stop_collecting() {
 
 }  // namespace kernlap::capture
 
-void kernlap_capture_collect() noexcept { kernlap::capture::collect_all({.thorough = true, .flush = true}); }
+void kernlap_capture_collect() noexcept {
+  kernlap::capture::collect({.every_queue = true, .thorough = true, .flush = true});
+}

@@ -41,13 +41,13 @@ class Watch : public std::enable_shared_from_this<Watch> {
   // Ids are given after the driver's enqueue, so only one thread's are sure to be in the queue's order.
   const ThreadState* adder_ = nullptr;
   bool has_several_adders_ = false;
-  bool active_ = false;  ///< On the list that collect_all goes through.
+  bool active_ = false;  ///< On the list that collect goes through.
   unsigned collectors_ = 0;
   std::uint64_t requests_ = 0;
 };
 
-/// Collects from every queue that has pending commands, and returns how many had finished.
-std::size_t collect_all(const Evidence& evidence = {});
+/// Collects from the queues that the evidence names and from a few others, and returns how many commands had finished.
+std::size_t collect(const Evidence& evidence = {});
 
 /// These go around a call that may block. A thread whose last wait was long collects what it can before the next, while
 /// the device works: afterwards, the device would be waiting for us.

@@ -31,19 +31,20 @@ inline void note_released(cl_command_buffer_khr buffer) {
   }
 }
 
-/// Takes clEnqueueCommandBufferKHR's arguments. Gives the event of a marker that ends when the buffer may start, or
-/// null.
+/// Takes clEnqueueCommandBufferKHR's arguments. Gives the event of a marker that ends with the queue's earlier
+/// commands, or null. The marker has no wait list: if the driver refuses the buffer, the marker stays in the queue, and
+/// must not hold that up.
 inline cl_event mark_start(const Passage& call, cl_uint count, cl_command_queue* queues, cl_command_buffer_khr buffer,
-                           cl_uint wait_count, const cl_event* waits, cl_event* /*event*/) {
+                           cl_uint /*wait_count*/, const cl_event* /*waits*/, cl_event* /*event*/) {
   cl_command_queue queue = count == 1 && queues != nullptr ? *queues : nullptr;
   if (count == 0) {
     process_local<CommandBufferQueues>().update(buffer,
                                                 [&](const auto& own) { queue = own.size() == 1 ? own[0] : nullptr; });
   }
-  // Without a wait list, a marker waits for all earlier commands, which on an out-of-order queue the buffer does not.
-  if (queue == nullptr || (wait_count == 0 && watch_of(call, queue).out_of_order())) return nullptr;
+  // An unknown queue may be invalid. On an out-of-order one, the buffer does not wait for the earlier commands.
+  if (queue_id(queue) == 0 || watch_of(call, queue).out_of_order()) return nullptr;
   cl_event marker = nullptr;
-  return call.next.clEnqueueMarkerWithWaitList(queue, wait_count, waits, &marker) == CL_SUCCESS ? marker : nullptr;
+  return call.next.clEnqueueMarkerWithWaitList(queue, 0, nullptr, &marker) == CL_SUCCESS ? marker : nullptr;
 }
 
 }  // namespace kernlap::capture

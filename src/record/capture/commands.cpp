@@ -24,7 +24,13 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
   command.flags = (enqueued.blocking ? trace::Command::kBlocking : 0) | (watched ? 0 : trace::Command::kUnwatched) |
                   (enqueued.program_has_event ? trace::Command::kProgramHasEvent : 0) |
                   (enqueued.sampled ? 0 : trace::Command::kUnsampled);
-  if (!enqueued.waits.empty()) record_waits(call, enqueued.waits);
+  if (!enqueued.waits.empty()) {
+    const Awaited awaited = record_waits(call, enqueued.waits);
+    if (command.work == trace::Work::command_buffer) {
+      command.flags |= trace::Command::kStartsAfterWaits;
+      if (awaited.ids.size() <= trace::kMaxListSize) emit_to_listeners(call.begin, trace::Waits{awaited.ids});
+    }
+  }
   emit(call.begin, command, call.thread);
   if (!watched && enqueued.start_marker != nullptr) call.next.clReleaseEvent(enqueued.start_marker);
   if (watch == nullptr) {  // A command buffer over several queues.
@@ -33,7 +39,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
   }
 
   if (enqueued.program_has_event && event != nullptr) {
-    remember_event(event, {.id = command.id, .held = watched});
+    remember_event(event, {.id = command.id, .queue = command.queue, .held = watched});
     if (watched) call.next.clRetainEvent(event);
   }
   const bool due = watched && watch->add({.event = event,
@@ -48,9 +54,10 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
     collect_after_wait(call, {.time = call.end,
                               .queue = watch->out_of_order() ? 0 : watch->queue(),
                               .through = enqueued.last_id_before,
-                              .events = {&command.id, 1}});
+                              .events = {&command.id, 1},
+                              .queues = {&command.queue, 1}});
   } else if (due) {
-    collect_all();
+    collect({.queues = {&command.queue, 1}});
   }
 }
 

@@ -1,9 +1,9 @@
 #include "record/capture/control.hpp"
 
-#include <cstdlib>
 #include <mutex>
 
 #include "record/capture/recorder.hpp"
+#include "record/capture/settings.hpp"
 #include "trace/environment.hpp"
 
 namespace kernlap::capture {
@@ -34,11 +34,6 @@ void open_window(Nanoseconds time) {
 }
 
 }  // namespace
-
-std::uint64_t number_setting(const char* variable) {
-  const char* value = secure_getenv(variable);
-  return value != nullptr ? std::strtoull(value, nullptr, 10) : 0;
-}
 
 bool draw_sample(std::uint64_t& state) {
   // SplitMix64, seeded anew for each thread.

@@ -25,7 +25,7 @@ inline constinit std::atomic<std::uint64_t> sample_one_in{1};
 template <trace::Kind K>
 inline constexpr bool kIsActivity =
     K == trace::Kind::entered || K == trace::Kind::call || K == trace::Kind::waits || K == trace::Kind::command ||
-    K == trace::Kind::collection || K == trace::Kind::span || K == trace::Kind::task;
+    K == trace::Kind::collection || K == trace::Kind::span || K == trace::Kind::range_start || K == trace::Kind::task;
 
 inline bool is_in_window(Nanoseconds time) {
   return time < window_until.load(std::memory_order_acquire) && time >= window_since.load(std::memory_order_relaxed);
@@ -45,8 +45,5 @@ void start_control();
 
 /// Once the window has closed by `now`, lets calls pass by without reading the clock.
 void rest_if_over(Nanoseconds now);
-
-/// A number from the environment; 0 if it is not there.
-std::uint64_t number_setting(const char* variable);
 
 }  // namespace kernlap::capture

@@ -1,14 +1,17 @@
 #include "record/capture/disguise.hpp"
 
 #include <pthread.h>
+#include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <map>
 #include <mutex>
+#include <span>
 #include <unordered_map>
 
 #include "base/query.hpp"
-#include "record/capture/handle_map.hpp"
 #include "record/capture/recorder.hpp"
 
 namespace kernlap::capture {
@@ -34,28 +37,50 @@ bool hides_profiling(cl_command_queue queue) {
   return hidden;
 }
 
-/// Some drivers give stamps for a queue without profiling, even before its command has run. A marker on a queue of
-/// our own tells, without a flush or a wait.
-bool gives_stamps_unasked(const Dispatch& next, cl_device_id device, cl_event like) {
-  struct Answers : HandleMap<std::optional<bool>> {};
-  if (const std::optional<bool> known = process_local<Answers>().get(device)) return *known;
-
-  bool gives = false;
-  auto* context = query<cl_context>(next.clGetEventInfo, like, CL_EVENT_CONTEXT);
-  if (cl_command_queue queue = next.clCreateCommandQueue(context, device, 0, nullptr)) {
-    if (cl_event marker = nullptr; next.clEnqueueMarkerWithWaitList(queue, 0, nullptr, &marker) == CL_SUCCESS) {
-      cl_ulong stamp = 0;
-      gives = next.clGetEventProfilingInfo(marker, CL_PROFILING_COMMAND_QUEUED, sizeof stamp, &stamp, nullptr) ==
-              CL_SUCCESS;
-      next.clReleaseEvent(marker);
-    }
-    next.clReleaseCommandQueue(queue);
+/// Not every driver gives back a property list as it was passed. And some give stamps for a queue without profiling,
+/// even before its command has run: a marker tells, without a flush or a wait.
+Disguise learn_from_twin(const Dispatch& next, cl_command_queue twin) {
+  Disguise disguise{.hides_profiling = true};
+  if (twin == nullptr) return disguise;
+  if (std::size_t size = 0;
+      next.clGetCommandQueueInfo(twin, CL_QUEUE_PROPERTIES_ARRAY, 0, nullptr, &size) == CL_SUCCESS) {
+    PropertyList& list = disguise.reported_list.emplace(size / sizeof(cl_queue_properties));
+    if (size > 0) next.clGetCommandQueueInfo(twin, CL_QUEUE_PROPERTIES_ARRAY, size, list.data(), nullptr);
   }
-  process_local<Answers>().set(device, gives);
-  return gives;
+  cl_event marker = nullptr;
+  const bool has_marker = next.clEnqueueMarkerWithWaitList(twin, 0, nullptr, &marker) == CL_SUCCESS;
+  cl_ulong stamp = 0;
+  disguise.gives_stamps = has_marker && next.clGetEventProfilingInfo(marker, CL_PROFILING_COMMAND_QUEUED, sizeof stamp,
+                                                                     &stamp, nullptr) == CL_SUCCESS;
+  next.clReleaseCommandQueue(twin);
+  if (!has_marker) return disguise;
+  // Until it has run, the marker is a reference to the context. A wait could last as long as another queue's kernel.
+  constexpr Nanoseconds kPatience = 2'000'000;
+  const Nanoseconds limit = host_now() + kPatience;
+  while (query<cl_int>(next.clGetEventInfo, marker, CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_COMPLETE &&
+         host_now() < limit)
+    sched_yield();
+  next.clReleaseEvent(marker);
+  return disguise;
 }
 
 }  // namespace
+
+Disguise make_disguise(const Dispatch& next, const QueueRequest& request,
+                       const std::function<cl_command_queue()>& make_twin) {
+  struct Learnt {
+    std::mutex mutex;
+    std::map<QueueRequest, Disguise> disguises;
+  };
+  auto& learnt = process_local<Learnt>();
+  {
+    const std::lock_guard lock(learnt.mutex);
+    if (const auto known = learnt.disguises.find(request); known != learnt.disguises.end()) return known->second;
+  }
+  Disguise disguise = learn_from_twin(next, make_twin());
+  const std::lock_guard lock(learnt.mutex);
+  return learnt.disguises[request] = std::move(disguise);
+}
 
 PropertyList copy_of(const cl_queue_properties* properties) {
   if (properties == nullptr) return {};
@@ -84,7 +109,7 @@ void set_disguise(cl_command_queue queue, Disguise disguise) {
     pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
   }
   disguises.load()->erase(queue);
-  if (disguise.hides_profiling || disguise.original_list) disguises.load()->emplace(queue, std::move(disguise));
+  if (disguise.hides_profiling || disguise.reported_list) disguises.load()->emplace(queue, std::move(disguise));
 }
 
 Disguise disguise_of(cl_command_queue queue) {
@@ -100,17 +125,13 @@ cl_command_queue_properties as_program_sees(cl_command_queue queue, cl_command_q
 cl_int disguised_queue_info(const Dispatch& next, cl_command_queue queue, cl_command_queue_info name, std::size_t size,
                             void* value, std::size_t* size_out) {
   std::optional<PropertyList> list;
-  if (name == CL_QUEUE_PROPERTIES_ARRAY) guarded([&] { list = disguise_of(queue).original_list; });
+  if (name == CL_QUEUE_PROPERTIES_ARRAY) guarded([&] { list = disguise_of(queue).reported_list; });
   if (std::size_t ours = 0; list && next.clGetCommandQueueInfo(queue, name, 0, nullptr, &ours) == CL_SUCCESS) {
-    // Not every driver gives back the list as it was passed, so a twin made from the program's list gives the answer.
-    if (cl_command_queue twin = next.clCreateCommandQueueWithProperties(
-            query<cl_context>(next.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT),
-            query<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE),
-            list->empty() ? nullptr : list->data(), nullptr)) {
-      const cl_int status = next.clGetCommandQueueInfo(twin, name, size, value, size_out);
-      next.clReleaseCommandQueue(twin);
-      return status;
-    }
+    const std::span bytes = std::as_bytes(std::span(*list));
+    if (value != nullptr && size < bytes.size()) return CL_INVALID_VALUE;
+    if (value != nullptr) std::ranges::copy(bytes, static_cast<std::byte*>(value));
+    if (size_out != nullptr) *size_out = bytes.size();
+    return CL_SUCCESS;
   }
   const cl_int status = next.clGetCommandQueueInfo(queue, name, size, value, size_out);
   if (status == CL_SUCCESS && name == CL_QUEUE_PROPERTIES && value != nullptr) {
@@ -127,10 +148,8 @@ cl_int disguised_profiling_info(const Dispatch& next, cl_event event, cl_profili
   bool refuse = false;
   if (event != nullptr && disguises != nullptr) {
     auto* queue = query<cl_command_queue>(next.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE);
-    cl_device_id device = nullptr;
     with_disguise(queue,
-                  [&](const Disguise& disguise) { device = disguise.hides_profiling ? disguise.device : nullptr; });
-    guarded([&] { refuse = device != nullptr && !gives_stamps_unasked(next, device, event); });
+                  [&](const Disguise& disguise) { refuse = disguise.hides_profiling && !disguise.gives_stamps; });
   }
   return refuse ? CL_PROFILING_INFO_NOT_AVAILABLE : next.clGetEventProfilingInfo(event, name, size, value, size_out);
 }

@@ -1,7 +1,9 @@
 // We turn profiling on in every queue. This keeps the program from noticing.
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "record/capture/entry_points.hpp"
@@ -15,12 +17,21 @@ PropertyList with_profiling(const cl_queue_properties* properties);
 
 /// A property list with its terminator; empty for null.
 PropertyList copy_of(const cl_queue_properties* properties);
+inline PropertyList copy_of(cl_command_queue_properties properties) { return {properties}; }
 
+/// How the queue that the program asked for would have answered.
 struct Disguise {
   bool hides_profiling = false;
-  std::optional<PropertyList> original_list;  ///< If we passed the driver another.
-  cl_device_id device = nullptr;              ///< Kept, because a queue's events may outlive it.
+  bool gives_stamps = false;                  ///< Although it has no profiling.
+  std::optional<PropertyList> reported_list;  ///< CL_QUEUE_PROPERTIES_ARRAY.
 };
+
+using QueueRequest = std::tuple<cl_device_id, Function, PropertyList>;
+
+/// Learns the answers from a twin, a queue made just as the program asked, the first time that it makes this request.
+/// The questions may later come from an event callback, where creating a queue is not allowed.
+Disguise make_disguise(const Dispatch& next, const QueueRequest& request,
+                       const std::function<cl_command_queue()>& make_twin);
 
 /// Call it for every new queue, whose address may have been another's.
 void set_disguise(cl_command_queue queue, Disguise disguise);

@@ -8,12 +8,12 @@ namespace kernlap::capture {
 
 /// Records a call from which the program learnt that `events` are over, and collects them.
 inline void record_wait(const Passage& call, std::span<const cl_event> events) {
-  std::vector<trace::Id> ids;
-  guarded([&] { ids = record_waits(call, events); });
+  Awaited awaited;
+  guarded([&] { awaited = record_waits(call, events); });
   call.record();
   // After a failure, the other events may still be running.
-  if (call.status != CL_SUCCESS) ids.clear();
-  collect_after_wait(call, {.time = call.end, .events = ids});
+  if (call.status != CL_SUCCESS) awaited.ids.clear();
+  collect_after_wait(call, {.time = call.end, .events = awaited.ids, .queues = awaited.queues});
 }
 
 inline cl_int hook(Call<Function::clWaitForEvents> call, cl_uint count, const cl_event* events) {
@@ -35,7 +35,10 @@ inline cl_int hook(Call<Function::clGetEventInfo> call, cl_event event, cl_event
     std::memcpy(value, &answer, sizeof answer);
   } else if (answered && name == CL_EVENT_COMMAND_EXECUTION_STATUS) {
     std::memcpy(&answer, value, sizeof answer);
-    if (answer <= CL_COMPLETE) {
+    call.in_vain = answer > CL_COMPLETE;
+    bool is_news = false;
+    if (!call.in_vain) guarded([&] { is_news = note_seen_over(event, call.thread); });
+    if (is_news) {
       record_wait(call, {&event, 1});
       return call.status;
     }

@@ -32,14 +32,28 @@ void note_event_no_longer_held(cl_event event, trace::Id id) {
   events().facts.update(event, [&](EventFacts& facts) { facts.held = facts.held && facts.id != id; });
 }
 
-std::vector<trace::Id> record_waits(const Passage& call, std::span<const cl_event> events) {
-  std::vector<trace::Id> ids(events.size());
-  std::ranges::transform(events, ids.begin(), [](cl_event event) { return facts_of(event).id; });
+bool note_seen_over(cl_event event, const ThreadState& thread) {
+  bool is_news = true;
+  events().facts.update(event,
+                        [&](EventFacts& facts) { is_news = std::exchange(facts.seen_over_by, &thread) != &thread; });
+  return is_news;
+}
+
+Awaited record_waits(const Passage& call, std::span<const cl_event> events) {
+  Awaited awaited;
+  auto& [ids, queues] = awaited;
+  ids.reserve(events.size());
+  const bool wants_queues = call.function == Function::clWaitForEvents || call.function == Function::clGetEventInfo;
+  for (cl_event event : events) {
+    const EventFacts facts = facts_of(event);
+    ids.push_back(facts.id);
+    if (wants_queues && facts.held) queues.push_back(facts.queue);
+  }
   std::ranges::sort(ids);
   for (std::size_t first = 0; first < ids.size(); first += trace::kMaxListSize) {
     emit(call.begin, trace::Waits{trace::List(ids).subspan(first, std::min(trace::kMaxListSize, ids.size() - first))});
   }
-  return ids;
+  return awaited;
 }
 
 }  // namespace kernlap::capture

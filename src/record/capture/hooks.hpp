@@ -53,13 +53,13 @@ inline cl_int hook(Call<Function::clEnqueueSVMFree> call, cl_command_queue queue
 inline cl_int hook(Call<Function::clReleaseContext> call, cl_context context) {
   bool is_last = true;
   guarded([&] { is_last = note_released(context); });
-  if (is_last) collect_all();  // The events that we hold are references to their context.
+  if (is_last) collect({.every_queue = true});  // The events that we hold are references to their context.
   return call.forward(context);
 }
 
 inline cl_int hook(Call<Function::clGetContextInfo> call, cl_context context, cl_context_info name, std::size_t size,
                    void* value, std::size_t* size_out) {
-  if (name == CL_CONTEXT_REFERENCE_COUNT) collect_all();
+  if (name == CL_CONTEXT_REFERENCE_COUNT) collect({.every_queue = true});
   return call.forward(context, name, size, value, size_out);
 }
 

@@ -1,5 +1,5 @@
-// What libkernlap_capture.so offers to the ways in. Only C types cross it, because each side has its own libstdc++.
-// It is private to one build of kernlap.
+// What libkernlap_capture.so offers to the layer and the preloaded library. Only C types cross it, because each side
+// has its own libstdc++. Users do not call it, but the two sides may come from different releases, so it may only grow.
 #pragma once
 
 #include "record/capture/entry_points.hpp"

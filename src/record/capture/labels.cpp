@@ -110,6 +110,10 @@ void kernlap_capture_span(std::uint64_t label, std::int64_t begin, std::int64_t 
   emit(begin, trace::Span{label, static_cast<trace::Unsigned>(end - begin)});
 }
 
+void kernlap_capture_range_start(std::uint64_t label, std::int64_t begin) noexcept {
+  emit(begin, trace::RangeStart{label});
+}
+
 void kernlap_capture_task(const KernlapTask* task) noexcept {
   emit(task->begin, trace::Task{task->id, static_cast<trace::Unsigned>(task->end - task->begin), task->scope,
                                 task->name, task->piece});

@@ -1,5 +1,6 @@
-// What libkernlap_capture.so offers to libkernlap.so and libkernlap_annotate.so. Only C types cross it. It is private
-// to one build of kernlap.
+// What libkernlap_capture.so offers to libkernlap.so and libkernlap_annotate.so. Only C types cross it. Users do not
+// call it, but the two sides may come from different releases. So it may only gain functions, and those are declared
+// weak, because an older recorder lacks them.
 #pragma once
 
 #include <atomic>
@@ -46,6 +47,8 @@ std::uint64_t kernlap_capture_label(std::uint64_t parent, const char* name, std:
 void kernlap_capture_label_fact(std::uint64_t label, const char* key, std::size_t key_size, const char* value,
                                 std::size_t value_size) noexcept;
 void kernlap_capture_span(std::uint64_t label, std::int64_t begin, std::int64_t end) noexcept;
+/// See trace::RangeStart.
+[[gnu::weak]] void kernlap_capture_range_start(std::uint64_t label, std::int64_t begin) noexcept;
 void kernlap_capture_task(const KernlapTask* task) noexcept;
 /// An id for an annotation's task.
 std::uint64_t kernlap_capture_task_id() noexcept;
@@ -63,7 +66,8 @@ std::uint64_t kernlap_capture_scope() noexcept;
 /// While set, this thread's questions about events, queues and devices are not recorded. Returns the old setting.
 bool kernlap_capture_mute(bool muted) noexcept;
 
-/// From now on `listener` gets the records of commands, completions, tasks and memory. Null removes that of `data`.
+/// From now on `listener` gets the records of commands, completions, user events, tasks and memory. Null removes that
+/// of `data`.
 void kernlap_capture_listen(KernlapListener listener, void* data) noexcept;
 /// Gives `listener` the definitions that its records may refer to.
 void kernlap_capture_definitions(KernlapListener listener, void* data) noexcept;

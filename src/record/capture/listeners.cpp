@@ -2,11 +2,9 @@
 
 #include <mutex>
 
-#include "record/capture/entry_points.hpp"
-#include "record/capture/labels.hpp"
-#include "record/capture/programs.hpp"
-#include "record/capture/queues.hpp"
-#include "record/capture/recorder.hpp"
+#include "record/capture/guarded.hpp"
+#include "record/capture/library_interface.hpp"
+#include "record/capture/process_local.hpp"
 
 namespace kernlap::capture {
 namespace {
@@ -35,17 +33,5 @@ void kernlap_capture_listen(KernlapListener listener, void* data) noexcept {
     std::erase_if(listeners.listening, [&](const auto& entry) { return entry.second == data; });
     if (listener != nullptr) listeners.listening.emplace_back(listener, data);
     listener_count = listeners.listening.size();
-  });
-}
-
-void kernlap_capture_definitions(KernlapListener listener, void* data) noexcept {
-  guarded([&] {
-    Definitions definitions;
-    for (kernlap::trace::Id id = 1; id < kFunctionNames.size(); ++id)
-      definitions.push_back(encoded(0, kernlap::trace::Function{id, kFunctionNames[id]}));
-    define_queues(definitions);
-    define_kernels(definitions);
-    define_labels(definitions);
-    for (const auto& record : definitions) listener(record.data(), record.size(), data);
   });
 }

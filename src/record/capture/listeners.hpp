@@ -11,7 +11,7 @@ namespace kernlap::capture {
 template <trace::Kind K>
 inline constexpr bool kIsForListeners =
     K == trace::Kind::command || K == trace::Kind::completion || K == trace::Kind::task ||
-    K == trace::Kind::allocation || K == trace::Kind::release;
+    K == trace::Kind::allocation || K == trace::Kind::release || K == trace::Kind::signal;
 
 inline constinit std::atomic<std::size_t> listener_count{0};
 

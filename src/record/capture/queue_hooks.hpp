@@ -11,17 +11,21 @@ namespace kernlap::capture {
 /// Tries for a queue with profiling. If the driver refuses, the program's own request gets the driver's own answer.
 template <Function F, class Properties>
 cl_command_queue create_queue(Call<F>& call, cl_context context, cl_device_id device, Properties asked, Properties ours,
-                              Disguise disguise, cl_int* error) {
-  cl_command_queue queue = disguise.hides_profiling ? call.invoke(context, device, ours, error) : nullptr;
+                              bool adds_profiling, cl_int* error) {
+  cl_command_queue queue = adds_profiling ? call.invoke(context, device, ours, error) : nullptr;
   if (queue == nullptr) {
-    disguise = {};
+    adds_profiling = false;
     queue = call.invoke(context, device, asked, error);
   }
   call.record();
   if (queue == nullptr) return nullptr;
   guarded([&] {
     note_created(queue);
-    disguise.device = device;
+    Disguise disguise;
+    if (adds_profiling) {
+      disguise = make_disguise(call.next, {device, F, copy_of(asked)},
+                               [&] { return call.real(context, device, asked, nullptr); });
+    }
     set_disguise(queue, std::move(disguise));
     describe_new_queue(call.next, queue);
   });
@@ -31,7 +35,7 @@ cl_command_queue create_queue(Call<F>& call, cl_context context, cl_device_id de
 inline cl_command_queue hook(Call<Function::clCreateCommandQueue> call, cl_context context, cl_device_id device,
                              cl_command_queue_properties asked, cl_int* error) {
   const cl_command_queue_properties ours = asked | CL_QUEUE_PROFILING_ENABLE;
-  return create_queue(call, context, device, asked, ours, {.hides_profiling = ours != asked}, error);
+  return create_queue(call, context, device, asked, ours, ours != asked, error);
 }
 
 template <Function F>
@@ -39,12 +43,8 @@ template <Function F>
 cl_command_queue hook(Call<F> call, cl_context context, cl_device_id device, const cl_queue_properties* asked,
                       cl_int* error) {
   PropertyList ours;
-  Disguise disguise;
-  guarded([&] {
-    ours = with_profiling(asked);
-    disguise = {.hides_profiling = !ours.empty(), .original_list = copy_of(asked)};
-  });
-  return create_queue(call, context, device, asked, std::as_const(ours).data(), std::move(disguise), error);
+  guarded([&] { ours = with_profiling(asked); });
+  return create_queue(call, context, device, asked, std::as_const(ours).data(), !ours.empty(), error);
 }
 
 inline cl_int hook(Call<Function::clSetCommandQueueProperty> call, cl_command_queue queue,
@@ -72,13 +72,18 @@ cl_int record_answer(Passage& call, Answer answer) {
 
 inline cl_int hook(Call<Function::clGetCommandQueueInfo> call, cl_command_queue queue, cl_command_queue_info name,
                    std::size_t size, void* value, std::size_t* size_out) {
-  if (name == CL_QUEUE_REFERENCE_COUNT) collect_all();  // Events that we hold count as references.
+  // Events that we hold count as references.
+  if (name == CL_QUEUE_REFERENCE_COUNT) guarded([&] { collect({.queue = queue_id(queue)}); });
   return record_answer(call, [&] { return disguised_queue_info(call.next, queue, name, size, value, size_out); });
 }
 
 inline cl_int hook(Call<Function::clGetEventProfilingInfo> call, cl_event event, cl_profiling_info name,
                    std::size_t size, void* value, std::size_t* size_out) {
-  return record_answer(call, [&] { return disguised_profiling_info(call.next, event, name, size, value, size_out); });
+  return record_answer(call, [&] {
+    const cl_int status = disguised_profiling_info(call.next, event, name, size, value, size_out);
+    call.in_vain = status == CL_PROFILING_INFO_NOT_AVAILABLE;
+    return status;
+  });
 }
 
 inline cl_int hook(Call<Function::clFlush> call, cl_command_queue queue) {
@@ -109,7 +114,7 @@ inline cl_int hook(Call<Function::clReleaseCommandQueue> call, cl_command_queue 
   call.announce();
   call.invoke(queue);
   call.record(id);
-  if (is_last) collect_all();  // Some drivers finish the queue here.
+  if (is_last) collect({.queue = id});  // Some drivers finish the queue here.
   return call.status;
 }
 

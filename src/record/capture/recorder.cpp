@@ -12,14 +12,15 @@
 #include "base/descriptor.hpp"
 #include "base/unobtrusive.hpp"
 #include "record/capture/entry_points.hpp"
+#include "record/capture/settings.hpp"
 #include "trace/environment.hpp"
+#include "trace/launcher.hpp"
 
 namespace kernlap::capture {
 namespace {
 
 struct Settings {
-  std::string folder;
-  std::string prefix;
+  trace::Destination destination;
   std::string warnings;
   std::uint64_t rank_plus_1 = 0;
   trace::SizeLimit limit;
@@ -29,8 +30,8 @@ struct Settings {
 struct Recording {
   std::mutex mutex;
   std::optional<trace::File> file;
-  std::deque<trace::Writer> writers;
-  std::vector<trace::Writer*> idle;  ///< Those of threads that have ended.
+  std::deque<ThreadWriter> writers;
+  std::vector<ThreadWriter*> idle;  ///< Those of threads that have ended.
   trace::Id threads = 0;
 };
 
@@ -49,7 +50,7 @@ void create_file(Recording& recording) {
   uname(&system);
   const std::string boot = beginning_of("/proc/sys/kernel/random/boot_id");
   const std::string command_line = beginning_of("/proc/self/cmdline");
-  open_file = &recording.file.emplace(settings.load()->folder, settings.load()->prefix, host_now(),
+  open_file = &recording.file.emplace(settings.load()->destination, host_now(),
                                       trace::Process{.pid = static_cast<trace::Unsigned>(getpid()),
                                                      .parent_pid = static_cast<trace::Unsigned>(getppid()),
                                                      .unix_time = read_clock(CLOCK_REALTIME),
@@ -62,7 +63,7 @@ void create_file(Recording& recording) {
 }
 
 void on_thread_end(void* /*unused*/) {
-  trace::Writer* writer = std::exchange(this_thread.writer, nullptr);
+  ThreadWriter* writer = std::exchange(this_thread.writer, nullptr);
   if (writer == nullptr) return;
   guarded([&] {
     auto& recording = process_local<Recording>();
@@ -79,19 +80,38 @@ void on_fork_child() {
   open_file = nullptr;
 }
 
+std::string text_setting(const char* variable, const char* otherwise = "") {
+  const char* value = setting(variable);
+  return value != nullptr ? value : otherwise;
+}
+
+/// A launcher inside the run, as in `kernlap run -- mpiexec`, goes before one around it.
+std::uint64_t find_rank_plus_1() {
+  if (const auto own = trace::membership_since(secure_getenv, text_setting(trace::kLaunchersVariable)))
+    return own->rank + 1;
+  return text_setting(trace::kRankVariable).empty() ? 0 : number_setting(trace::kRankVariable) + 1;
+}
+
+std::string first_warnings() {
+  std::string warnings = text_setting(trace::kWarningsVariable);
+  if (secure_getenv(trace::kFolderVariable) != nullptr) return warnings;
+  return "A process cleared its environment. Its OpenCL calls were recorded, but its annotations, and any programs "
+         "that it started afterwards, may have gone unseen.\n" +
+         warnings;
+}
+
 const Settings* read_settings() {
   pthread_atfork(nullptr, nullptr, on_fork_child);
-  const char* folder = secure_getenv(trace::kFolderVariable);
-  if (folder == nullptr) return nullptr;
-  const char* prefix = secure_getenv(trace::kPrefixVariable);
-  const char* rank = secure_getenv(trace::kRankVariable);
-  const char* warnings = secure_getenv(trace::kWarningsVariable);
-  auto* result = new Settings{.folder = folder,
-                              .prefix = prefix != nullptr ? prefix : "process",
-                              .warnings = warnings != nullptr ? warnings : "",
-                              .rank_plus_1 = rank != nullptr ? std::strtoull(rank, nullptr, 10) + 1 : 0};
+  if (setting(trace::kFolderVariable) == nullptr) return nullptr;
+  auto* result =
+      new Settings{.destination = {.folder = text_setting(trace::kFolderVariable),
+                                   .prefix = text_setting(trace::kPrefixVariable, "process"),
+                                   .link = text_setting(trace::kLinkVariable),
+                                   .missed_list = std::atoi(text_setting(trace::kMissedListVariable, "-1").c_str())},
+                   .warnings = first_warnings(),
+                   .rank_plus_1 = find_rank_plus_1()};
   pthread_key_create(&result->thread_end, on_thread_end);
-  const char* counter = secure_getenv(trace::kSizeCounterVariable);
+  const char* counter = setting(trace::kSizeCounterVariable);
   if (const std::uint64_t most = number_setting(trace::kMaxSizeVariable); most != 0 && counter != nullptr)
     result->limit = trace::SizeLimit::shared_through(counter, most);
   start_control();
@@ -112,7 +132,7 @@ const Settings* read_settings() {
 
 void start_recorder() { [[maybe_unused]] static const Settings* const once = settings = read_settings(); }
 
-trace::Writer* acquire_writer() noexcept {
+ThreadWriter* acquire_writer() noexcept {
   if (settings == nullptr) return nullptr;
   const Unobtrusive unobtrusive;
   guarded([] {
@@ -120,7 +140,7 @@ trace::Writer* acquire_writer() noexcept {
     const std::lock_guard lock(recording.mutex);
     if (!recording.file) create_file(recording);
     if (recording.idle.empty()) recording.idle.push_back(&recording.writers.emplace_back(*open_file));
-    trace::Writer* writer = this_thread.writer = recording.idle.back();
+    ThreadWriter* writer = this_thread.writer = recording.idle.back();
     recording.idle.pop_back();
     pthread_setspecific(settings.load()->thread_end, writer);
     writer->adopt_thread(++recording.threads);

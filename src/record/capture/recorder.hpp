@@ -1,14 +1,14 @@
 // Where records go: the process's trace file, through a writer for each thread, and any listeners.
 #pragma once
 
-#include <exception>
 #include <utility>
 
 #include "record/capture/control.hpp"
+#include "record/capture/guarded.hpp"
 #include "record/capture/library_interface.hpp"
 #include "record/capture/listeners.hpp"
 #include "record/capture/process_local.hpp"
-#include "trace/writer.hpp"
+#include "trace/call_folder.hpp"
 
 namespace kernlap::capture {
 
@@ -21,8 +21,13 @@ struct RecentQueue {
   Watch* watch;
 };
 
+struct ThreadWriter : trace::Writer {
+  using Writer::Writer;
+  trace::CallFolder questions;
+};
+
 struct ThreadState {
-  trace::Writer* writer;
+  ThreadWriter* writer;
   unsigned hook_depth;  ///< How many hooks are on this thread's stack.
   bool muted;
   bool waits_long;
@@ -49,17 +54,7 @@ struct InsideHook {
 void start_recorder();
 
 /// Gives the calling thread a writer, creating the file if need be. Null if there is no trace, or no memory.
-trace::Writer* acquire_writer() noexcept;
-
-/// Runs our own bookkeeping, which gives up if memory runs out: nothing of ours may be thrown into the program.
-template <class Action>
-void guarded(Action action) {
-  try {
-    action();
-  } catch (const std::exception&) {
-    return;
-  }
-}
+ThreadWriter* acquire_writer() noexcept;
 
 template <class Record>
 [[gnu::noinline]] void emit_to_listeners(Nanoseconds time, const Record& record) noexcept {
@@ -81,6 +76,13 @@ void emit(Nanoseconds time, Record&& record, const ThreadState& thread = this_th
     if (writer != nullptr) writer->write(time, record);
   }
   if (kIsForListeners<kKind> && listener_count > 0) emit_to_listeners(time, record);
+}
+
+/// For a call that a program may make without end while it waits. See trace::CallFolder.
+inline void emit_question(Nanoseconds time, const trace::Call& call, bool in_vain, const ThreadState& thread) noexcept {
+  if (!is_in_window(time)) return;
+  ThreadWriter* writer = thread.writer != nullptr ? thread.writer : acquire_writer();
+  if (writer != nullptr) writer->questions.write(*writer, time, call, in_vain);
 }
 
 }  // namespace kernlap::capture

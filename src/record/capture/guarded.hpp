@@ -1,0 +1,17 @@
+#pragma once
+
+#include <exception>
+
+namespace kernlap::capture {
+
+/// Runs our own bookkeeping, which gives up if memory runs out: nothing of ours may be thrown into the program.
+template <class Action>
+void guarded(Action action) {
+  try {
+    action();
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+}  // namespace kernlap::capture
