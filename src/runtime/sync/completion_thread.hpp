@@ -11,6 +11,9 @@ void watch(Event event);
 
 bool on_completion_thread();
 
+/// Whether the commands of `queue` end in the order in which they were enqueued.
+bool is_in_order(cl_command_queue queue);
+
 /// Polling stops when the process begins to exit, because the driver is about to shut down. While one of these lives it
 /// goes on, for a static's destructor that waits.
 struct KeepPolling {

@@ -2,7 +2,7 @@
 
 #include "base/query.hpp"
 #include "runtime/cl/status.hpp"
-#include "runtime/sync/event_core.hpp"
+#include "runtime/sync/event_graph.hpp"
 #include "runtime/sync/run_queue.hpp"
 
 namespace kernlap {
@@ -73,8 +73,9 @@ void Event::on_done(std::function<void(State)> handler) const {
 }
 
 Handle<cl_event> Event::to_opencl(cl_context context) const {
-  const Event* source = this;
-  while (source->core_ != nullptr && source->core_->members().size() == 1) source = source->core_->members().data();
+  const Event* source = &detail::last_link(*this);
+  if (source->core_ != nullptr && source->core_->first_command() != nullptr)
+    source = &detail::last_link(source->core_->members().front());
   cl_event own = source->core_ != nullptr ? source->core_->device_event() : nullptr;
   // state() also flushes, which waiting from another queue needs. A command behind a failed event can hang a driver.
   if (own != nullptr && query<cl_context>(clGetEventInfo, own, CL_EVENT_CONTEXT) == context &&
@@ -143,10 +144,8 @@ Event DeferredEvent::event() const {
 
 void DeferredEvent::attach(const Event& work) {
   const Event self = event();
-  detail::visit_parts(work, [&](const Event&, EventCore& part) {
-    if (&part == EventCore::of(self)) throw Error("a deferred event cannot be attached to work that waits for it");
-    return part.state() == Event::State::pending;
-  });
+  if (detail::holds(work, *EventCore::of(self)))
+    throw Error("a deferred event cannot be attached to work that waits for it");
   EventCore::of(self)->set_members({work});
 }
 

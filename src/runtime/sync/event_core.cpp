@@ -1,21 +1,19 @@
 #include "runtime/sync/event_core.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <array>
 
 #include "base/query.hpp"
 #include "record/capture/library_interface.hpp"
 #include "runtime/cl/status.hpp"
 #include "runtime/sync/completion_thread.hpp"
+#include "runtime/sync/event_graph.hpp"
 
 namespace kernlap::detail {
 namespace {
 
 /// Below this depth of nesting, refresh() activates instead of recursing.
 constexpr unsigned kMaxRefreshDepth = 64;
-
-/// How long a handler may wait before those behind it go to another thread.
-constexpr std::chrono::milliseconds kPatience{10};
 
 }  // namespace
 
@@ -25,7 +23,7 @@ class EventCore::Pool {
  public:
   static EventCore* take() {
     if (own.first != nullptr) return own.pop();
-    const std::lock_guard lock(mutex);
+    const std::lock_guard lock(fork_safety::mutex_for(&shared));
     return shared.first != nullptr ? shared.pop() : new EventCore;
   }
 
@@ -70,7 +68,7 @@ class EventCore::Pool {
   };
 
   static void share(EventCore* core) {
-    const std::lock_guard lock(mutex);
+    const std::lock_guard lock(fork_safety::mutex_for(&shared));
     if (shared.room > 0) return shared.push(core);
     delete core;
   }
@@ -78,7 +76,6 @@ class EventCore::Pool {
   static constexpr std::size_t kOwnCapacity = 32;
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local List own{};
   static inline constinit thread_local bool own_is_set_up = false;
-  static inline constinit std::mutex mutex;
   static inline constinit List shared{nullptr, 4096};
 };
 
@@ -97,6 +94,7 @@ Event EventCore::make_user() {
 
 Event EventCore::make_device(Handle<cl_event> event, std::string name, std::vector<Event> causes) {
   Event result = make(Kind::device);
+  result.core_->created_ = ticks_now();
   result.core_->device_ = std::move(event);
   result.core_->name_ = std::move(name);
   result.core_->causes_ = std::move(causes);
@@ -109,6 +107,13 @@ Event EventCore::make_failed(std::string reason) {
   Event event = make(Kind::user);
   event.core_->finish(std::move(reason));
   return event;
+}
+
+Event EventCore::make_stretch(std::shared_ptr<const Handle<cl_event>> first, Event last) {
+  Event stretch = make_group();
+  stretch.core_->first_command_ = std::move(first);
+  stretch.core_->set_members({std::move(last)});
+  return stretch;
 }
 
 Event EventCore::share() {
@@ -140,8 +145,11 @@ void EventCore::release() {
 }
 
 void EventCore::set_members(std::vector<Event> members) {
+  for (const Event& member : members) {
+    if (member.core_ != nullptr && member.core_->kind_ == Kind::group) member.core_->is_member_ = true;
+  }
   {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     if (has_members_) return;
     members_ = std::move(members);
     has_members_.store(true, std::memory_order_release);
@@ -156,12 +164,13 @@ void EventCore::finish(std::string error) {
   decltype(handlers_) handlers;
   std::vector<Event> causes;
   {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     if (!pin_pending()) return;
     if (outcome == State::failed) error_ = std::move(error);
     handlers.swap(handlers_);
     causes.swap(causes_);
     word_.store(done_word(outcome) | kLockedBit, std::memory_order_release);
+    forget_sleepers_of_parent();
     if (sleepers_ > 0) done_.notify_all();
   }
   if (handlers.empty()) return;
@@ -198,7 +207,7 @@ void EventCore::refresh_device(bool flush, unsigned depth) {
     return;
   }
 
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(mutex());
   const std::vector<Event> causes = causes_;
   lock.unlock();
   for (const Event& cause : causes) {
@@ -227,7 +236,7 @@ void EventCore::finish_group() {
 
 void EventCore::add_handler(JobKind kind, Handler handler) {
   if (state() == State::pending) {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(mutex());
     if (pin_pending()) {
       handlers_.emplace_back(kind, std::move(handler));
       lock.unlock();
@@ -241,7 +250,7 @@ void EventCore::add_handler(JobKind kind, Handler handler) {
 void EventCore::activate() {
   if (kind_ == Kind::user) return;
   {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     // A group without members is activated again when it gets them.
     if (std::exchange(active_, true) || (kind_ == Kind::group && !has_members_)) return;
   }
@@ -274,7 +283,7 @@ void EventCore::wait_in_driver() {
     if (event != nullptr && core.state() == State::pending) clWaitForEvents(1, &event);
     return core.state() == State::pending;
   };
-  kind_ == Kind::device ? void(wait_for({}, *this)) : visit_parts(share(), wait_for);
+  kind_ == Kind::device ? void(wait_for({}, *this)) : visit_parts(std::array{share()}, wait_for);
 }
 
 bool EventCore::wait_until(Deadline deadline) {
@@ -287,20 +296,41 @@ bool EventCore::wait_until(Deadline deadline) {
   return sleep_until(deadline);
 }
 
+/// The threads that slept on it at a fork are gone in the child, and waking them could block.
+void EventCore::forget_sleepers_of_parent() {
+  if (std::exchange(sleepers_generation_, fork_safety::generation()) == fork_safety::generation() || sleepers_ == 0)
+    return;
+  sleepers_ = 0;
+  std::construct_at(&done_);
+}
+
+/// Goes by the first member that was pending when it was last refreshed.
+Awaited EventCore::awaited() const {
+  const EventCore* part = this;
+  for (unsigned depth = 0; part != nullptr && depth < kMaxRefreshDepth; ++depth) {
+    if (part->kind_ == Kind::device) return Awaited::device;
+    const std::size_t seen = part->members_seen_done_;
+    part = seen < part->members().size() ? part->members_[seen].core_ : nullptr;
+  }
+  return Awaited::host;
+}
+
 bool EventCore::sleep_until(Deadline deadline) {
   using Clock = std::chrono::steady_clock;
   const auto done = [this] { return state() != State::pending; };
-  const Deadline patience_ends = Clock::now() + kPatience;
   const KeepPolling polling;
-  for (;;) {
+  for (Deadline noted = Clock::now();;) {
     // A handler that waits on the completion thread keeps it polling, or the wait might never end.
     Deadline wake = on_completion_thread() ? std::min(deadline, Clock::now() + poll_watched()) : deadline;
     run_our_jobs();
-    if (done() || Clock::now() >= deadline) break;
-    if (Clock::now() >= patience_ends) hand_off_jobs(!on_completion_thread());
-    if (has_jobs()) wake = std::min(wake, Clock::now() + kPatience);
-    std::unique_lock lock(mutex_);
+    if (done()) break;
+    const Deadline now = Clock::now();
+    if (const auto patience = note_wait(now - std::exchange(noted, now), awaited(), !on_completion_thread()))
+      wake = std::min(wake, now + *patience);
+    if (now >= deadline) break;
+    std::unique_lock lock(mutex());
     if (!pin_pending()) break;
+    forget_sleepers_of_parent();
     ++sleepers_;
     if (wake == Deadline::max()) {
       done_.wait(lock, done);
@@ -313,7 +343,7 @@ bool EventCore::sleep_until(Deadline deadline) {
 }
 
 Intervals EventCore::intervals(const std::function<Intervals()>& work_out) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(mutex());
   if (intervals_) return *intervals_;
   lock.unlock();
   const Intervals fresh = work_out();
@@ -321,17 +351,6 @@ Intervals EventCore::intervals(const std::function<Intervals()>& work_out) {
   word_ |= kLockedBit;
   if (!intervals_) intervals_ = fresh;
   return *intervals_;
-}
-
-void visit_parts(const Event& event, const std::function<bool(const Event&, EventCore&)>& visit) {
-  std::unordered_set<const EventCore*> seen;
-  for (std::vector<const Event*> todo{&event}; !todo.empty();) {
-    const Event& part = *todo.back();
-    todo.pop_back();
-    EventCore* core = EventCore::of(part);
-    if (core == nullptr || !seen.insert(core).second || !visit(part, *core)) continue;
-    for (const Event& member : core->members()) todo.push_back(&member);
-  }
 }
 
 }  // namespace kernlap::detail

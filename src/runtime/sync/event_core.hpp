@@ -5,9 +5,11 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <vector>
 
+#include "base/fork_safety.hpp"
 #include "base/ticks.hpp"
 #include "kernlap/event.hpp"
 #include "runtime/sync/run_queue.hpp"
@@ -24,6 +26,14 @@ class EventCore {
   using Deadline = std::chrono::steady_clock::time_point;
   enum class Kind : std::uint8_t { user, device, group };
 
+  /// What the walks in event_graph.hpp have learnt about a group. Both point into it, so they last as long as it does.
+  struct Shortcuts {
+    /// The one part through which every deferred event with nothing attached is reached. Null if there is no such
+    /// event, and the group itself if there is no one part, or nothing is known.
+    std::atomic<EventCore*> open_part;
+    std::atomic<const Event*> later_link{nullptr};
+  };
+
   static EventCore* of(const Event& event) { return event.core_; }
 
   static Event make_user();
@@ -32,12 +42,21 @@ class EventCore {
   /// A group that cannot be done until it is given its members.
   static Event make_group();
   static Event make_failed(std::string reason);
+  /// Stands for consecutive commands of one queue, of which only the first and the last have an event. It has the
+  /// outcome of `last`, and intervals from `first` to `last`. `first` may be filled in until `last` is enqueued.
+  static Event make_stretch(std::shared_ptr<const Handle<cl_event>> first, Event last);
 
   void retain() { references_.fetch_add(1, std::memory_order_relaxed); }
   void release();
 
   Kind kind() const { return kind_; }
   cl_event device_event() const { return device_.get(); }
+  /// Null unless it is from make_stretch.
+  const Handle<cl_event>* first_command() const { return first_command_.get(); }
+  /// In ticks, for a user event or a device event.
+  std::int64_t created() const { return created_; }
+  /// For a group: whether another group has ever had it as a member.
+  bool is_member() const { return is_member_; }
   /// Empty until a group has been given its members, which never change afterwards.
   std::span<const Event> members() const {
     return has_members_.load(std::memory_order_acquire) ? std::span(members_) : std::span<const Event>();
@@ -68,6 +87,8 @@ class EventCore {
   void add_handler(JobKind kind, Handler handler);
   bool wait_until(Deadline deadline);
 
+  Shortcuts shortcuts{this};
+
  private:
   class Pool;
   static constexpr std::uint64_t kStateBits = 3;
@@ -80,6 +101,11 @@ class EventCore {
   }
   /// Needs the lock. If it returns true, the event stays pending until the lock is released.
   bool pin_pending() { return (word_.fetch_or(kLockedBit) & kStateBits) == 0; }
+
+  std::mutex& mutex() const { return fork_safety::mutex_for(this); }
+  /// Needs the lock.
+  void forget_sleepers_of_parent();
+  Awaited awaited() const;
 
   static Event make(Kind kind);
   Event share();
@@ -95,18 +121,21 @@ class EventCore {
   /// The state; whether it may change only under the lock; and, once a user event is done, its age in ticks.
   std::atomic<std::uint64_t> word_{0};
   std::atomic<bool> has_members_{false};
+  std::atomic<bool> is_member_{false};
   std::atomic<bool> flushed_{false};
   std::atomic<std::size_t> members_seen_done_{0};
   std::atomic<std::size_t> members_awaited_{0};
   Kind kind_ = Kind::user;
   std::int64_t created_ = 0;
   Handle<cl_event> device_;
+  std::shared_ptr<const Handle<cl_event>> first_command_;
   std::string name_;
   EventCore* next_ = nullptr;  ///< In the pool, or among those being recycled.
 
-  std::mutex mutex_;
+  // Under the lock.
   std::condition_variable done_;
   unsigned sleepers_ = 0;
+  unsigned sleepers_generation_ = 0;
   bool active_ = false;
   std::optional<Intervals> intervals_;
   std::string error_;
@@ -114,8 +143,5 @@ class EventCore {
   std::vector<Event> members_;
   std::vector<Event> causes_;
 };
-
-/// Calls `visit` once for `event` and each event that it is made of, and goes into a group if that returns true.
-void visit_parts(const Event& event, const std::function<bool(const Event&, EventCore&)>& visit);
 
 }  // namespace kernlap::detail

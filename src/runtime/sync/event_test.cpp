@@ -231,5 +231,61 @@ TEST(Event, NobodyPollsAnEventThatNobodyLooksAt) {
   EXPECT_EQ(group.state(), State::complete);
 }
 
+TEST(Event, HundredsOfHandlersMayWaitForALaterOne) {
+  constexpr int kWaiting = 600;
+  UserEvent gate;
+  UserEvent release;
+  std::atomic<int> finished{0};
+  for (int i = 0; i < kWaiting; ++i) {
+    gate.event().on_done([&](State) { finished += release.event().wait_for(120s) ? 1 : 0; });
+  }
+  gate.event().on_done([&](State) { release.set(); });
+  gate.set();
+  EXPECT_EQ(finished, kWaiting);
+}
+
+TEST(Event, AHandlersShortWaitsAddUp) {
+  UserEvent gate;
+  UserEvent release;
+  bool released = false;
+  gate.event().on_done([&](State) {
+    for (int i = 0; i < 60'000 && !released; ++i) released = release.event().wait_for(1ms);
+  });
+  gate.event().on_done([&](State) { release.set(); });
+  gate.set();
+  EXPECT_TRUE(released);
+}
+
+TEST(Event, ACycleIsFoundBehindWhatEarlierSearchesSkipped) {
+  std::array<DeferredEvent, 5> links;
+  const Event all =
+      when_all({links[0].event(), links[1].event(), links[2].event(), links[3].event(), links[4].event()});
+  links[1].attach(when_all({links[0].event(), Event()}));
+  links[2].attach(links[1].event());
+  links[0].attach(when_all({links[3].event(), links[4].event()}));
+  for (const int open : {3, 4}) EXPECT_THAT([&] { links[open].attach(links[2].event()); }, throws("waits for it"));
+  links[3].attach(Event());
+  EXPECT_THAT([&] { links[4].attach(links[2].event()); }, throws("waits for it"));
+  links[4].attach(Event());
+  EXPECT_EQ(all.state(), State::complete);
+}
+
+TEST(Event, AHandlerRunsWhenOlderCommandsOfItsQueueWereWatchedLast) {
+  const ScriptedClock clock;
+  const FakeDevice fake;
+  std::vector<Handle<cl_event>> commands(100);
+  for (auto& command : commands) command = fake.launch("work", 1ms).to_opencl(fake.device.context());
+  std::promise<void> oldest_done;
+  for (std::size_t i = commands.size(); i-- > 0;) {
+    Event::retain(commands[i].get()).on_done([&oldest_done, i](State) {
+      if (i == 0) oldest_done.set_value();
+    });
+    ScriptedClock::advance(1ns);
+  }
+  ScriptedClock::advance(1ms);
+  EXPECT_EQ(oldest_done.get_future().wait_for(60s), std::future_status::ready);
+  ScriptedClock::advance(1s);
+}
+
 }  // namespace
 }  // namespace kernlap

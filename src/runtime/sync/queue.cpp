@@ -5,19 +5,20 @@
 #include <algorithm>
 #include <deque>
 
-#include "base/query.hpp"
+#include "base/backlog.hpp"
 #include "base/text.hpp"
-#include "record/capture/library_interface.hpp"
 #include "runtime/cl/kernel.hpp"
 #include "runtime/cl/status.hpp"
 #include "runtime/scope/scope_stack.hpp"
 #include "runtime/sync/completion_thread.hpp"
 #include "runtime/sync/event_core.hpp"
 #include "runtime/sync/run_queue.hpp"
+#include "runtime/sync/wait_planner.hpp"
 
 namespace kernlap {
 
 using detail::EventCore;
+using detail::WaitPlan;
 
 class Queue::Shared : public std::enable_shared_from_this<Shared> {
  public:
@@ -27,8 +28,7 @@ class Queue::Shared : public std::enable_shared_from_this<Shared> {
     Events after;
   };
 
-  explicit Shared(Handle<cl_command_queue> queue)
-      : queue_(std::move(queue)), context_(query<cl_context>(clGetCommandQueueInfo, queue_.get(), CL_QUEUE_CONTEXT)) {}
+  explicit Shared(Handle<cl_command_queue> queue) : queue_(std::move(queue)), planner_(queue_.get()) {}
 
   cl_command_queue get() const { return queue_.get(); }
 
@@ -38,9 +38,9 @@ class Queue::Shared : public std::enable_shared_from_this<Shared> {
     lock.unlock();
 
     const detail::HoldJobs jobs;  // Asking about a dependency may find it done, and its handlers may use this queue.
-    Plan plan = plan_for(request.after);
+    WaitPlan plan = planner_.plan_for(request.after);
     Event event;
-    if (plan.blocker) {
+    if (!plan.blockers.empty()) {
       lock.lock();
       event = hold(std::move(request), true);
       lock.unlock();
@@ -61,12 +61,6 @@ class Queue::Shared : public std::enable_shared_from_this<Shared> {
     DeferredEvent event;
   };
 
-  struct Plan {
-    Events waits;                  ///< Unfinished commands of our context, which the driver can wait for.
-    std::optional<Event> blocker;  ///< Something that it cannot.
-    std::string failure;
-  };
-
   static std::string wait_for_error(const Event& event) {
     event.wait_for(std::chrono::nanoseconds::max());
     return event.error();
@@ -74,46 +68,21 @@ class Queue::Shared : public std::enable_shared_from_this<Shared> {
 
   /// Needs the lock.
   Event hold(Request request, bool first = false) {
+    if (request.command) ++backlog::waiting;
     return held_.insert(first ? held_.begin() : held_.end(), {std::move(request), ScopeStack::current(), {}})
         ->event.event();
   }
 
-  Plan plan_for(const Events& after) const {
-    Plan plan;
-    for (const Event& dependency : after) {
-      detail::visit_parts(dependency, [&](const Event& part, EventCore& core) {
-        if (!core.members().empty() && core.state() == Event::State::pending) return true;
-        const Event::State state = core.refresh(false);
-        if (state == Event::State::failed) plan.failure = core.error();
-        if (state != Event::State::pending) return false;
-        cl_command_queue queue = queue_in_our_context(core.device_event());
-        if (queue == nullptr) {
-          plan.blocker = part;
-          return false;
-        }
-        if (queue != get()) core.refresh(true);  // Waiting across queues needs a flush.
-        plan.waits.push_back(part);
-        return false;
-      });
-    }
-    if (!plan.failure.empty()) plan.blocker.reset();
-    return plan;
-  }
-
-  /// Null for a raw user event too: its owner may fail it, which must not reach the driver's wait lists.
-  cl_command_queue queue_in_our_context(cl_event event) const {
-    if (event == nullptr) return nullptr;
-    return capture::unrecorded([&]() -> cl_command_queue {
-      auto* queue = query<cl_command_queue>(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE);
-      return queue == get() || query<cl_context>(clGetEventInfo, event, CL_EVENT_CONTEXT) == context_ ? queue : nullptr;
-    });
+  Event drop() {
+    ++backlog::dropped;
+    return EventCore::make_failed(failure_);
   }
 
   /// Only for the thread that set busy_. A request without a command comes from drain().
-  Event dispatch(const Request& request, Plan plan) {
+  Event dispatch(const Request& request, WaitPlan plan) {
     if (!request.command) return failure_.empty() ? Event() : EventCore::make_failed(std::exchange(failure_, {}));
     if (failure_.empty()) failure_ = std::move(plan.failure);
-    if (!failure_.empty()) return EventCore::make_failed(failure_);
+    if (!failure_.empty()) return drop();
 
     std::vector<cl_event> waits(plan.waits.size());
     std::ranges::transform(plan.waits, waits.begin(),
@@ -123,14 +92,17 @@ class Queue::Shared : public std::enable_shared_from_this<Shared> {
       cl_int status =
           request.command(get(), static_cast<cl_uint>(waits.size()), waits.empty() ? nullptr : waits.data(), &event);
       if (status == CL_SUCCESS && event == nullptr) status = clEnqueueMarkerWithWaitList(get(), 0, nullptr, &event);
-      if (status == CL_SUCCESS)
-        return EventCore::make_device(Handle<cl_event>::adopt(event), request.name, std::move(plan.waits));
+      if (status == CL_SUCCESS) {
+        Event enqueued = EventCore::make_device(Handle<cl_event>::adopt(event), request.name, std::move(plan.waits));
+        planner_.note_enqueued(enqueued, request.after, plan.parts);
+        return enqueued;
+      }
       failure_ = describe_status(status);
     } catch (...) {
       failure_ = describe_current_exception();
     }
     failure_ = fmt::format("cannot enqueue {}: {}", request.name, failure_);
-    return EventCore::make_failed(failure_);
+    return drop();
   }
 
   /// For the thread that set busy_, or the handler that it left behind: busy_ stays set while anything is held.
@@ -141,13 +113,11 @@ class Queue::Shared : public std::enable_shared_from_this<Shared> {
       Held* next = held_.empty() ? nullptr : &held_.front();
       busy_ = next != nullptr;
       lock.unlock();
-      Plan plan = next != nullptr && failure_.empty() ? plan_for(next->request.after) : Plan();
-      if (next == nullptr || plan.blocker) {
+      WaitPlan plan = next != nullptr && failure_.empty() ? planner_.plan_for(next->request.after) : WaitPlan();
+      if (next == nullptr || !plan.blockers.empty()) {
         if (released) clFlush(get());  // The program's own flush may have come and gone.
-        if (plan.blocker)
-          EventCore::of(*plan.blocker)->add_handler(detail::JobKind::ours, [self = shared_from_this()](auto) {
-            self->release_held();
-          });
+        if (next != nullptr)
+          detail::when_unblocked(plan.blockers, [self = shared_from_this()] { self->release_held(); });
         return;
       }
       lock.lock();
@@ -155,12 +125,14 @@ class Queue::Shared : public std::enable_shared_from_this<Shared> {
       held_.pop_front();
       lock.unlock();
       const Scope scope = ScopeStack::resume(taken.scope);
-      taken.event.attach(dispatch(taken.request, std::move(plan)));
+      const Event event = dispatch(taken.request, std::move(plan));
+      if (taken.request.command) --backlog::waiting;
+      taken.event.attach(event);
     }
   }
 
   const Handle<cl_command_queue> queue_;
-  cl_context context_;
+  detail::WaitPlanner planner_;
   std::string failure_;
 
   std::mutex mutex_;

@@ -90,6 +90,28 @@ TEST(Queue, FinishWaitsEvenWhereTheDriverReturnsEarly) {
   EXPECT_EQ(event.state(), State::complete);
 }
 
+TEST(Queue, AHeldCommandFailsAsSoonAsAnyOfItsGatesDoes) {
+  const FakeDevice fake;
+  std::array<UserEvent, 3> gates;
+  const Event gated = fake.launch("gated", 0ns, {gates[0].event(), gates[1].event(), gates[2].event()});
+  gates[1].fail("the second");
+  EXPECT_EQ(gated.error(), "the second");
+}
+
+TEST(Queue, EveryCommandBehindALargeGroupWaitsForItAndGetsItsFailure) {
+  const ScriptedClock clock;
+  const FakeDevice fake;
+  const Queue other(fake.device);
+  std::vector<Event> members(100);
+  for (Event& member : members) member = fake.launch(&member == &members.back() ? "fail" : "work", 1ms);
+  const Event group = when_all(members);
+  const std::array behind{fake.launch_on(other, "first", 0ns, {group}), fake.launch_on(other, "second", 0ns, {group})};
+  ScriptedClock::advance(99ms - 1ns);
+  for (const Event& event : behind) EXPECT_EQ(event.state(), State::pending);
+  ScriptedClock::advance(1ns);  // A command that fails takes no time.
+  for (const Event& event : behind) EXPECT_THAT(event.error(), HasSubstr("fail failed"));
+}
+
 /// A random graph of every kind of event, with a plain model of it: a node fails if it or any part of it is a fault.
 class RandomGraph {
  public:

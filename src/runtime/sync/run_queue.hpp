@@ -2,8 +2,10 @@
 // flat however long a chain of events is.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 namespace kernlap::detail {
 
@@ -18,9 +20,12 @@ void run_due_jobs();
 /// For a job that is waiting: runs our own jobs.
 void run_our_jobs();
 
-/// For a job that has waited long: gives the jobs behind it to a new thread, in case it is waiting for one of them.
-/// With `join`, this thread waits for that one when it has nothing more to run.
-void hand_off_jobs(bool join);
+enum class Awaited : std::uint8_t { host, device };
+
+/// For a job that has waited for a further `time`. Once it has waited long, the jobs behind it go to a new thread, in
+/// case it is waiting for one of them. With `join`, this thread waits for that one when it has nothing more to run.
+/// Returns how soon to call again; empty if no job is behind it.
+std::optional<std::chrono::nanoseconds> note_wait(std::chrono::nanoseconds time, Awaited awaited, bool join);
 
 bool has_jobs();
 
