@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/clock.hpp"
+#include "base/fork_safety.hpp"
 #include "base/text.hpp"
 #include "record/capture/library_interface.hpp"
 #include "runtime/scope/scope_stack.hpp"
@@ -15,10 +16,10 @@ namespace kernlap {
 /// Outlives the scheduler, for tasks that are still waiting.
 struct Scheduler::Shared {
   std::atomic<bool> attached{true};
-  std::mutex mutex;
   std::condition_variable idle;
   Scheduler* scheduler = nullptr;  ///< Null once it has closed.
   std::size_t users = 0;           ///< Calls of post, and jobs, that have not ended.
+  unsigned generation = fork_safety::generation();
 
   /// What a task runs under; all 0 if it is not to be recorded.
   KernlapTask describe(std::string_view name, std::uint64_t scope) const {
@@ -27,9 +28,21 @@ struct Scheduler::Shared {
     return {.id = ++last_id, .scope = scope, .name = kernlap_capture_label(0, name.data(), name.size())};
   }
 
-  void leave() {
-    const std::lock_guard lock(mutex);
-    if (--users == 0) idle.notify_all();
+  /// In the child of a fork, the threads that were counted are gone.
+  std::unique_lock<std::mutex> lock() {
+    std::unique_lock held(fork_safety::mutex_for(this));
+    if (generation != fork_safety::generation()) {
+      generation = fork_safety::generation();
+      users = 0;
+      std::construct_at(&idle);
+    }
+    return held;
+  }
+
+  /// For a user that was counted in the generation `entered`.
+  void leave(unsigned entered) {
+    const std::unique_lock held = lock();
+    if (entered == generation && --users == 0) idle.notify_all();
   }
 };
 
@@ -80,7 +93,7 @@ Scheduler::Scheduler() : shared_(std::make_shared<Shared>()) { shared_->schedule
 Scheduler::~Scheduler() { close(); }
 
 void Scheduler::close() {
-  std::unique_lock lock(shared_->mutex);
+  std::unique_lock lock = shared_->lock();
   shared_->scheduler = nullptr;
   shared_->idle.wait(lock, [&] { return shared_->users == 0; });
 }
@@ -143,23 +156,24 @@ Event Scheduler::submit(std::string name, std::function<void()> task, const std:
   const Event gate = when_all(after);
   gate.on_done([shared = shared_, pending, gate](Event::State outcome) {
     if (outcome == Event::State::failed) return pending->done.fail(gate.error());
-    std::unique_lock lock(shared->mutex);
+    std::unique_lock lock = shared->lock();
+    const unsigned entered = shared->generation;
     Scheduler* scheduler = shared->scheduler;
     if (scheduler != nullptr) shared->users += 2;
     lock.unlock();
     if (scheduler == nullptr)
       return pending->done.fail("the scheduler was destroyed before the task '" + pending->name + "' could run");
     try {
-      scheduler->post([shared, pending] {
+      scheduler->post([shared, pending, entered] {
         std::string failure = pending->run(shared->describe(pending->name, pending->scope));
-        shared->leave();  // First, because whoever waits for the event may destroy the scheduler.
+        shared->leave(entered);  // First, because whoever waits for the event may destroy the scheduler.
         failure.empty() ? pending->done.set() : pending->done.fail(std::move(failure));
       });
     } catch (...) {
-      shared->leave();
+      shared->leave(entered);
       pending->done.fail("the task '" + pending->name + "' could not be posted: " + describe_current_exception());
     }
-    shared->leave();
+    shared->leave(entered);
   });
   return done;
 }
