@@ -32,7 +32,7 @@ struct KERNLAP_API Profile {
   std::vector<ProfileNode> instruments;
   Header header;
 
-  /// The node at a path such as "kernel_timer/block1". Throws Error if there is none.
+  /// The node at a path such as "kernel_timer/block1". Extra slashes are ignored. Throws Error if there is none.
   const ProfileNode& at(std::string_view path) const;
 
   std::string text(Units units = {}) const;

@@ -29,7 +29,10 @@ std::string_view Process::name_of(const Command& command) const {
 std::string Process::path_of(Index label, std::string_view leaf) const {
   std::vector<std::string_view> parts;
   if (!leaf.empty()) parts.push_back(leaf);
-  for (; label != kNone; label = labels[label].parent) parts.emplace_back(labels[label].name);
+  for (; label != kNone; label = labels[label].parent) {
+    const std::string_view part = labels[label].name;
+    parts.push_back(part.empty() ? "(unnamed)" : part);
+  }
   return fmt::format("{}", fmt::join(parts.rbegin(), parts.rend(), "/"));
 }
 

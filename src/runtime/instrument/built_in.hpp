@@ -16,6 +16,10 @@ class BuiltInInstrument : public Instrument {
   std::vector<Measurement> measurements() const final;
   Header header() const final;
 
+  /// For a stopped instrument whose measurements do not add up: the figure for each path above them, by its levels
+  /// joined with "/". The empty path is the whole.
+  virtual std::vector<Measurement> totals() const { return {}; }
+
  private:
   virtual void on_start() = 0;
   virtual void on_stop() = 0;
@@ -28,6 +32,11 @@ class BuiltInInstrument : public Instrument {
   std::string name_;
   Phase phase_ = Phase::fresh;
 };
+
+/// The levels of a path. A "/" at either end, or several in a row, add none: ONNX names nodes like "/stem/Conv".
+std::vector<std::string_view> levels_of(std::string_view path);
+
+inline constexpr std::string_view kSchedulerTimer = "scheduler_timer";
 
 enum class TimerMode : std::uint8_t { durations, timestamps };
 

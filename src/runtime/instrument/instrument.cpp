@@ -49,10 +49,19 @@ std::vector<Measurement> BuiltInInstrument::measurements() const {
 
 Header BuiltInInstrument::header() const { return has_results() ? describe() : Header(); }
 
+std::vector<std::string_view> levels_of(std::string_view path) {
+  std::vector<std::string_view> levels;
+  for (std::size_t begin = 0, end = 0; begin < path.size(); begin = end + 1) {
+    end = std::min(path.find('/', begin), path.size());
+    if (end > begin) levels.push_back(path.substr(begin, end - begin));
+  }
+  return levels;
+}
+
 std::unique_ptr<Instrument> make_instrument(std::string_view name) {
   if (name == "kernel_timer") return make_kernel_timer(name, TimerMode::durations);
   if (name == "kernel_timestamps") return make_kernel_timer(name, TimerMode::timestamps);
-  if (name == "scheduler_timer") return make_scheduler_timer(name, TimerMode::durations);
+  if (name == kSchedulerTimer) return make_scheduler_timer(name, TimerMode::durations);
   if (name == "scheduler_timestamps") return make_scheduler_timer(name, TimerMode::timestamps);
   if (name == "wall_clock") return std::make_unique<WallClock>(name);
   if (name == "opencl_memory") return make_memory_meter(name);

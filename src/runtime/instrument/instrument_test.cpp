@@ -61,6 +61,15 @@ TEST(KernelTimer, KnowsANameOfAnyLengthFromBeforeItStarted) {
   }
 }
 
+TEST(KernelTimer, CallsAScopeWithoutANameWhatReportsCallAnAnnotationWithoutOne) {
+  const FakeDevice fake;
+  const auto timer = started("kernel_timer");
+  const Scope nameless("");
+  fake.launch("k", 1ns);
+  timer->stop();
+  EXPECT_THAT(readings(*timer), ElementsAre("(unnamed)/k [64; 8] #0=1 ns"));
+}
+
 TEST(KernelTimer, GivesTimestampsOnTheHostsClock) {
   const ScriptedClock clock;
   const FakeDevice fake("clock=host");
@@ -84,6 +93,29 @@ TEST(KernelTimer, SaysWhyATimeIsUnavailable) {
   timer->stop();
   EXPECT_THAT(readings(*timer), ElementsAre("a [64; 8] #0=unavailable ns"));
   EXPECT_EQ(timer->header(), (Header{{"a", {{"unavailable because", "the driver's timestamps are zero"}}}}));
+}
+
+TEST(KernelTimer, SaysWhyItSawNoKernel) {
+  const FakeDevice fake;
+  const auto cause = [](const std::function<void()>& work) {
+    const auto timer = started("kernel_timer");
+    work();
+    timer->stop();
+    return timer->header()["kernel_timer"]["saw no kernel"];
+  };
+  EXPECT_THAT(cause([] {}), HasSubstr("dlopen"));
+  const Kernel kernel(fake.device.build(""), "idle");
+  EXPECT_EQ(cause([] {}), "none was enqueued between start and stop");
+  UserEvent gate;
+  EXPECT_THAT(cause([&] { fake.launch("held", 0ns, {gate.event()}); }), HasSubstr("still waiting for a dependency"));
+  EXPECT_THAT(cause([&] { gate.fail("no input"); }), HasSubstr("skipped after a failure"));
+  EXPECT_EQ(cause([] {}), "none was enqueued between start and stop");
+}
+
+TEST(SchedulerTimer, SaysThatItSawNoTask) {
+  const auto timer = started("scheduler_timer");
+  timer->stop();
+  EXPECT_THAT(timer->header()["scheduler_timer"]["saw no task"], HasSubstr("attached scheduler"));
 }
 
 TEST(KernelTimer, TimersOverlapAndStopInAnyOrder) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/ranks.hpp"
+#include "runtime/instrument/built_in.hpp"
 
 namespace kernlap {
 namespace {
@@ -32,6 +33,13 @@ void bracket(Instruments instruments, void (Instrument::*open)(), void (Instrume
   if (failure) std::rethrow_exception(failure);
 }
 
+std::vector<Measurement> totals_of(const Instrument& instrument) {
+  // The name comes first, because a program's own instrument may have been compiled without RTTI.
+  const auto* ours =
+      instrument.name() == kSchedulerTimer ? dynamic_cast<const BuiltInInstrument*>(&instrument) : nullptr;
+  return ours != nullptr ? ours->totals() : std::vector<Measurement>();
+}
+
 /// Grows one instrument's tree, an iteration at a time.
 class TreeBuilder {
  public:
@@ -39,19 +47,23 @@ class TreeBuilder {
     // A path's sum is known only if everything under it is.
     std::map<std::size_t, std::optional<double>> sums;
     for (const Measurement& measurement : instrument.measurements()) {
-      const std::string& name = measurement.name;
+      std::vector<std::string_view> levels = levels_of(measurement.name);
+      if (levels.empty()) levels = {"(unnamed)"};
       std::size_t node = 0;
-      for (std::size_t begin = 0, end = 0; end != std::string::npos; begin = end + 1) {
+      for (const std::string_view level : levels) {
         if (instrument.is_additive()) {
           nodes_[node].unit = measurement.unit;
           std::optional<double>& sum = sums.try_emplace(node, 0).first->second;
           sum = sum && measurement.value ? std::optional(*sum + *measurement.value) : std::nullopt;
         }
-        end = name.find('/', begin);
-        node = child(node, name.substr(begin, end - begin));
+        node = child(node, std::string(level));
       }
-      nodes_[node].unit = measurement.unit;
-      if (measurement.value) nodes_[node].samples.push_back(*measurement.value);
+      add_sample(node, measurement);
+    }
+    for (const Measurement& total : totals_of(instrument)) {
+      std::size_t node = 0;
+      for (const std::string_view level : levels_of(total.name)) node = child(node, std::string(level));
+      add_sample(node, total);
     }
     for (const auto& [node, sum] : sums) {
       if (sum) nodes_[node].samples.push_back(*sum);
@@ -69,6 +81,11 @@ class TreeBuilder {
   }
 
  private:
+  void add_sample(std::size_t node, const Measurement& measurement) {
+    nodes_[node].unit = measurement.unit;
+    if (measurement.value) nodes_[node].samples.push_back(*measurement.value);
+  }
+
   std::size_t child(std::size_t parent, const std::string& name) {
     const auto [entry, is_new] = children_.try_emplace({parent, name}, nodes_.size());
     if (is_new) {
@@ -101,15 +118,16 @@ std::optional<Statistics> ProfileNode::statistics() const {
 }
 
 const ProfileNode& Profile::at(std::string_view path) const {
-  const std::vector<ProfileNode>* level = &instruments;
-  for (std::size_t begin = 0;;) {
-    const std::size_t end = path.find('/', begin);
-    const auto node = std::ranges::find(*level, path.substr(begin, end - begin), &ProfileNode::name);
-    if (node == level->end()) throw Error("the profile has nothing at '" + std::string(path.substr(0, end)) + "'");
-    if (end == std::string_view::npos) return *node;
-    level = &node->children;
-    begin = end + 1;
+  const ProfileNode* node = nullptr;
+  for (const std::string_view level : levels_of(path)) {
+    const std::vector<ProfileNode>& choices = node != nullptr ? node->children : instruments;
+    const auto found = std::ranges::find(choices, level, &ProfileNode::name);
+    if (found == choices.end())
+      throw Error("the profile has nothing at '" + std::string(path.begin(), level.end()) + "'");
+    node = &*found;
   }
+  if (node == nullptr) throw Error("the profile has nothing at '" + std::string(path) + "'");
+  return *node;
 }
 
 Profiler::Profiler(const std::vector<std::string>& names) {

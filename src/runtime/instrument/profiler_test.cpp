@@ -98,5 +98,50 @@ TEST(Profiler, OnSeveralThreadsEachGetsItsOwnMeasurements) {
   for (int thread = 0; thread < 4; ++thread) EXPECT_EQ(results[thread].get(), std::vector<double>(50, thread));
 }
 
+TEST(Profiler, ALayersSchedulerTimeCountsNestedTasksOnce) {
+  const ScriptedClock clock;
+  const auto scheduler = make_inline_scheduler();
+  const auto work = [&](const char* name, std::chrono::nanoseconds time) {
+    scheduler->run(name, {[=] { ScriptedClock::advance(time); }});
+  };
+  const auto network = [&] {
+    work("outside", 1ns);
+    const Scope block("block");
+    const Scope layer("conv");
+    work("im2col", 10ns);
+    ScriptedClock::advance(5000ns);
+    scheduler->run("gemm", {[&] { work("pack", 100ns); }, [&] { ScriptedClock::advance(1000ns); }});
+  };
+  const Profile profile = Profiler({"scheduler_timer", "scheduler_timestamps"}).run(network, 2);
+  EXPECT_THAT(profile.at("scheduler_timer/block/conv").samples, ElementsAre(1110, 1110));
+  EXPECT_THAT(profile.at("scheduler_timer/block").samples, ElementsAre(1110, 1110));
+  EXPECT_THAT(profile.at("scheduler_timer").samples, ElementsAre(1111, 1111));
+  EXPECT_EQ(profile.at("scheduler_timer/block").unit, "ns");
+  EXPECT_THAT(profile.at("scheduler_timestamps/block").samples, ElementsAre());
+}
+
+TEST(Profiler, SlashesMakeNoNamelessLevel) {
+  const FakeDevice fake;
+  const auto scheduler = make_inline_scheduler();
+  const auto network = [&] {
+    for (const char* name : {"/stem/Conv", "stem//Conv", "stem/Conv/"}) {
+      const Scope layer(name);
+      fake.launch("k", 10ns);
+      scheduler->run("task/", {[] {}});
+    }
+  };
+  const Profile profile = Profiler({"kernel_timer", "scheduler_timer"}).run(network, 1);
+  const auto names_under = [&](const char* path) {
+    std::vector<std::string> names;
+    for (const ProfileNode& child : profile.at(path).children) names.push_back(child.name);
+    return names;
+  };
+  EXPECT_THAT(names_under("kernel_timer"), ElementsAre("stem"));
+  EXPECT_THAT(names_under("kernel_timer/stem"), ElementsAre("Conv"));
+  EXPECT_THAT(names_under("kernel_timer/stem/Conv"), ElementsAre("k [64; 8] #0", "k [64; 8] #1", "k [64; 8] #2"));
+  EXPECT_THAT(names_under("scheduler_timer/stem/Conv"), ElementsAre("task #0", "task #1", "task #2"));
+  EXPECT_THAT(profile.at("kernel_timer//stem/Conv").samples, ElementsAre(30));
+}
+
 }  // namespace
 }  // namespace kernlap

@@ -44,15 +44,17 @@ Recording::~Recording() {
 }
 
 void Recording::stop() {
+  left_work_waiting_ = backlog::waiting > 0;
+  saw_work_dropped_ = backlog::dropped != dropped_before_;
   if (subject_ != Subject::memory) kernlap_capture_facts(receive, this);  // Now, before a later run changes them.
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(fork_safety::mutex_for(this));
   if (std::exchange(open_, false)) --std::atomic_ref(kernlap_capture_demand);
 }
 
 void Recording::take(std::span<const std::byte> record) {
   trace::Decoder decoder(record);
   decoder.next();
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(fork_safety::mutex_for(this));
   bool wanted = false;
   switch (decoder.kind()) {
     case trace::Kind::command: {
@@ -71,13 +73,16 @@ void Recording::take(std::span<const std::byte> record) {
 }
 
 bool Recording::is_waiting() {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(fork_safety::mutex_for(this));
   return !unfinished_.empty();
 }
 
 const timeline::Timeline& Recording::result() {
   using namespace std::chrono_literals;
   if (!result_.processes.empty()) return result_;
+  // The child gets neither the ends of its parent's kernels nor the names in its parent's records.
+  if (generation_ != fork_safety::generation())
+    throw Error("the instrument was started before this process was forked. Start it again in the child");
   if (is_waiting()) kernlap_capture_collect();
   for (auto rest = 20us; is_waiting(); rest = std::min(2 * rest, 2000us)) {
     std::this_thread::sleep_for(rest);
