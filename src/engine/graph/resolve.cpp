@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "engine/graph/attributes.hpp"
 #include "engine/graph/layer.hpp"
 #include "engine/graph/order.hpp"
 
@@ -93,6 +94,11 @@ class Resolver {
       : graph_(graph), operators_(operators), given_(given), limits_(limits) {
     check_supported(nodes_, needed_, graph.opset, operators);
     result_.inputs = input_types(graph, given, result_.warnings);
+    UnknownAttributes unknown;
+    for (const Node& node : nodes_) {
+      if (makes_any(node, needed_)) unknown.check(node);
+    }
+    std::ranges::move(unknown.warnings(), std::back_inserter(result_.warnings));
   }
 
   Resolved run() && {

@@ -40,6 +40,22 @@ std::vector<double> aspect_ratios(const Layer& layer) {
   return ratios;
 }
 
+/// Empty if it is missing.
+std::vector<float> numbers_in(const Layer& layer, const char* name) {
+  const auto found = layer.attributes.find(name);
+  const auto* integers = found != layer.attributes.end() ? std::get_if<Shape>(&found->second) : nullptr;
+  return integers != nullptr ? std::vector<float>(integers->begin(), integers->end())
+                             : layer.reals(name, std::vector<float>());
+}
+
+/// Exporters write these attributes even where they add no box, and 'fixed_ratio' adds none by itself.
+void refuse_dense_boxes(const Layer& layer) {
+  constexpr const char* kRemedy = "Use 'min_size', or give the boxes as a constant";
+  require(numbers_in(layer, "fixed_size").empty(), "'fixed_size' is not supported. {}", kRemedy);
+  require(std::ranges::all_of(numbers_in(layer, "density"), [](float density) { return density < 2; }),
+          "a 'density' above 1 is not supported. {}", kRemedy);
+}
+
 /// The boxes of one cell, in pixels.
 std::vector<Extent> box_extents(const Layer& layer, const Extent& image) {
   const std::vector<float> smallest = positive_list(layer, "min_size");
@@ -74,6 +90,7 @@ std::vector<Extent> box_extents(const Layer& layer, const Extent& image) {
 }
 
 void infer_prior_box(Layer& layer) {
+  refuse_dense_boxes(layer);
   const Extent grid = extent_of(layer, 0);
   const Extent image = extent_of(layer, 1);
   const std::vector<Extent> boxes = box_extents(layer, image);

@@ -75,5 +75,16 @@ TEST(PriorBox, RefusesSizesThatMakeNoBox) {
   EXPECT_THAT(with({{"min_size", Floats{2}}, {"variance", Floats{1, 2}}}), throws("0, 1 or 4 of 'variance'"));
 }
 
+TEST(PriorBox, RefusesFixedSizesAndDensitiesOnlyIfTheyWouldAddBoxes) {
+  EXPECT_THAT([] { prior_boxes({{"min_size", Floats{2}}, {"fixed_size", Floats{4}}}); },
+              throws("'fixed_size' is not supported"));
+  EXPECT_THAT([] { prior_boxes({{"min_size", Floats{2}}, {"density", Shape{2}}}); },
+              throws("'density' above 1 is not supported"));
+  expect_cells(
+      prior_boxes(
+          {{"min_size", Floats{2}}, {"fixed_size", Shape{}}, {"density", Floats{1}}, {"fixed_ratio", Floats{2}}}),
+      {0.15F, 0.15F, 0.35F, 0.35F});
+}
+
 }  // namespace
 }  // namespace kernlap
