@@ -66,7 +66,8 @@ class KERNLAP_API Run {
   const std::vector<Output>& outputs() const { return outputs_; }
   /// Throws Error if there is none of that name.
   const Output& output(std::string_view name) const;
-  /// For all of its work.
+  /// For all of its work. Its intervals, and those of an output's event, time each series of kernels on a queue from
+  /// the first one's START to the last one's END.
   const Event& done() const { return done_; }
 
   /// Waits for an output, and copies it to the host. Throws Error if that output's event failed.
@@ -97,6 +98,7 @@ class KERNLAP_API Network {
   const std::vector<Value>& outputs() const;
   /// One for each node, each after those that it depends on.
   const std::vector<LayerInfo>& layers() const;
+  /// Such as an attribute that a built-in operator does not have.
   const std::vector<std::string>& warnings() const;
   unsigned queue_count() const;
   /// Weights, intermediate results and one run's outputs.

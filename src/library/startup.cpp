@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "engine/network/executor.hpp"
 #include "record/attach/bindings.hpp"
 #include "record/attach/loaded_object.hpp"
 #include "record/capture/library_interface.hpp"
@@ -26,6 +27,7 @@ void ask_to_be_a_layer() {
 [[gnu::constructor]] void start() {
   kernlap_capture_start(&ScopeStack::current);
   ask_to_be_a_layer();
+  network::networks_are_timed = true;
 }
 
 }  // namespace

@@ -150,5 +150,22 @@ TEST_F(Results, RandomGraphsGiveTheSameValuesUnderEveryPlan) {
   }
 }
 
+TEST_F(Results, AFormulaThatDoesNotBuildIsBlamedOnItsOwnNodeWhereverItIsFused) {
+  const Operator same_shape{.infer = [](Layer& layer) { layer.outputs[0].type = layer.input(0).type; }};
+  auto registry = Registry::built_in();
+  registry.add("Sound", same_shape).add({"Sound"}, elementwise("x0 + 1"));
+  registry.add("Broken", same_shape).add({"Broken"}, elementwise("x0 + missing"));
+  for (const std::vector<std::string>& types :
+       {std::vector<std::string>{"Relu", "Sound", "Broken", "Neg"}, {"Broken", "Sound"}}) {
+    Graph graph;
+    std::string last = graph.input("x", {4});
+    for (const std::string& type : types) last = graph.add(type, "the " + type, {last});
+    graph.outputs = {last};
+    EXPECT_THAT([&] { Network(graph, device, {}, registry); },
+                testing::ThrowsMessage<Error>(
+                    testing::AllOf(testing::StartsWith("node 'the Broken': "), testing::HasSubstr("'missing'"))));
+  }
+}
+
 }  // namespace
 }  // namespace kernlap

@@ -66,7 +66,7 @@ class Compiler {
     const Choices choices = choose_implementations(graph, registry_, options_.on_host);
     if (options_.fuse) note(graph::fuse_elementwise(graph, takers(choices)));
     write_recipe(graph, choices);
-    build_programs();
+    build_programs(graph);
     result_.inputs = std::move(graph.inputs);
     for (const Value& output : graph.outputs) result_.outputs.push_back({output.name, output.type});
     return std::move(result_);
@@ -140,13 +140,42 @@ class Compiler {
     }
   }
 
-  void build_programs() {
+  /// Why a layer's formula does not build in a kernel of its own, or nothing if it does.
+  std::string error_of_formula(const Layer& layer) const {
+    try {
+      RecipeWriter writer(device_, options_.form.value_or(form_of(device_)), result_.limits, layer.inputs);
+      writer.add_step(layer, elementwise(layer.detail.formula).prepare, {});
+      const Recipe recipe = std::move(writer).finish({});
+      for (const Recipe::Source& source : recipe.programs) build_quietly(device_, source.text);
+      return {};
+    } catch (const Error& error) {
+      return error.what();
+    }
+  }
+
+  /// A program holds the formulas of the layers that are fused into its user. If it does not build because of one of
+  /// those, the error is that layer's.
+  void build(Recipe::Source& source, const graph::Resolved& graph) const try {
+    source.program = build_cached(device_, source.text);
+  } catch (const Error&) {
+    for (Layer fused : std::ranges::find(graph.layers, source.first_user, &Layer::name)->detail.fused) {
+      const std::string error = error_of_formula(fused);
+      if (error.empty()) continue;
+      const std::string formula = std::exchange(fused.detail.formula, "0.0f");
+      if (!error_of_formula(fused).empty()) break;  // The device builds no formula at all.
+      source.first_user = fused.name;
+      throw Error(fmt::format("its formula \"{}\" does not build: {}", formula, error));
+    }
+    throw;
+  }
+
+  void build_programs(const graph::Resolved& graph) {
     std::vector<Recipe::Source*> sources;
     sources.reserve(result_.recipe.programs.size());
     for (Recipe::Source& source : result_.recipe.programs) sources.push_back(&source);
     std::size_t done = 0;
     build_each(
-        device_, sources, [&](Recipe::Source& source) { source.program = build_cached(device_, source.text); },
+        device_, sources, [&](Recipe::Source& source) { build(source, graph); },
         [&] { report("Building kernels", ++done, sources.size()); });
   }
 

@@ -14,8 +14,11 @@ namespace kernlap::network {
 
 using Kind = Recipe::Place::Kind;
 
-Executor::Executor(const Compiled& compiled, const Device& device, std::size_t most_queues)
-    : recipe_(compiled.recipe), device_(device), schedule_(graph::make_schedule(recipe_.flow, most_queues)) {
+Executor::Executor(const Compiled& compiled, const Device& device, std::size_t most_queues, bool is_timed)
+    : recipe_(compiled.recipe),
+      device_(device),
+      schedule_(graph::make_schedule(recipe_.flow, most_queues)),
+      is_timed_(is_timed) {
   graph::verify(recipe_.flow, schedule_);
   device_bytes_ = std::accumulate(schedule_.buffer_bytes.begin(), schedule_.buffer_bytes.end(), recipe_.constant_bytes);
   std::size_t input_bytes = 0;
@@ -24,8 +27,8 @@ Executor::Executor(const Compiled& compiled, const Device& device, std::size_t m
 
   while (queues_.size() < schedule_.queues) {
     cl_int status = CL_SUCCESS;
-    const auto queue =
-        Handle<cl_command_queue>::adopt(clCreateCommandQueue(device.context(), device.get(), 0, &status));
+    const auto queue = Handle<cl_command_queue>::adopt(
+        clCreateCommandQueue(device.context(), device.get(), is_timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status));
     check_status(status, "create a queue on " + device.info().name);
     queues_.push_back(Queue::retain(queue.get()));
   }
@@ -121,7 +124,7 @@ void Executor::cut_into_segments() {
 }
 
 void Executor::launch_all(cl_command_queue queue, const Segment& segment, const Bindings& bindings,
-                          std::span<const cl_event> waits, cl_event* event) const {
+                          std::span<const cl_event> waits, Handle<cl_event>* first, cl_event* last) const {
   const std::vector<Command>& commands = segment.commands;
   for (auto command = commands.begin(); command != commands.end();) {
     const Recipe::Work* step = command->step;
@@ -129,8 +132,11 @@ void Executor::launch_all(cl_command_queue queue, const Segment& segment, const 
     for (; command != commands.end() && command->step == step; ++command) {
       for (const auto& [index, memory] : command->bound_arguments)
         Argument(buffer(memory, bindings)).set(command->kernel.get(), index);
-      const cl_int status = command->range.enqueue(queue, command->kernel.get(), std::exchange(waits, {}),
-                                                   command + 1 == commands.end() ? event : nullptr);
+      cl_event first_event = nullptr;
+      cl_event* event = command + 1 == commands.end() ? last : nullptr;
+      if (first != nullptr && command == commands.begin()) event = &first_event;
+      const cl_int status = command->range.enqueue(queue, command->kernel.get(), std::exchange(waits, {}), event);
+      if (first_event != nullptr) *first = Handle<cl_event>::adopt(first_event);
       if (status != CL_SUCCESS)
         throw Error(fmt::format("{} of node '{}': {}", command->launch->kernel, step->name, describe_status(status)));
     }
@@ -161,15 +167,17 @@ std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindin
   }
 
   std::vector<Event> events;
+  std::vector<Event> timed_events;  // The same, with intervals that cover each whole segment.
   std::vector<bool> has_begun(queues_.size());
   for (const Segment& segment : segments_) {
     Queue::Events after = has_begun[segment.queue] ? Queue::Events() : earlier;
     has_begun[segment.queue] = true;
     for (const std::size_t awaited : segment.waits) after.push_back(events[awaited]);
     const Queue& queue = queues_[segment.queue];
-    const auto launch = [this, &segment, bindings](cl_command_queue target, std::uint32_t count, const cl_event* waits,
-                                                   cl_event* event) {
-      launch_all(target, segment, *bindings, {waits, count}, event);
+    const auto first_event = is_timed_ && segment.commands.size() > 1 ? std::make_shared<Handle<cl_event>>() : nullptr;
+    const auto launch = [this, &segment, bindings, first_event](cl_command_queue target, std::uint32_t count,
+                                                                const cl_event* waits, cl_event* event) {
+      launch_all(target, segment, *bindings, {waits, count}, first_event.get(), event);
       return CL_SUCCESS;
     };
     const Command& first = segment.commands.front();
@@ -177,6 +185,7 @@ std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindin
                          ? start_call(first, queue, *bindings, after)
                          : queue.enqueue(fmt::format("the kernels up to node '{}'", segment.commands.back().step->name),
                                          launch, after));
+    timed_events.push_back(first_event ? detail::EventCore::make_stretch(first_event, events.back()) : events.back());
   }
   for (const auto& queue : queues_) clFlush(queue.get());
   // A Queue remembers a failure, which must not reach the next run. Only behind a call can it meet one later than this.
@@ -191,10 +200,10 @@ std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindin
   std::vector<Event> results;
   for (const Recipe::Output& output : recipe_.outputs) {
     Queue::Events writers;
-    for (const std::size_t step : output.after) writers.push_back(events[last_segment_[step]]);
+    for (const std::size_t step : output.after) writers.push_back(timed_events[last_segment_[step]]);
     results.push_back(when_all(writers));
   }
-  results.push_back(previous_run_ = when_all(events));
+  results.push_back(previous_run_ = when_all(timed_events));
   return results;
 }
 

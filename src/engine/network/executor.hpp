@@ -11,11 +11,16 @@ struct Bindings {
   std::shared_ptr<const std::vector<Buffer>> kept;  ///< From Executor::allocate_kept.
 };
 
+/// Whether a Network's events have intervals. libkernlap sets it as it is loaded. `kernlap model` leaves it off, so
+/// that it measures latency on queues without profiling.
+inline constinit bool networks_are_timed = false;
+
 /// A recipe with queues, buffers, and kernels whose arguments are set. For one thread at a time.
 class Executor {
  public:
   /// `compiled` must outlive it, and it must outlive every run for which needs_each_run_over() holds.
-  Executor(const Compiled& compiled, const Device& device, std::size_t most_queues);
+  /// With `is_timed`, the events of its runs have intervals.
+  Executor(const Compiled& compiled, const Device& device, std::size_t most_queues, bool is_timed = false);
 
   std::size_t queue_count() const { return queues_.size(); }
   std::size_t device_bytes() const { return device_bytes_; }
@@ -40,8 +45,8 @@ class Executor {
     PackedRange range = {};
     std::vector<std::pair<std::uint32_t, Step::Memory>> bound_arguments = {};
   };
-  /// One call, or launches on one queue of which only the first waits, and only the last needs an event. An event costs
-  /// as much as a launch on some drivers.
+  /// One call, or launches on one queue of which only the first waits, and only the last needs an event. For
+  /// intervals, the first gets one too. An event costs as much as a launch on some drivers.
   struct Segment {
     std::size_t queue = 0;
     std::vector<std::size_t> waits = {};  ///< Earlier segments.
@@ -55,11 +60,12 @@ class Executor {
   Event start_call(const Command& command, const Queue& queue, const Bindings& bindings,
                    const Queue::Events& after) const;
   void launch_all(cl_command_queue queue, const Segment& segment, const Bindings& bindings,
-                  std::span<const cl_event> waits, cl_event* event) const;
+                  std::span<const cl_event> waits, Handle<cl_event>* first, cl_event* last) const;
 
   const Recipe& recipe_;
   const Device device_;
   const graph::Schedule schedule_;
+  const bool is_timed_;
   std::size_t device_bytes_ = 0;
   bool has_calls_ = false;
   std::vector<Queue> queues_;

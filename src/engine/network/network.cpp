@@ -6,6 +6,7 @@
 #include <deque>
 #include <mutex>
 
+#include "base/backlog.hpp"
 #include "base/query.hpp"
 #include "engine/network/executor.hpp"
 #include "engine/network/layer_facts.hpp"
@@ -33,7 +34,8 @@ struct Network::Shared : std::enable_shared_from_this<Shared> {
   Shared(const Graph& graph, const Device& target, const CompileOptions& options, const Registry& registry)
       : device(target),
         compiled(network::compile(graph, device, options, registry)),
-        executor(options.queues > 0 ? std::make_unique<network::Executor>(compiled, device, options.queues)
+        executor(options.queues > 0 ? std::make_unique<network::Executor>(compiled, device, options.queues,
+                                                                          network::networks_are_timed)
                                     : network::fastest_executor(compiled, device)),
         inputs(compiled.inputs.size()) {}
 
@@ -102,6 +104,7 @@ struct Network::Shared : std::enable_shared_from_this<Shared> {
       if (capture::is_recording() && described.insert(request->scope).second)
         network::note_layer_facts(compiled.layers);
       const std::vector<Event> events = executor->start(request->bindings);
+      --backlog::waiting;
       for (std::size_t index = 0; index < events.size(); ++index) request->events[index].attach(events[index]);
       if (executor->needs_each_run_over() && events.back().state() == Event::State::pending)
         return events.back().on_done([self = shared_from_this()](Event::State) { self->start_those_in_line(); });
@@ -171,8 +174,11 @@ Run Network::run(const std::vector<Event>& after, const Inputs& inputs) {
   }
 
   const Event gate = when_all(after);
+  ++backlog::waiting;
   gate.on_done([self = shared_, request, gate](Event::State outcome) {
     if (outcome == Event::State::complete) return self->admit(request);
+    --backlog::waiting;
+    ++backlog::dropped;
     for (DeferredEvent& event : request->events) event.fail(gate.error());
   });
   return run;

@@ -235,5 +235,50 @@ TEST_F(NetworkTest, AKeyThatIsRegisteredTwiceOrMissingIsNamed) {
   EXPECT_THAT([&] { compile(chain_of({"New"}), registry); }, throws("does not write 'a'"));
 }
 
+TEST_F(NetworkTest, ARunsIntervalsCoverAllItsKernels) {
+  const ScriptedClock clock;
+  Graph graph = chain_of({"Work", "Work", "Work", "Work", "Work"});
+  for (std::int64_t time = 1; Node & node : graph.nodes) node.attributes["ns"] = time *= 10;
+  graph.outputs = {"b", "e"};
+  const kernlap::Run run = compile(graph).run();
+  ScriptedClock::advance(1ms);
+  EXPECT_EQ(run.done().intervals().executing, 111'110ns);
+  EXPECT_EQ(run.output("b").ready.intervals().executing, 110ns);
+  EXPECT_EQ(run.output("e").ready.intervals().executing, 111'000ns);
+}
+
+TEST_F(NetworkTest, ARunsIntervalsCoverKernelsThatWereHeldBehindAHostLayer) {
+  Graph graph = chain_of({"Work", "Host", "Work", "Work"});
+  for (Node& node : graph.nodes) node.attributes["ns"] = 2'000'000;
+  const kernlap::Run run = compile(graph, scripted_registry([] {})).run();
+  run.done().wait();
+  EXPECT_GE(run.output("d").ready.intervals().executing, 4ms);
+  EXPECT_GE(run.done().intervals().executing, 6ms);
+}
+
+TEST_F(NetworkTest, AnOutputsEventIsItsLastKernelsInAWaitList) {
+  const kernlap::Run run = compile(chain_of({"Work", "Work"})).run();
+  const auto in_wait_list = [&] { return run.output("b").ready.to_opencl(fake.device.context()); };
+  const std::array both{in_wait_list(), in_wait_list()};
+  EXPECT_EQ(both[0].get(), both[1].get());  // A user event in its place would be a new one each time.
+}
+
+TEST_F(NetworkTest, ATimerSaysThatARunHadNotStarted) {
+  UserEvent gate;
+  compile(chain_of({"Work"})).run({gate.event()});
+  timer->stop();
+  EXPECT_THAT(timer->header()["kernel_timer"]["saw no kernel"], HasSubstr("still waiting"));
+}
+
+TEST_F(NetworkTest, AnAttributeThatABuiltInOperatorLacksGivesOneWarning) {
+  Graph graph = chain_of({"Elu", "Elu", "Elu", "Relu", "Work"});
+  graph.nodes[0].attributes = {{"alpha", 2.0}, {"consumed_inputs", Shape{0}}};
+  for (const int node : {1, 2, 3, 4}) graph.nodes[node].attributes["alfa"] = 2.0;
+  EXPECT_THAT(
+      compile(graph).warnings(),
+      ElementsAre("The built-in Elu has no attribute 'alfa', and ignores it (node 'b' and 1 more). It has alpha.",
+                  "The built-in Relu has no attribute 'alfa', and ignores it (node 'd'). It has none."));
+}
+
 }  // namespace
 }  // namespace kernlap

@@ -37,14 +37,14 @@ std::unique_ptr<Executor> fastest_executor(const Compiled& compiled, const Devic
   constexpr std::size_t kQueues = 4;
   constexpr int kRounds = 7;
   constexpr double kWorthwhile = 0.95;
-  auto single = std::make_unique<Executor>(compiled, device, 1);
+  auto single = std::make_unique<Executor>(compiled, device, 1, networks_are_timed);
   if (!is_real_gpu(device) || single->needs_each_run_over() ||
       graph::make_schedule(compiled.recipe.flow, kQueues).queues == 1) {
     return single;
   }
   try {
     const Scope scope("(queue trial)");
-    auto several = std::make_unique<Executor>(compiled, device, kQueues);
+    auto several = std::make_unique<Executor>(compiled, device, kQueues, networks_are_timed);
     std::vector<Buffer> zeros;
     for (const Value& input : compiled.inputs) {
       const std::vector<std::byte> bytes(input.type.bytes());
