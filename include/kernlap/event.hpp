@@ -60,8 +60,8 @@ class KERNLAP_API Event {
 
   /// Runs `handler` exactly once, with no lock held: at once if the event is done, and otherwise on the thread that
   /// sets it or first sees it done. That is kernlap's completion thread unless another gets there first, and no
-  /// driver's. A handler may use any event. If it waits for more than 10 ms, the handlers behind it go on, on another
-  /// thread. Whatever it throws is dropped, and the other handlers still run.
+  /// driver's. A handler may use any event. Once it has waited for 10 ms in all, or sooner if many do, the handlers
+  /// behind it go on, on another thread. Whatever it throws is dropped, and the other handlers still run.
   void on_done(std::function<void(State)> handler) const;
 
   Intervals intervals() const;
