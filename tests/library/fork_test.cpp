@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <latch>
 #include <thread>
 
 #include "library/fixture.hpp"
@@ -22,30 +23,31 @@ bool succeeds_in_child(const std::function<bool()>& body) {
   return status == 0;
 }
 
-/// Forks many times while other threads repeat `busy`.
+/// Forks many times while other threads repeat `busy`. After its first call it must not allocate, because not every
+/// sanitizer's allocator survives a fork.
 void expect_children_to_succeed(const std::function<void()>& busy, const std::function<bool()>& body) {
+  std::latch started(3);
   std::array<std::jthread, 3> others;
   for (std::jthread& other : others) {
     other = std::jthread([&](const std::stop_token& stop) {
+      busy();
+      started.count_down();
       while (!stop.stop_requested()) busy();
     });
   }
+  started.wait();
   for (int child = 0; child < 200; ++child) ASSERT_TRUE(succeeds_in_child(body)) << "child " << child;
 }
 
 TEST(Fork, AChildMakesEventsWhileAnotherThreadWasMakingThem) {
-  // No allocation after the first round, since not every sanitizer's allocator survives a fork.
   const auto make_events = [] { return std::array<UserEvent, 100>().back().event().state() == State::pending; };
-  std::ignore = std::array<UserEvent, 1000>();
+  std::ignore = std::array<UserEvent, 1000>();  // Fills the pool.
   expect_children_to_succeed(make_events, make_events);
 }
 
 TEST(Fork, AChildUsesAnEventThatOtherThreadsWereUsing) {
-  DeferredEvent shared;
-  const auto use = [&] {
-    shared.attach(Event());
-    return shared.event().state() == State::complete;
-  };
+  const Event shared = UserEvent::born_set().event();
+  const auto use = [&] { return shared.intervals().duration.has_value(); };
   expect_children_to_succeed(use, use);
 }
 
