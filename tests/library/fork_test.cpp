@@ -36,7 +36,7 @@ void expect_children_to_succeed(const std::function<void()>& busy, const std::fu
     });
   }
   started.wait();
-  for (int child = 0; child < 200; ++child) ASSERT_TRUE(succeeds_in_child(body)) << "child " << child;
+  for (int child = 0; child < 600; ++child) ASSERT_TRUE(succeeds_in_child(body)) << "child " << child;
 }
 
 TEST(Fork, AChildMakesEventsWhileAnotherThreadWasMakingThem) {
