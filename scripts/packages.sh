@@ -42,12 +42,14 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Makes build/venv, for the tests that need Python's nvtx package, which Debian lacks.
+# Makes build/venv, for the tests that need Python packages which Debian lacks. Perfetto's schema needs this protobuf.
 install_test_venv() {
-  if ! build/venv/bin/python -c 'import nvtx' 2>/dev/null; then
-    echo "Installing with pip, into build/venv: nvtx"
+  local pinned=(nvtx==0.2.17 perfetto==0.59.1 protobuf==6.33.0)
+  if [[ $(cat build/venv/pinned 2>/dev/null) != "${pinned[*]}" ]]; then
+    echo "Installing with pip, into build/venv: ${pinned[*]}"
     /usr/bin/python3 -m venv --system-site-packages build/venv
-    build/venv/bin/pip install --quiet nvtx==0.2.17
+    build/venv/bin/pip install --quiet "${pinned[@]}"
+    echo "${pinned[*]}" >build/venv/pinned
   fi
 }
 

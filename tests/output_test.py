@@ -103,40 +103,6 @@ def test_a_window_keeps_only_what_overlaps_it(work):
         assert not (work.folder / file).exists()
 
 
-def fields_of(message):
-    """The (number, value) pairs of a protobuf message."""
-    stream = io.BytesIO(message)
-
-    def varint():
-        byte = stream.read(1)[0]
-        return byte if byte < 128 else byte - 128 + 128 * varint()
-
-    while stream.tell() < len(message):
-        number, kind = divmod(varint(), 8)
-        yield number, varint() if kind == 0 else stream.read(8 if kind == 1 else varint())
-
-
-def test_the_perfetto_export_has_the_slices_of_the_chrome_export(work):
-    work.scenario("callbacks")
-    work.kernlap("export", work.trace, "-o", "out.pftrace")
-    names, open_slices, slices, arrows = {}, [], [], {47: [], 48: []}
-    for _, message in fields_of((work.folder / "out.pftrace").read_bytes()):
-        packet = dict(fields_of(message))
-        if definition := dict(fields_of(dict(fields_of(packet.get(12, b""))).get(2, b""))):
-            names[definition[1]] = definition[2].decode()
-        event = list(fields_of(packet.get(11, b"")))
-        for number, ids in arrows.items():
-            ids += [value for field, value in event if field == number]
-        if dict(event).get(9) == 1:
-            open_slices.append((names[dict(event)[10]], packet[8]))
-        elif dict(event).get(9) == 2:
-            slices.append((*open_slices.pop(), packet[8]))
-    timeline = work.timeline()
-    assert sorted(slices) == sorted((item.name, item.begin, item.end) for item in timeline.slices)
-    assert sorted(arrows[47]) == sorted(set(arrows[48]))
-    assert len(arrows[47]) == len(timeline.arrows)
-
-
 def test_a_trace_cut_short_gives_what_it_holds(work):
     work.scenario("launches", 5000, 1000, 100)
     [file] = work.files()
