@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, KERNLAP, SCENARIO, Workspace
+from reuse_objects import objects_by_command, offer_objects, write_launcher
 
 ROOT = Path(__file__).parent.parent
 CONSUMER = ROOT / "tests/consumer"
@@ -28,14 +29,18 @@ def test_a_moved_installation_profiles_and_holds_no_path_of_the_build(either, pr
     assert [file for file in prefix.rglob("*") if file.is_file() and bytes(BUILD) in file.read_bytes()] == []
 
 
-def build_consumer(work, *options):
+def configure_consumer(work, *options):
     work.call("cmake", "-G", "Ninja", "-S", CONSUMER, "-B", "engine", *options)
+
+
+def build_and_run_consumer(work):
     work.call("cmake", "--build", "engine", "--target", "engine")
     assert work.call("engine/engine").stdout == "1234\n"
 
 
 def test_a_project_builds_with_find_package(work, prefix):
-    build_consumer(work, f"-DCMAKE_PREFIX_PATH={prefix}")
+    configure_consumer(work, f"-DCMAKE_PREFIX_PATH={prefix}")
+    build_and_run_consumer(work)
 
 
 def test_a_project_builds_with_pkg_config(work, prefix):
@@ -61,8 +66,13 @@ def test_a_project_fetches_the_library_without_onnx_or_the_command(work):
     for words in ("init -b main", "add .", "commit -m all"):
         work.call(*git, *words.split())
     lacking = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("CLI11", "SQLite3")]
-    unity = ("-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
-    build_consumer(work, f"-DKERNLAP_URL={(work.folder / 'kernlap').as_uri()}", *lacking, *unity)
+    launcher = write_launcher(work.folder / "launcher")
+    reuse = (f"-DCMAKE_CXX_COMPILER_LAUNCHER={launcher}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    configure_consumer(work, f"-DKERNLAP_URL={(work.folder / 'kernlap').as_uri()}", *lacking, *reuse)
+    fetched = work.folder / "engine/_deps"
+    theirs = objects_by_command(work.folder / "engine", fetched / "kernlap-src", fetched / "kernlap-build")
+    offer_objects(objects_by_command(BUILD, ROOT.resolve(), BUILD), theirs)
+    build_and_run_consumer(work)
     assert "PROTOZERO" not in (work.folder / "engine/CMakeCache.txt").read_text()
 
 
