@@ -98,7 +98,7 @@ TEST_F(Results, TheTunerSkipsWhatIsWrongOrCannotRunAndItsChoiceOutlivesDamage) {
   const auto prepare = [&](Step& step) {
     if (step.form() == KernelForm::gpu) return candidate("reference", "*y = -*x;").prepare(step);
     step.choose({candidate("wrong", "*y = *x;"), candidate("idle", ""), candidate("huge", "*y = -*x;", 1 << 20),
-                 candidate("right", "*y = -*x;")});
+                 candidate("broken", "*y = -*z;"), candidate("right", "*y = -*x;")});
   };
   Graph graph;
   graph.outputs = {graph.add("Neg", "y", {graph.input("x", {1})})};
@@ -108,10 +108,10 @@ TEST_F(Results, TheTunerSkipsWhatIsWrongOrCannotRunAndItsChoiceOutlivesDamage) {
   };
   using testing::Pair;
   EXPECT_THAT(chosen(false), Pair("wrong", 0));
-  EXPECT_THAT(chosen(true), Pair("right", 2));
+  EXPECT_THAT(chosen(true), Pair("right", 3));
   EXPECT_THAT(chosen(false), Pair("right", 0));
   std::filesystem::resize_file(std::filesystem::directory_iterator(cache / "tuning")->path(), 34);
-  EXPECT_THAT(chosen(true), Pair("right", 2));
+  EXPECT_THAT(chosen(true), Pair("right", 3));
   EXPECT_THAT(chosen(true), Pair("right", 0));
   std::filesystem::remove_all(cache);
 }

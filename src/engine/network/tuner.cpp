@@ -117,6 +117,11 @@ bool agrees(std::span<const float> values, std::span<const float> reference) {
   return error <= kTolerance * kTolerance * size;
 }
 
+bool is_built(const Compiled& compiled) {
+  return std::ranges::all_of(compiled.recipe.programs,
+                             [](const Recipe::Source& source) { return static_cast<bool>(source.program); });
+}
+
 /// Gives nothing where `attempt` finds that the device cannot do it.
 template <class Attempt>
 auto if_possible(Attempt attempt) -> std::optional<decltype(attempt())> {
@@ -156,6 +161,11 @@ std::optional<std::size_t> Tuner::fastest(const Layer& layer, const std::functio
   std::optional<std::size_t> best;
   double time_to_beat = INFINITY;
   for (std::size_t index = 0; index < candidates.size() && reference; ++index) {
+    if (trials[index] && !is_built(*trials[index])) {
+      warnings.push_back(fmt::format("Tuning node '{}' left out '{}', whose kernels the driver did not build.",
+                                     layer.name, candidates[index].name));
+      continue;
+    }
     const auto result = result_of(trials[index]);
     if (!result) continue;
     if (!agrees(*result, *reference)) {
