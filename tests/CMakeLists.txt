@@ -5,14 +5,15 @@ add_subdirectory(library)
 add_subdirectory(programs)
 add_subdirectory(annotations)
 add_subdirectory(fuzz)
+add_subdirectory(operators)
 
 # The distribution's interpreter, which has its pytest and pyopencl packages.
 find_program(KERNLAP_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 file(GLOB suites CONFIGURE_DEPENDS *_test.py)
 if(KERNLAP_SANITIZE)
-  # Those programs and drivers are not built with the sanitizers.
-  list(FILTER suites EXCLUDE REGEX "real_programs|operators|pocl|install|damage")
+  # Those programs and drivers are not built with the sanitizers, and Perfetto's schema is in the optimised build only.
+  list(FILTER suites EXCLUDE REGEX "/(real_programs|[a-z_]*pocl|install|damage|perfetto)_test.py$")
 else()
   add_subdirectory(network)
 endif()

@@ -10,8 +10,8 @@ VALUES = np.arange(24).reshape(2, 3, 4) - 5
 
 
 @pytest.fixture
-def pocl(tmp_path, tmp_path_factory):
-    return pocl_workspace(tmp_path, tmp_path_factory.getbasetemp())
+def pocl(tmp_path):
+    return pocl_workspace(tmp_path)
 
 
 def output_of(work, *arguments):

@@ -8,7 +8,6 @@ import onnx
 import pytest
 from harness import flowing
 from onnx_models import Model, run_model
-from operators import FAMILIES, make_cases
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 4\n"
 
@@ -255,15 +254,6 @@ def test_a_bad_model_replaces_no_trace_and_a_trace_needs_force(work):
     assert "Add --force" in refusal(work, None, "-o", work.trace)
     refusal(work, Model(17), "-o", work.trace, "--force")
     assert work.counts()["conv"] == 1
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("folded", [False, True])
-def test_every_operator_compiles_under_the_sanitizers_too(work, family, folded):
-    # Integers that are not folded would be read back from this driver as zeros, and some are divisors.
-    cases = make_cases(family, max(FAMILIES[family].CASES), 2 + folded, folded=folded or family == "integers")
-    outputs, _ = run_model(work, cases.model, "--queues", 3)
-    assert [array.ndim for array in outputs] == [len(o.type.tensor_type.shape.dim) for o in cases.model.graph.output]
 
 
 def test_outputs_may_go_into_the_traces_folder_and_another_models_are_pointed_out(work):

@@ -1,15 +1,20 @@
 """Builds ONNX files, and runs them through `kernlap model` on a real driver."""
 
 import json
+import os
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
-from harness import Workspace
+from harness import BUILD, Workspace
 from onnx import helper, numpy_helper
 
 # Oclgrind's reports about a kernel all have a "Kernel:" line; the other two forms are about API calls and itself.
 OCLGRIND_REPORT = re.compile(r"^\s+Kernel: |Oclgrind - |OCLGRIND FATAL ERROR", re.MULTILINE)
+# Building kernels is most of these tests' time, so all suites and presets keep theirs here, by their source text.
+# A test that tunes, or that is about the cache, sets a KERNLAP_CACHE of its own.
+KERNEL_CACHE = Path(os.environ.get("KERNLAP_TEST_CACHE", BUILD / "kernel-cache"))
 
 
 def element_type(dtype):
@@ -93,18 +98,16 @@ class OclgrindWorkspace(Workspace):
         return result
 
 
-def pocl_workspace(folder, caches=None):
-    """A workspace on PoCL. Those that share a `caches` folder build each kernel only once."""
-    caches = caches or folder
+def pocl_workspace(folder):
     return Workspace(
         folder,
         OCL_ICD_VENDORS="/etc/OpenCL/vendors/pocl.icd",
-        POCL_CACHE_DIR=caches / "pocl-cache",
-        KERNLAP_CACHE=caches / "kernlap-cache",
+        POCL_CACHE_DIR=KERNEL_CACHE / "pocl",
+        KERNLAP_CACHE=KERNEL_CACHE / "kernlap",
     )
 
 
-def oclgrind_workspace(folder, caches=None):
+def oclgrind_workspace(folder):
     """A workspace on Oclgrind, in which a race, an invalid access or a failed API call fails the test."""
     return OclgrindWorkspace(
         folder,
@@ -112,5 +115,5 @@ def oclgrind_workspace(folder, caches=None):
         OCLGRIND_DATA_RACES=1,
         OCLGRIND_CHECK_API=1,
         OCLGRIND_MAX_ERRORS=20,
-        KERNLAP_CACHE=(caches or folder) / "kernlap-cache",
+        KERNLAP_CACHE=KERNEL_CACHE / "kernlap",
     )

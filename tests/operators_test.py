@@ -1,53 +1,138 @@
 """Every ONNX operator against a plain NumPy reference, on random shapes. KERNLAP_SEED chooses other shapes."""
 
+import functools
 import os
 
 import numpy as np
 import pytest
+from harness import SANITIZED, Workspace
 from onnx_models import Model, oclgrind_workspace, pocl_workspace, run_model
-from operators import FAMILIES, make_cases
+from operators import FAMILIES, REFERENCES, make_cases
+from operators.cases import Cases
+from operators.convolution import parameters
+from operators.runner import RUNNER, Runner
 
 SEED = int(os.environ.get("KERNLAP_SEED", "1"))
 MODELS = [(family, opset) for family, module in FAMILIES.items() for opset in module.CASES]
 FOLDED_MODELS = [model for model in MODELS if model[0] not in ("convolution", "matrix", "pooling", "fusion")]
 
+cases_of = functools.cache(make_cases)
+only_optimised = pytest.mark.skipif(SANITIZED, reason="It is about the kernels, which no sanitizer sees.")
+
 
 @pytest.fixture(scope="module")
-def caches(tmp_path_factory):
-    return tmp_path_factory.mktemp("caches")
+def pocl(tmp_path_factory):
+    if os.environ.get("KERNLAP_SANITIZE") == "thread":
+        pytest.skip("ThreadSanitizer cannot see the synchronisation inside PoCL.")
+    with Runner(pocl_workspace(tmp_path_factory.mktemp("pocl"))) as runner:
+        yield runner
 
 
-def check(work, cases, *options):
-    outputs, _ = run_model(work, cases.model, *options)
+@pytest.fixture(scope="module")
+def oclgrind(tmp_path_factory):
+    with Runner(oclgrind_workspace(tmp_path_factory.mktemp("oclgrind"))) as runner:
+        yield runner
+
+
+@pytest.fixture(scope="module")
+def fake(tmp_path_factory):
+    with Runner(Workspace(tmp_path_factory.mktemp("fake"))) as runner:
+        yield runner
+
+
+def check(runner, cases, form, candidate=0):
+    outputs = runner.run(cases.model, form, candidate=candidate)
     if faults := cases.faults(outputs):
-        heading = f"With KERNLAP_SEED={SEED}, {len(faults)} of the {len(outputs)} outputs in {work.folder} are wrong:"
-        pytest.fail("\n".join([heading, *faults]), pytrace=False)
+        heading = f"With KERNLAP_SEED={SEED}, {len(faults)} of the {len(outputs)} outputs in {runner.folder} are wrong:"
+        pytest.fail("\n".join([heading, *runner.candidates[candidate : candidate + 1], *faults]), pytrace=False)
 
 
 @pytest.mark.parametrize(("family", "opset"), MODELS)
-def test_cpu_kernels_match_the_reference_on_pocl(tmp_path, caches, family, opset):
-    check(pocl_workspace(tmp_path, caches), make_cases(family, opset, SEED), "--kernels", "cpu")
+def test_cpu_kernels_match_the_reference_on_pocl(pocl, family, opset):
+    check(pocl, cases_of(family, opset, SEED), "cpu")
 
 
-@pytest.mark.parametrize("kernels", ["gpu", "cpu"])
+@only_optimised
+@pytest.mark.parametrize("form", ["gpu", "cpu"])
 @pytest.mark.parametrize(("family", "opset"), MODELS)
-def test_kernels_match_the_reference_and_are_clean_under_oclgrind(tmp_path, caches, family, opset, kernels):
-    check(oclgrind_workspace(tmp_path, caches), make_cases(family, opset, SEED), "--kernels", kernels)
+def test_kernels_match_the_reference_and_are_clean_under_oclgrind(oclgrind, family, opset, form):
+    check(oclgrind, cases_of(family, opset, SEED), form)
 
 
 @pytest.mark.parametrize(("family", "opset"), FOLDED_MODELS)
-def test_folded_constants_match_the_reference(tmp_path, caches, family, opset):
-    check(pocl_workspace(tmp_path, caches), make_cases(family, opset, SEED, folded=True))
+def test_folded_constants_match_the_reference(pocl, family, opset):
+    check(pocl, cases_of(family, opset, SEED, folded=True), "cpu")
 
 
-def test_every_candidate_of_the_tuner_is_right_and_clean_under_oclgrind(tmp_path, caches):
-    """The tuner runs each tile and Winograd, and warns of any whose result is not that of the other form."""
+@pytest.mark.parametrize("folded", [False, True])
+@pytest.mark.parametrize(("family", "opset"), MODELS)
+def test_every_operator_is_prepared_for_a_gpu_and_runs_on_three_queues(fake, family, opset, folded):
+    """The fake driver holds no data, but lets the sanitizers see all the host's part of the GPU form."""
+    # Integers that are not folded would be read back from this driver as zeros, and some are divisors.
+    cases = cases_of(family, opset, SEED + 1 + folded, folded=folded or family == "integers")
+    outputs = fake.run(cases.model, "gpu", queues=3)
+    assert [array.ndim for array in outputs] == [value.array.ndim for value in cases.expected]
+
+
+def convolution_with_epilogue(shape, filters, kernel, group=1):
+    cases = Cases(17, REFERENCES, SEED, folded=False)
+    operands = parameters(cases, shape[1], filters, [kernel] * 2, group)
+    result = cases.node("Conv", cases.normal(*shape), *operands, group=group, pads=[kernel // 2] * 4)
+    cases.expect(cases.node("Add", result, cases.normal(*result.shape)))
+    return cases
+
+
+# Only the ten most promising tiles are offered for a layer, so it takes several layers to meet them all. Their sizes
+# end part of the way through a tile, and are deep enough for each tile to take more than one step.
+TUNED_LAYERS = {
+    "wide": ([1, 4, 11, 11], 125, 3),
+    "deep": ([1, 300, 2, 2], 13, 1),
+    "winograd": ([1, 16, 5, 6], 16, 3),
+    "depthwise": ([1, 3, 9, 5], 3, 3, 3),
+}
+
+
+@only_optimised
+def test_every_tile_is_offered_and_each_candidate_builds_and_matches_the_reference(work):
+    oclgrind = oclgrind_workspace(work.folder)
+    oclgrind.environment["OCLGRIND_LOCAL_MEM_SIZE"] = 48 << 10  # The largest tile needs more than the default.
+    checked = set()
+    with Runner(oclgrind) as runner:
+        for layer in TUNED_LAYERS.values():
+            cases = convolution_with_epilogue(*layer)
+            check(runner, cases, "gpu")
+            for candidate, name in enumerate(runner.candidates):
+                if candidate > 0 and name not in checked:
+                    check(runner, cases, "gpu", candidate)
+                checked.add(name)
+    tiles = work.call(RUNNER, "--tiles").stdout.splitlines()
+    assert tiles
+    assert [tile for tile in tiles if tile not in checked] == []
+    for kind in ("2 splits", "winograd 2", "winograd 4", "1 rows", "5 rows"):
+        assert any(kind in name for name in checked), kind
+
+
+@pytest.mark.parametrize("layer", TUNED_LAYERS)
+def test_each_candidate_is_prepared_and_launched(fake, layer):
+    """For the sanitizers' sake."""
+    model = convolution_with_epilogue(*TUNED_LAYERS[layer]).model
+    fake.run(model, "gpu")
+    assert len(fake.candidates) > 1
+    for candidate in range(1, len(fake.candidates)):
+        fake.run(model, "gpu", candidate=candidate)
+
+
+@only_optimised
+def test_every_candidate_of_the_tuner_is_right_and_clean_under_oclgrind(work):
+    """The tuner runs each that is offered, and warns of any that is not built or differs from the other form."""
     random = np.random.default_rng(SEED)
     model = Model(17)
     x = model.input(random.standard_normal((1, 16, 5, 6), np.float32))
     dense, depthwise = (model.initializer(random.standard_normal((16, n, 3, 3), np.float32)) for n in (16, 1))
     x = model.node("Add", model.node("Conv", x, dense, pads=[1, 1, 1, 1]), x)
     model.output(model.node("Conv", x, depthwise, group=16))
-    _, report = run_model(oclgrind_workspace(tmp_path, caches), model, "--kernels", "gpu", "--tune")
+    oclgrind = oclgrind_workspace(work.folder)
+    cache = oclgrind.environment["KERNLAP_CACHE"] = work.folder / "cache"
+    _, report = run_model(oclgrind, model, "--kernels", "gpu", "--tune")
     assert [warning for warning in report["warnings"] if "tun" in warning.lower()] == []
-    assert len(list((caches / "kernlap-cache/tuning").iterdir())) == 2
+    assert len(list((cache / "tuning").iterdir())) == 2

@@ -57,6 +57,8 @@ std::int64_t Tiles::padded_depth(const Product& product) const {
   return round_up(std::max<std::int64_t>(product.depth(), 1), depth * splits);
 }
 
+std::span<const Tiles> all_tiles() { return kTiles; }
+
 std::vector<std::pair<Tiles, double>> ranked_tiles(const Step& step, const Product& product, std::size_t count) {
   constexpr std::int64_t kMostSplitResults = 1 << 24;
   const auto local_bytes = query<cl_long>(clGetDeviceInfo, step.device().get(), CL_DEVICE_LOCAL_MEM_SIZE);

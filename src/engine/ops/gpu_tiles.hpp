@@ -23,6 +23,9 @@ struct Tiles {
   std::int64_t padded_depth(const Product& product) const;
 };
 
+/// Each shape of tile, unsplit.
+std::span<const Tiles> all_tiles();
+
 /// At most `count` that the device can run, each with an estimate of its cycles, fewest first. Throws Error if there
 /// are none.
 std::vector<std::pair<Tiles, double>> ranked_tiles(const Step& step, const Product& product, std::size_t count);

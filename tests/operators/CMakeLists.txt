@@ -1,0 +1,3 @@
+add_executable(operator_runner runner.cpp)
+target_link_libraries(operator_runner PRIVATE kernlap_networks)
+target_compile_options(operator_runner PRIVATE -O0)
