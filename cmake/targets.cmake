@@ -10,6 +10,11 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# Each target is compiled as one file, which takes a third of the time. -DCMAKE_UNITY_BUILD=OFF suits small edits better.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1") # With AddressSanitizer, -O1 takes half as long again to compile.
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
@@ -27,6 +32,16 @@ if(KERNLAP_SANITIZE)
   add_compile_options("$<${sanitized}:-fsanitize=${KERNLAP_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
   add_link_options("$<${sanitized}:-fsanitize=${KERNLAP_SANITIZE}>")
 endif()
+
+# abidiff reads the public types' layouts from the debug information of the modules that define the library's exports.
+function(kernlap_describe_abi)
+  if(KERNLAP_BUILD_TESTS AND NOT KERNLAP_SANITIZE)
+    foreach(target ${ARGN})
+      target_compile_options(${target} PRIVATE -g -fno-var-tracking -gz -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.
+                                               -fdebug-prefix-map=${PROJECT_BINARY_DIR}=build)
+    endforeach()
+  endif()
+endfunction()
 
 # A library or program that only kernlap loads or starts. Its folder is the same in a build and in an installation.
 set(KERNLAP_HELPER_FOLDER lib/kernlap)
@@ -61,7 +76,7 @@ function(kernlap_test name)
   # A test's own speed does not matter, and GoogleTest is slow to parse and to optimise.
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
-                                           UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+                                           UNITY_BUILD ON)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ${test_PROPERTIES})
 endfunction()
 

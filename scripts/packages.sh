@@ -5,7 +5,8 @@ build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-d
   libprotozero-dev libxxhash-dev libtbb-dev libsqlite3-dev)
 demo_packages=(clpeak)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libclblast-dev pocl-opencl-icd clpeak python3-pytest
-  python3-pyopencl python3-onnx oclgrind chromium libomp5 libopencv-dnn-dev openmpi-bin python3-venv git pkgconf dpkg-dev file)
+  python3-pyopencl python3-onnx oclgrind chromium libomp5 libopencv-dnn-dev openmpi-bin mpich abigail-tools
+  python3-venv git pkgconf dpkg-dev file)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
 has_opencl_driver() {

@@ -13,9 +13,10 @@ find_program(KERNLAP_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB suites CONFIGURE_DEPENDS *_test.py)
 if(KERNLAP_SANITIZE)
   # Those programs and drivers are not built with the sanitizers, and Perfetto's schema is in the optimised build only.
-  list(FILTER suites EXCLUDE REGEX "/(real_programs|[a-z_]*pocl|install|damage|perfetto)_test.py$")
+  list(FILTER suites EXCLUDE REGEX "/(real_programs|[a-z_]*pocl|install|damage|perfetto|release)_test.py$")
 else()
   add_subdirectory(network)
+  add_subdirectory(release)
 endif()
 if(KERNLAP_SANITIZE STREQUAL thread)
   # The page is written by one thread, and the rest of this suite's time is the browser's.
@@ -26,7 +27,7 @@ foreach(suite ${suites})
   add_test(NAME ${name}.py COMMAND ${KERNLAP_PYTHON} -B -m pytest -q -p no:cacheprovider ${suite})
   set_tests_properties(${name}.py PROPERTIES ENVIRONMENT
                        "KERNLAP_BUILD=${PROJECT_BINARY_DIR};KERNLAP_SANITIZE=${KERNLAP_SANITIZE}")
-  if(name MATCHES "operators|real_programs|capture") # The longest start first, or one core would be left with the last.
+  if(name MATCHES "operators|real_programs|capture|release") # The longest start first, or one core would be left with the last.
     set_tests_properties(${name}.py PROPERTIES COST 1000)
   endif()
 endforeach()

@@ -14,7 +14,7 @@ done
 exec "$@"
 """
 # These do not change what a source means.
-IGNORED_FLAGS = ("-O", "-DNDEBUG", "-Werror")
+IGNORED_FLAGS = ("-O", "-DNDEBUG", "-Werror", "-g", "-fno-var-tracking", "-fdebug-prefix-map")
 
 
 def write_launcher(file):

@@ -12,3 +12,5 @@ target_link_libraries(kernlap INTERFACE OpenCL::OpenCL)
 # Its completion thread never ends, so it must never be unloaded.
 target_link_options(kernlap PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,nodelete,-z,defs)
 add_dependencies(kernlap kernlap_layer)
+kernlap_describe_abi(kernlap kernlap_cl kernlap_scope kernlap_sync kernlap_sched kernlap_instrument kernlap_graph
+                     kernlap_registry kernlap_network kernlap_onnx)
