@@ -28,7 +28,8 @@ def test_the_library_exports_the_committed_list(work):
 
 @pytest.mark.skipif(SANITIZED, reason="The sanitizers add symbols.")
 def test_the_helpers_export_only_their_entry_points(work):
-    allowed = "cl[A-Z]|dlsym$|kernlap_(capture|annotate|preload)_|InitializeInjectionNvtx|__itt_api_init|ompt_start_tool|_ZN2cv"
+    allowed = "cl[A-Z]|dlsym$|kernlap_(capture|annotate|preload)_"
+    allowed += "|InitializeInjectionNvtx|__itt_api_init|ompt_start_tool|_ZN2cv"
     names = [name for library in BUILD.glob("lib/kernlap/*.so") for _, name in exports(work, library)]
     assert len(names) > 100
     assert [name for name in names if not re.match(allowed, name)] == []

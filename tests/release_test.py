@@ -1,4 +1,4 @@
-"""What release 1.0.0 offered still works. Everything in tests/release/ was made with that release, and never changes."""
+"""What release 1.0.0 offered still works. The files in tests/release/ come from it, and never change."""
 
 import json
 import lzma
