@@ -39,6 +39,13 @@ def refusal(work, model, *options):
     return result.stderr
 
 
+@pytest.mark.parametrize("shape", ["[5,2,3,3]", "(5, 2, 3, 3,)", "5X2X3X3", "5*2*3*3", "5 2 3 3", "image=[5, 2, 3, 3]"])
+def test_a_shape_has_its_usual_spellings(work, shape):
+    small_network(("batch", 2, "side", "side")).save(work.folder / "m.onnx")
+    report = json.loads(work.kernlap("model", "m.onnx", "--shape", shape, "--runs", 1, "--format", "json").stdout)
+    assert report["rows"][0]["inputs"].startswith("5x2x3x3")
+
+
 def test_too_many_nodes_are_refused(work):
     model = small_network()
     model.graph.node.extend([onnx.NodeProto(op_type="Relu")] * 100_000)
