@@ -13,7 +13,7 @@ find_program(KERNLAP_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB suites CONFIGURE_DEPENDS *_test.py)
 if(KERNLAP_SANITIZE)
   # Those programs and drivers are not built with the sanitizers, and Perfetto's schema is in the optimised build only.
-  list(FILTER suites EXCLUDE REGEX "/(real_programs|[a-z_]*pocl|install|damage|perfetto|release)_test.py$")
+  list(FILTER suites EXCLUDE REGEX "/(real_programs|[a-z_]*pocl|install|damage|perfetto|ranks|release)_test.py$")
 else()
   add_subdirectory(network)
   add_subdirectory(release)

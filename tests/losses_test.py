@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from harness import KERNLAP, PROGRAMS, SCENARIO, flowing
+from harness import KERNLAP, PROGRAMS, SANITIZED, SCENARIO, flowing
 
 DAEMON = PROGRAMS / "daemon"
 ONE_LAUNCH = (SCENARIO, "launches", 1, 1000, 1)
@@ -55,9 +55,10 @@ def test_a_process_without_a_folder_is_said_to_be_missing_but_not_on_its_own_des
 
 
 @as_root
+@pytest.mark.skipif(SANITIZED, reason="A sanitizer's runtime must come before any preloaded library.")
 def test_a_process_of_another_user_is_said_to_be_missing_by_the_run_and_by_reports(work):
     # With the recorder loaded first, because that user may be unable to read the build.
-    recorder = {"LD_PRELOAD": PROGRAMS.parent / "lib/libkernlap.so", "TSAN_OPTIONS": "report_bugs=0"}
+    recorder = {"LD_PRELOAD": PROGRAMS.parent / "lib/libkernlap.so"}
     result = work.kernlap("run", "-q", "-o", "trace", DAEMON, "setuid", env=recorder)
     assert "1 process was not recorded" in result.stderr
     assert "made no OpenCL calls" not in result.stderr

@@ -40,7 +40,11 @@ void expect_children_to_succeed(const std::function<void()>& busy, const std::fu
 }
 
 TEST(Fork, AChildMakesEventsWhileAnotherThreadWasMakingThem) {
-  const auto make_events = [] { return std::array<UserEvent, 100>().back().event().state() == State::pending; };
+  const auto make_events = [] {
+    std::array<UserEvent, 100> events;
+    for (UserEvent& event : events) event.set();  // One that is dropped unset allocates its reason.
+    return events.back().event().state() == State::complete;
+  };
   std::ignore = std::array<UserEvent, 1000>();  // Fills the pool.
   expect_children_to_succeed(make_events, make_events);
 }
