@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "base/query.hpp"
+#include "base/status.hpp"
 #include "runtime/cl/kernel.hpp"
-#include "runtime/cl/status.hpp"
 
 namespace kernlap::cli {
 namespace {

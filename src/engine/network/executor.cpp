@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/status.hpp"
 #include "base/text.hpp"
 #include "kernlap/scope.hpp"
-#include "runtime/cl/status.hpp"
 #include "runtime/sync/event_core.hpp"
 
 namespace kernlap::network {

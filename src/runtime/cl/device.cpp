@@ -9,7 +9,7 @@
 #include <mutex>
 
 #include "base/query.hpp"
-#include "runtime/cl/status.hpp"
+#include "base/status.hpp"
 
 namespace kernlap {
 

@@ -1,6 +1,6 @@
 #include "kernlap/handle.hpp"
 
-#include "runtime/cl/status.hpp"
+#include "base/status.hpp"
 
 namespace kernlap::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/query.hpp"
-#include "runtime/cl/status.hpp"
+#include "base/status.hpp"
 
 namespace kernlap {
 namespace {

@@ -1,7 +1,7 @@
 #include "kernlap/event.hpp"
 
 #include "base/query.hpp"
-#include "runtime/cl/status.hpp"
+#include "base/status.hpp"
 #include "runtime/sync/event_graph.hpp"
 #include "runtime/sync/run_queue.hpp"
 

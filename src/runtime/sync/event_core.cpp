@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/query.hpp"
+#include "base/status.hpp"
 #include "record/capture/library_interface.hpp"
-#include "runtime/cl/status.hpp"
 #include "runtime/sync/completion_thread.hpp"
 #include "runtime/sync/event_graph.hpp"
 

@@ -6,9 +6,9 @@
 #include <deque>
 
 #include "base/backlog.hpp"
+#include "base/status.hpp"
 #include "base/text.hpp"
 #include "runtime/cl/kernel.hpp"
-#include "runtime/cl/status.hpp"
 #include "runtime/scope/scope_stack.hpp"
 #include "runtime/sync/completion_thread.hpp"
 #include "runtime/sync/event_core.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/cl/status.hpp"
+#include "base/status.hpp"
 
 #include <fmt/format.h>
 
