@@ -54,6 +54,7 @@ enum class Kind : std::uint8_t {
   range_start = 28,
 };
 
+/// Its time is when the program was loaded, or the process forked.
 struct Process {
   static constexpr Kind kKind = Kind::process;
   Unsigned pid = 0;
@@ -202,9 +203,10 @@ struct Command {
   Unsigned host_address = 0;  ///< Of the host's or SVM side of a transfer.
   Id scope = 0;               ///< The label of the scope that it was enqueued in.
   Id kernel_object = 0;       ///< Under sampling: which cl_kernel it launched.
+  Unsigned arguments = 0;     ///< A hash of the kernel's scalar arguments, which is never 0.
   auto fields() {
     return std::tie(function, duration, id, queue, work, flags, kernel, global_size, local_size, global_offset, bytes,
-                    source, target, offset, host_address, scope, kernel_object);
+                    source, target, offset, host_address, scope, kernel_object, arguments);
   }
 };
 
@@ -244,7 +246,8 @@ struct Build {
   Unsigned flags = 0;
   Unsigned source_hash = 0;
   Text options;
-  auto fields() { return std::tie(id, function, duration, status, flags, source_hash, options); }
+  Text log;  ///< Only of a failure.
+  auto fields() { return std::tie(id, function, duration, status, flags, source_hash, options, log); }
 };
 
 enum class Storage : std::uint8_t { other = 0, buffer = 1, sub_buffer = 2, image = 3, pipe = 4, svm = 5 };

@@ -116,6 +116,19 @@ void install_programs(cl_icd_dispatch& table) {
     if (count == 0 || texts == nullptr) return refused(CL_INVALID_VALUE, error);
     return created(new _cl_program, error);
   };
+  table.clGetProgramInfo = [](cl_program, cl_program_info name, std::size_t size, void* value, std::size_t* size_out) {
+    const Reply reply{size, value, size_out};
+    return name == CL_PROGRAM_NUM_DEVICES ? reply.of(cl_uint{1})
+           : name == CL_PROGRAM_DEVICES   ? reply.of(cl_device_id{})
+                                          : CL_INVALID_OPERATION;
+  };
+  // Only a failure is asked about.
+  table.clGetProgramBuildInfo = [](cl_program, cl_device_id, cl_program_build_info name, std::size_t size, void* value,
+                                   std::size_t* size_out) {
+    const Reply reply{size, value, size_out};
+    return name == CL_PROGRAM_BUILD_STATUS ? reply.of(cl_build_status{CL_BUILD_ERROR})
+                                           : reply.text("warning: fine\nerror: secret_source_line\n");
+  };
   table.clBuildProgram = [](cl_program, cl_uint, const cl_device_id*, const char* options, void (*)(cl_program, void*),
                             void*) {
     return options != nullptr && std::string_view(options) == "-bad-option" ? CL_INVALID_BUILD_OPTIONS : CL_SUCCESS;

@@ -62,12 +62,25 @@ void link_callback(Session& session) {
   check(clFinish(session.queue));
 }
 
+/// Compiles one source with two sets of options, and links and launches each.
+void link_variants(Session& session) {
+  const char* source = "kernel void same() { if (N) barrier(CLK_LOCAL_MEM_FENCE); }";
+  for (const char* options : {"-DN=0", "-DN=1"}) {
+    cl_program part = make(clCreateProgramWithSource, session.context, 1, &source, nullptr);
+    check(clCompileProgram(part, 0, nullptr, options, 0, nullptr, nullptr, nullptr, nullptr));
+    cl_program program = make(clLinkProgram, session.context, 0, nullptr, "", 1, &part, nullptr, nullptr);
+    launch(session.queue, make(clCreateKernel, program, "same"));
+  }
+  check(clFinish(session.queue));
+}
+
 }  // namespace
 
 Scenarios driver_scenarios() {
   return {{"stamps-after-release", stamps_after_release},
           {"sub-devices", sub_devices},
           {"command-buffer", command_buffer},
+          {"link-variants", link_variants},
           {"link-callback", link_callback}};
 }
 

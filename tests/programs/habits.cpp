@@ -102,6 +102,12 @@ void callback_questions(Session& session) {
   std::cout << session.counter("queues_made") - before << '\n';
 }
 
+void failed_build(Session& session) {
+  const char* source = "kernel void work() {}";
+  clBuildProgram(make(clCreateProgramWithSource, session.context, 1, &source, nullptr), 0, nullptr, "-bad-option",
+                 nullptr, nullptr);
+}
+
 /// midway COMMAND: runs a shell command between two batches of 5,000 launches. "setuid" becomes another user instead.
 void midway(Session& session) {
   cl_kernel kernel = session.make_kernel("work", 0);
@@ -122,6 +128,7 @@ Scenarios habit_scenarios() {
           {"refused-buffer", refused_buffer},
           {"buffer-behind", buffer_behind},
           {"callback-questions", callback_questions},
+          {"failed-build", failed_build},
           {"midway", midway}};
 }
 

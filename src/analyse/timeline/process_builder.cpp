@@ -30,6 +30,23 @@ std::string shell_command(std::string_view arguments) {
   return line;
 }
 
+std::string title_of(std::string_view name, std::string_view arguments) {
+  const std::string_view stem = name.substr(0, name.find_first_of("0123456789"));
+  constexpr std::array<std::string_view, 8> kInterpreters{"python", "pypy", "julia", "node",
+                                                          "ruby",   "perl", "java",  "lua"};
+  if (std::ranges::count(kInterpreters, stem) == 0) return std::string(name);
+  std::string_view previous;
+  for (std::size_t end = arguments.find('\0'); end != std::string_view::npos; end = arguments.find('\0')) {
+    arguments.remove_prefix(end + 1);
+    const std::string_view word = arguments.substr(0, arguments.find('\0'));
+    if (word == "-c" || word == "-e" || word.empty()) break;
+    const bool is_value = previous == "-X" || previous == "-W" || previous == "-cp" || previous == "-classpath";
+    if (!word.starts_with('-') && !is_value) return std::string(word.substr(word.rfind('/') + 1));
+    previous = word;
+  }
+  return std::string(name);
+}
+
 std::uint32_t route_of(const trace::Command& transfer) {
   const std::array places{transfer.source, transfer.target, transfer.offset, transfer.host_address};
   return static_cast<std::uint32_t>(trace::stable_hash({reinterpret_cast<const char*>(places.data()), sizeof places}));
@@ -105,6 +122,7 @@ void ProcessBuilder::add_definition(trace::Decoder& record) {
       process_.name = process.name;
       process_.host = process.host;
       process_.command_line = shell_command(process.command_line);
+      process_.title = title_of(process.name, process.command_line);
       boot_ = std::string(process.host) + '/' + std::string(process.boot);
       unix_offset_ = process.unix_time - record.time();
       break;
@@ -191,7 +209,8 @@ void ProcessBuilder::add_activity(trace::Decoder& record) {
           .status = static_cast<std::int32_t>(build.status),
           .with_callback = (build.flags & trace::Build::kWithCallback) != 0,
           .source_hash = build.source_hash,
-          .options = std::string(build.options)};
+          .options = std::string(build.options),
+          .log = std::string(build.log)};
       break;
     }
     case Kind::allocation: {
@@ -305,6 +324,7 @@ void ProcessBuilder::add_command(Nanoseconds time, const trace::Command& record)
        .launch = record.work == Work::kernel ? launch_of(record) : kNone,
        .scope = scope(record.scope),
        .route = is_transfer(record.work) ? route_of(record) : static_cast<std::uint32_t>(record.kernel_object),
+       .arguments = static_cast<std::uint32_t>(record.arguments),
        .work = record.work,
        .timing = first_timing(record),
        .blocking = (record.flags & trace::Command::kBlocking) != 0,

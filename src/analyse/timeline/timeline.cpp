@@ -12,12 +12,6 @@ const FoldedCalls* Process::folded(Index call) const {
   return found != folded_calls.end() && found->call == call ? &*found : nullptr;
 }
 
-std::int64_t Process::call_count() const {
-  std::uint64_t count = calls.size();
-  for (const FoldedCalls& fold : folded_calls) count += static_cast<std::uint64_t>(fold.count) - 1;
-  return static_cast<std::int64_t>(count);
-}
-
 std::string_view Process::name_of(const Command& command) const {
   const Index kernel = command.launch != kNone ? launches[command.launch].kernel : kNone;
   if (kernel != kNone) return kernels[kernel].name;

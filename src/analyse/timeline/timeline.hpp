@@ -66,6 +66,7 @@ struct Build {
   bool with_callback = false;
   std::uint64_t source_hash = 0;
   std::string options;
+  std::string log;  ///< Of a failure. It may quote source code.
 };
 
 struct Kernel {
@@ -131,6 +132,7 @@ struct Command {
   Index launch = kNone;
   Index scope = kNone;      ///< A label.
   std::uint32_t route = 0;  ///< The same for transfers between the same places, or sampled launches of one cl_kernel.
+  std::uint32_t arguments = 0;  ///< A hash of a kernel's scalar arguments; 0 if that was not recorded.
   Work work{};
   Timing timing = Timing::unfinished;
   bool blocking = false;
@@ -217,6 +219,7 @@ struct Process {
   std::string name = kLostName;
   std::string host;
   std::string command_line;
+  std::string title;  ///< Its name, or for an interpreter, that of its script.
   bool exited = false;
   bool lost_records = false;        ///< For want of room, or through damage.
   std::uint64_t sample_one_in = 1;  ///< Above 1, only some commands were timed.
@@ -257,8 +260,6 @@ struct Process {
   bool is_sampled() const { return sample_one_in > 1; }
   /// Null for a call that stands for itself alone.
   const FoldedCalls* folded(Index call) const;
-  /// How many calls the program made, folded ones included.
-  std::int64_t call_count() const;
   /// Calls `visit(label)` for every scope that a command counts in, its own first.
   template <class Visit>
   void for_each_scope(Index command, Visit visit) const {

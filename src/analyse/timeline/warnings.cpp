@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "base/status.hpp"
 #include "base/text.hpp"
 
 namespace kernlap::timeline {
@@ -83,6 +84,19 @@ void warn_of_refusals(Timeline& timeline) {
   if (refused.empty()) return;
   timeline.warnings.push_back(fmt::format("{} returned an error, so counted only under API calls: {}.",
                                           counted(sum_of(refused), "enqueue"), listed(refused)));
+}
+
+void warn_of_builds(Timeline& timeline) {
+  std::map<std::string, std::uint64_t> statuses;
+  for (const Process& process : timeline.processes) {
+    for (const Build& build : process.builds) {
+      if (build.status != 0) ++statuses[describe_status(build.status)];
+    }
+  }
+  const Tally failed(statuses.begin(), statuses.end());
+  if (failed.empty()) return;
+  timeline.warnings.push_back(fmt::format("{} failed: {}. `kernlap explain` shows the build log.",
+                                          counted(sum_of(failed), "build"), listed(failed)));
 }
 
 void warn_of_clocks(Timeline& timeline) {
@@ -201,6 +215,7 @@ void add_warnings(Timeline& timeline) {
   warn_of_processes(timeline);
   warn_of_commands(timeline);
   warn_of_refusals(timeline);
+  warn_of_builds(timeline);
   warn_of_clocks(timeline);
   repeat_stored_warnings(timeline);
 }

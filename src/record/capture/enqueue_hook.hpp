@@ -89,6 +89,7 @@ auto enqueue(Call<F>& call, Arguments... values) {
         if (kernel.id == 0) kernel = describe_kernel(call.next, std::get<1>(arguments));
         command.kernel = kernel.id;
         command.kernel_object = is_sampling() ? kernel.object : 0;
+        command.arguments = kernel.arguments >> 43 | 1;  // 21 bits are stored in 3 bytes.
       }
       record_command(call, enqueued, command);
     });

@@ -73,7 +73,7 @@ inline cl_program hook(Call<Function::clLinkProgram> call, cl_context context, c
   cl_program program =
       made_from(call.forward(context, count, devices, options, input_count, inputs, callback, data, error), input_count,
                 [&](cl_uint i) {
-                  input_hash = source_hash_of(inputs[i]);
+                  input_hash = compiled_hash_of(inputs[i]);
                   return bytes_at(&input_hash, sizeof input_hash);
                 });
   guarded([&] {
@@ -82,6 +82,13 @@ inline cl_program hook(Call<Function::clLinkProgram> call, cl_context context, c
     record_build(call, program, options, callback != nullptr);
   });
   return program;
+}
+
+inline cl_int hook(Call<Function::clSetKernelArg> call, cl_kernel kernel, cl_uint index, std::size_t size,
+                   const void* value) {
+  if (call.forward(kernel, index, size, value) == CL_SUCCESS)
+    guarded([&] { note_argument(kernel, index, size, value); });
+  return call.status;
 }
 
 inline cl_int hook(Call<Function::clCreateKernelsInProgram> call, cl_program program, cl_uint capacity,

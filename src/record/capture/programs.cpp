@@ -1,10 +1,12 @@
 #include "record/capture/programs.hpp"
 
+#include <cstring>
 #include <map>
 #include <tuple>
 
 #include "base/query.hpp"
 #include "record/capture/handle_map.hpp"
+#include "record/capture/memory.hpp"
 
 namespace kernlap::capture {
 namespace {
@@ -13,11 +15,13 @@ struct ProgramFacts {
   trace::Id id = 0;
   std::uint64_t source_hash = 0;
   trace::Id last_build = 0;
+  std::uint64_t compiled_hash = 0;
 };
 
 struct KernelEntry {
   KernelFacts facts;
   cl_program program = nullptr;  ///< A kernel counts as a reference to its program, as it does in the driver.
+  std::vector<std::uint64_t> argument_hashes = {};
 };
 
 struct Programs {
@@ -47,30 +51,73 @@ void forget_kernels(trace::Id program, trace::Id before_build) {
     emit_last_definition(definition_of(*entry));
 }
 
-}  // namespace
-
-void note_program(cl_program program, std::uint64_t source_hash) {
-  state().programs.set(program, {++state().last_program, source_hash});
+/// That of the first device on which it did not build.
+std::string log_of_failure(const Dispatch& next, cl_program program) {
+  if (state().programs.get(program).id == 0) return {};  // It may be no program at all.
+  std::vector<cl_device_id> devices(query<cl_uint>(next.clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES));
+  next.clGetProgramInfo(program, CL_PROGRAM_DEVICES, devices.size() * sizeof(cl_device_id), devices.data(), nullptr);
+  for (cl_device_id device : devices) {
+    const auto ask = [&](cl_program same, cl_uint name, std::size_t size, void* value, std::size_t* size_out) {
+      return next.clGetProgramBuildInfo(same, device, name, size, value, size_out);
+    };
+    if (query<cl_build_status>(ask, program, CL_PROGRAM_BUILD_STATUS) == CL_BUILD_ERROR)
+      return query_text(ask, program, CL_PROGRAM_BUILD_LOG);
+  }
+  return {};
 }
 
-std::uint64_t source_hash_of(cl_program program) { return state().programs.get(program).source_hash; }
+/// Handles differ from run to run, so a buffer counts as nothing. Local memory counts by its size.
+std::uint64_t hash_of_argument(cl_uint index, std::size_t size, const void* value) {
+  std::uint64_t word = value == nullptr ? size : 0;
+  if (value != nullptr && size > sizeof word) {
+    word = trace::stable_hash({static_cast<const char*>(value), size});
+  } else if (value != nullptr) {
+    std::memcpy(&word, value, size);
+    constexpr std::uint64_t kLowestHandle = 1 << 16;
+    if (size == sizeof(cl_mem) && word >= kLowestHandle && allocation_id(reinterpret_cast<void*>(word)) != 0) return 0;
+  }
+  word = (word ^ word >> 31 ^ std::uint64_t{index + 1} << 48) * 0x9e37'79b9'7f4a'7c15;
+  return (word ^ word >> 32) * 0xbf58'476d'1ce4'e5b9;
+}
+
+}  // namespace
+
+void note_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
+  const std::uint64_t hash = hash_of_argument(index, size, value);
+  state().kernels.update(kernel, [&](KernelEntry& entry) {
+    if (index >= entry.argument_hashes.size()) entry.argument_hashes.resize(index + 1);
+    entry.facts.arguments += hash - std::exchange(entry.argument_hashes[index], hash);
+  });
+}
+
+void note_program(cl_program program, std::uint64_t source_hash) {
+  state().programs.set(program, {++state().last_program, source_hash, 0, source_hash});
+}
+
+std::uint64_t compiled_hash_of(cl_program program) { return state().programs.get(program).compiled_hash; }
 
 void record_build(const Passage& call, cl_program program, const char* options, bool has_callback) {
+  if (options == nullptr) options = "";
   const trace::Id id = ++state().last_build;
   if (call.status == CL_SUCCESS) {
     // A program with kernels cannot be built again. But those that the callback has just made carry the last build's
     // id.
     const ProgramFacts before = state().programs.get(program);
     forget_kernels(before.id, before.last_build);
-    state().programs.update(program, [&](ProgramFacts& facts) { facts.last_build = id; });
+    state().programs.update(program, [&](ProgramFacts& facts) {
+      facts.last_build = id;
+      facts.compiled_hash = trace::stable_hash(options, facts.source_hash);
+    });
   }
+  const std::string log = call.status != CL_SUCCESS ? log_of_failure(call.next, program) : "";
   emit(call.begin, trace::Build{.id = id,
                                 .function = call.function_id(),
                                 .duration = call.duration(),
                                 .status = call.status,
                                 .flags = has_callback ? trace::Build::kWithCallback : 0,
-                                .source_hash = source_hash_of(program),
-                                .options = options != nullptr ? options : ""});
+                                .source_hash = state().programs.get(program).source_hash,
+                                .options = options,
+                                .log = log});
 }
 
 void note_retained(cl_program program) { state().programs.retain(program); }

@@ -7,14 +7,16 @@ namespace kernlap::capture {
 
 /// Notes what a new program was made from: the hash of its source, binaries or inputs.
 void note_program(cl_program program, std::uint64_t source_hash);
-std::uint64_t source_hash_of(cl_program program);
+/// A hash of its source and of the options that it was compiled with.
+std::uint64_t compiled_hash_of(cl_program program);
 
 /// Records a build, compile or link. `program` need not be valid.
 void record_build(const Passage& call, cl_program program, const char* options, bool has_callback);
 
 struct KernelFacts {
-  trace::Id id = 0;      ///< Shared by all kernels of one name and build.
-  trace::Id object = 0;  ///< This cl_kernel's own.
+  trace::Id id = 0;             ///< Shared by all kernels of one name and build.
+  trace::Id object = 0;         ///< This cl_kernel's own.
+  std::uint64_t arguments = 0;  ///< A hash of its scalar arguments, as they are set now.
 };
 
 /// Gives a valid kernel its ids. Call it for every new kernel, whose address may have been another's.
@@ -22,6 +24,9 @@ KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel);
 
 /// Of any handle; zeros if it is not a kernel that we know.
 KernelFacts known_kernel(cl_kernel kernel);
+
+/// Takes the arguments of a clSetKernelArg that succeeded.
+void note_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value);
 
 void note_retained(cl_program program);
 void note_released(cl_program program);

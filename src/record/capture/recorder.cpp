@@ -50,10 +50,13 @@ void create_file(Recording& recording) {
   uname(&system);
   const std::string boot = beginning_of("/proc/sys/kernel/random/boot_id");
   const std::string command_line = beginning_of("/proc/self/cmdline");
-  open_file = &recording.file.emplace(settings.load()->destination, host_now(),
+  const Nanoseconds now = host_now();
+  Nanoseconds start = kernlap_preload_start != nullptr ? kernlap_preload_start() : 0;
+  if (start == 0) start = now;  // Another library's constructor has called OpenCL before the preloaded one has run.
+  open_file = &recording.file.emplace(settings.load()->destination, start,
                                       trace::Process{.pid = static_cast<trace::Unsigned>(getpid()),
                                                      .parent_pid = static_cast<trace::Unsigned>(getppid()),
-                                                     .unix_time = read_clock(CLOCK_REALTIME),
+                                                     .unix_time = read_clock(CLOCK_REALTIME) - (now - start),
                                                      .rank_plus_1 = settings.load()->rank_plus_1,
                                                      .host = system.nodename,
                                                      .boot = trace::Text(boot).substr(0, boot.find('\n')),
@@ -123,8 +126,8 @@ const Settings* read_settings() {
   // From inside a hook, exit() came from a signal handler or a callback, and this thread may hold the file's lock.
   trace::File* file = open_file;
   if (file == nullptr || this_thread.hook_depth > 0) return;
-  // Otherwise nothing would show how long the last pause lasted.
-  if (const Nanoseconds now = host_now(); !is_in_window(now)) emit(now, trace::Window{window_since, window_until});
+  // The last record shows when the process ended, and how long any last pause lasted.
+  emit(host_now(), trace::Window{window_since, window_until});
   file->mark_exited();
 }
 

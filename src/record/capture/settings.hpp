@@ -6,6 +6,8 @@
 
 /// The value that one of kernlap's variables had when the process began, or null. Only the preloaded library has it.
 extern "C" [[gnu::weak, gnu::visibility("default")]] const char* kernlap_preload_setting(const char* variable) noexcept;
+/// The host time at which the program had been loaded, or the process forked.
+extern "C" [[gnu::weak, gnu::visibility("default")]] std::int64_t kernlap_preload_start() noexcept;
 
 namespace kernlap::capture {
 
