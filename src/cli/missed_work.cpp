@@ -38,8 +38,11 @@ std::string MissedProcessList::warning() const {
                      missed.first_error == EACCES ? " If it changes its user, start kernlap as that user." : "");
 }
 
-std::vector<std::string> processes_still_running(const std::string& prefix) {
-  using namespace std::chrono_literals;
+namespace {
+
+using namespace std::chrono_literals;
+
+std::vector<std::string> processes_running_now(const std::string& prefix) {
   const OtherProcess self(getpid());
   std::vector<std::string> names;
   for (const pid_t pid : all_processes()) {
@@ -52,6 +55,18 @@ std::vector<std::string> processes_still_running(const std::string& prefix) {
       environment = process.environment();
     }
     if (environment && (*environment)[trace::kPrefixVariable] == prefix) names.push_back(OtherProcess(pid).name());
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<std::string> processes_still_running(const std::string& prefix) {
+  // A helper, such as Python's resource tracker, ends just after its parent.
+  std::vector<std::string> names = processes_running_now(prefix);
+  for (int tries = 0; !names.empty() && tries < 5; ++tries) {
+    std::this_thread::sleep_for(20ms);
+    names = processes_running_now(prefix);
   }
   return names;
 }
