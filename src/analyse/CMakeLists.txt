@@ -1,16 +1,25 @@
 add_subdirectory(timeline)
 
+# What reports need, which the library's instruments use too.
 add_library(kernlap_analysis STATIC
-  account/dependencies.cpp account/idle.cpp account/iterations.cpp
-  compare/diff.cpp compare/run_summary.cpp
-  explain/critical_path.cpp explain/explain.cpp explain/findings.cpp explain/leaks.cpp explain/stakes.cpp
+  account/account.cpp account/compiling.cpp account/dependencies.cpp account/hand_offs.cpp account/iterations.cpp
+  account/repeats.cpp account/run.cpp
   report/memory_report.cpp report/model_report.cpp report/names.cpp report/overview.cpp report/report.cpp
   report/scope_reports.cpp
-  table/estimate.cpp table/table.cpp)
+  table/estimate.cpp table/table.cpp table/typical.cpp)
 target_link_libraries(kernlap_analysis PUBLIC kernlap_timeline)
 
-kernlap_test(analysis_test SOURCES compare/diff_test.cpp explain/explain_test.cpp table/table_test.cpp
-             LIBRARIES kernlap_analysis)
+add_library(kernlap_answers STATIC
+  compare/diff.cpp compare/run_summary.cpp compare/verdict.cpp
+  explain/build_findings.cpp explain/critical_path.cpp explain/device_findings.cpp explain/drift.cpp explain/explain.cpp
+  explain/findings.cpp explain/idle_evidence.cpp explain/idle_findings.cpp explain/leaks.cpp
+  predict/replay.cpp predict/what_if.cpp)
+target_link_libraries(kernlap_answers PUBLIC kernlap_analysis)
+
+kernlap_test(analysis_test
+  SOURCES account/iterations_test.cpp compare/diff_test.cpp explain/critical_path_test.cpp explain/explain_test.cpp
+          explain/findings_test.cpp predict/replay_test.cpp table/table_test.cpp
+  LIBRARIES kernlap_answers)
 
 if(KERNLAP_BUILD_CLI)
   add_subdirectory(export)

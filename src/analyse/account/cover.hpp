@@ -12,6 +12,7 @@ struct Interval {
   Nanoseconds end = 0;
 
   Nanoseconds length() const { return end > begin ? end - begin : 0; }
+  bool holds(Nanoseconds time) const { return time >= begin && time < end; }
   Interval within(const Interval& other) const { return {std::max(begin, other.begin), std::min(end, other.end)}; }
 };
 
@@ -49,5 +50,13 @@ class Cover {
  private:
   std::vector<Interval> parts_;
 };
+
+/// Of anything with a `begin` and an `end`.
+Cover cover_of(const auto& stretches) {
+  std::vector<Interval> intervals;
+  intervals.reserve(stretches.size());
+  for (const auto& stretch : stretches) intervals.push_back({stretch.begin, stretch.end});
+  return Cover(std::move(intervals));
+}
 
 }  // namespace kernlap::analysis

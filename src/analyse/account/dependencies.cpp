@@ -4,102 +4,130 @@
 #include <numeric>
 #include <utility>
 
+#include "analyse/account/hand_offs.hpp"
+
 namespace kernlap::analysis {
-namespace {
 
 using timeline::Index;
 using timeline::kNone;
 using timeline::Process;
 
-void keep_later(Blocker& blocker, const Blocker& other) {
-  if (other.until >= blocker.until) blocker = other;
-}
-
 /// Goes through a process's commands and waiting calls in the order in which they began.
-class DependencyWalk {
+class Dependencies::Walk {
  public:
-  DependencyWalk(const Process& process, std::vector<Blocker>& blockers)
-      : process_(process), blockers_(blockers), is_enqueued_(blockers.size()), queues_(process.queues.size()) {}
+  Walk(const Process& process, Dependencies& graph)
+      : process_(process), graph_(graph), is_enqueued_(process.commands.size()), queues_(process.queues.size()) {}
 
-  /// Gives what those behind the command wait for.
-  Blocker enqueue(Index index) {
+  void enqueue(Index index) {
     const timeline::Command& command = process_.commands[index];
     QueueState& queue = queues_[command.queue];
-    const auto waits = waits_of(command.call);
-    const bool follows_all = !process_.queues[command.queue].out_of_order || (!is_work(command) && waits.empty());
-    blockers_[index] = latest_of(waits);
-    keep_later(blockers_[index], follows_all ? queue.all : queue.barrier);
+    const std::size_t first = graph_.sources_.size();
+    const bool has_list = add_wait_list(command.call);
+    const bool follows_all = !process_.queues[command.queue].out_of_order || (!is_work(command) && !has_list);
+    if (follows_all) {
+      add_sources(queue.unordered);
+      queue.unordered.clear();
+    } else if (queue.barrier != kNone) {
+      graph_.sources_.push_back(queue.barrier);
+    }
+    graph_.edges_[index] = edges_from(first);
+    graph_.blockers_[index] = latest_of(graph_.edges_[index]);
     is_enqueued_[index] = true;
+    queue.unordered.push_back(index);
+    if (command.work == trace::Work::barrier) queue.barrier = index;
 
-    const Blocker passed = passed_on(index);
-    keep_later(queue.all, passed);
-    if (command.work == trace::Work::barrier) queue.barrier = passed;
-    // Its having run shows that those before it were over, even if their stamps, or a lost record, say otherwise.
-    if (follows_all && is_timed_work(command)) queue.all = passed;
-    return passed;
+    if (!command.blocking) return;
+    const timeline::Call& call = process_.calls[command.call];
+    add_wait_for(index, {call.begin, call.end, call.thread, command.call});
   }
 
-  Blocker awaited_by(Index call) const {
-    const Index queue = process_.calls[call].queue;
-    return queue != kNone ? queues_[queue].all : latest_of(waits_of(call));
+  void add_waiting_call(HostWait wait) {
+    const std::size_t first = graph_.sources_.size();
+    const Index queue = process_.calls[wait.call].queue;
+    queue != kNone ? add_sources(queues_[queue].unordered) : void(add_wait_list(wait.call));
+    wait.edges = edges_from(first);
+    wait.blocker = latest_of(wait.edges);
+    // All of those are over now, so the last stands for them.
+    if (queue != kNone && wait.edges.count > 1 && wait.blocker.command != kNone)
+      queues_[queue].unordered = {wait.blocker.command};
+    graph_.waits_.push_back(wait);
+  }
+
+  void add_wait_for(Index command, HostWait wait) {
+    wait.edges = {static_cast<Index>(graph_.sources_.size()), 1};
+    graph_.sources_.push_back(command);
+    wait.blocker = latest_of(wait.edges);
+    graph_.waits_.push_back(wait);
   }
 
  private:
   struct QueueState {
-    Blocker all;
-    Blocker barrier;
+    std::vector<Index> unordered;  ///< The commands that no later one is known to follow.
+    Index barrier = kNone;
   };
-  using Waits = std::ranges::subrange<std::deque<timeline::Wait>::const_iterator>;
 
-  Waits waits_of(Index call) const { return std::ranges::equal_range(process_.waits, call, {}, &timeline::Wait::call); }
-
-  Blocker passed_on(Index index) const {
-    const timeline::Command& command = process_.commands[index];
-    return is_timed_work(command) ? Blocker{command.end, index} : blockers_[index];
+  void add_sources(std::span<const Index> sources) {
+    graph_.sources_.insert(graph_.sources_.end(), sources.begin(), sources.end());
   }
 
-  Blocker latest_of(const Waits& waits) const {
-    Blocker latest;
+  /// False if the call has none.
+  bool add_wait_list(Index call) {
+    const auto waits = std::ranges::equal_range(process_.waits, call, {}, &timeline::Wait::call);
     for (const timeline::Wait& wait : waits) {
-      if (wait.command != kNone && is_enqueued_[wait.command]) keep_later(latest, passed_on(wait.command));
+      if (wait.command != kNone && is_enqueued_[wait.command]) graph_.sources_.push_back(wait.command);
       if (wait.user_event != kNone)
-        keep_later(latest,
-                   {process_.user_events[wait.user_event].set.value_or(Blocker::kNever), kNone, wait.user_event});
+        graph_.sources_.push_back(static_cast<Index>(is_enqueued_.size()) + wait.user_event);
+    }
+    return !waits.empty();
+  }
+
+  Edges edges_from(std::size_t first) const {
+    return {static_cast<Index>(first), static_cast<Index>(graph_.sources_.size() - first)};
+  }
+
+  Blocker passed_on_by(Index source) const {
+    if (const auto commands = static_cast<Index>(is_enqueued_.size()); source >= commands)
+      return {process_.user_events[source - commands].set.value_or(Blocker::kNever), kNone, source - commands};
+    const timeline::Command& command = process_.commands[source];
+    return is_timed_work(command) ? Blocker{command.end, source} : graph_.blockers_[source];
+  }
+
+  Blocker latest_of(Edges edges) const {
+    Blocker latest;
+    for (const Index source : graph_.sources(edges)) {
+      if (const Blocker other = passed_on_by(source); other.until >= latest.until) latest = other;
     }
     return latest;
   }
 
   const Process& process_;
-  std::vector<Blocker>& blockers_;
+  Dependencies& graph_;
   std::vector<bool> is_enqueued_;
   std::vector<QueueState> queues_;
 };
 
-/// Calls that may have waited, other than enqueues, each with the time from which it did.
-std::vector<std::pair<Nanoseconds, Index>> waiting_calls(const Process& process) {
+std::vector<HostWait> waiting_calls(const Process& process) {
   const Index finish = function_named(process, "clFinish");
   const Index wait = function_named(process, "clWaitForEvents");
   const Index poll = function_named(process, "clGetEventInfo");
   std::vector<std::optional<Nanoseconds>> polling_since(process.threads.size());
-  std::vector<std::pair<Nanoseconds, Index>> calls;
+  std::vector<HostWait> waits;
   Index index = 0;
   for (const timeline::Call& call : process.calls) {
     std::optional<Nanoseconds>& since = polling_since[call.thread];
-    if (call.function == finish || call.function == wait) calls.emplace_back(call.begin, index);
+    if (call.function == finish || call.function == wait) waits.push_back({call.begin, call.end, call.thread, index});
     if (call.function != poll) {
-      if (process.folded(index) == nullptr) since.reset();
+      if (since && process.folded(index) == nullptr) since.reset();
     } else if (std::ranges::binary_search(process.waits, index, {}, &timeline::Wait::call)) {
-      calls.emplace_back(std::exchange(since, std::nullopt).value_or(call.begin), index);
+      waits.push_back({std::exchange(since, std::nullopt).value_or(call.begin), call.end, call.thread, index});
     } else if (!since) {
       since = call.begin;
     }
     ++index;
   }
-  std::ranges::sort(calls, {}, [&](const auto& entry) { return process.calls[entry.second].begin; });
-  return calls;
+  std::ranges::stable_sort(waits, {}, [&](const HostWait& entry) { return process.calls[entry.call].begin; });
+  return waits;
 }
-
-}  // namespace
 
 Index function_named(const Process& process, std::string_view name) {
   return static_cast<Index>(std::ranges::find(process.functions, name) - process.functions.begin());
@@ -114,25 +142,24 @@ std::vector<Index> enqueue_order(const Process& process) {
 }
 
 Dependencies::Dependencies(const Process& process)
-    : order_(enqueue_order(process)), blockers_(process.commands.size()), waits_(process.threads.size()) {
-  DependencyWalk walk(process, blockers_);
-  const auto calls = waiting_calls(process);
+    : order_(enqueue_order(process)), blockers_(process.commands.size()), edges_(process.commands.size()) {
+  sources_.reserve(order_.size() + order_.size() / 8 + process.waits.size());
+  Walk walk(process, *this);
+  const std::vector<HostWait> calls = waiting_calls(process);
   auto next = calls.begin();
   const auto take_calls_before = [&](std::pair<Nanoseconds, Index> limit) {
-    for (; next != calls.end() && std::pair(process.calls[next->second].begin, next->second) < limit; ++next) {
-      const timeline::Call& call = process.calls[next->second];
-      waits_[call.thread].push_back({next->first, call.end, walk.awaited_by(next->second)});
-    }
+    for (; next != calls.end() && std::pair(process.calls[next->call].begin, next->call) < limit; ++next)
+      walk.add_waiting_call(*next);
   };
   for (const Index index : order_) {
-    const timeline::Command& command = process.commands[index];
-    const timeline::Call& call = process.calls[command.call];
-    take_calls_before({call.begin, command.call});
-    const Blocker passed = walk.enqueue(index);
-    if (command.blocking) waits_[call.thread].push_back({call.begin, call.end, passed});
+    const Index call = process.commands[index].call;
+    take_calls_before({process.calls[call].begin, call});
+    walk.enqueue(index);
   }
   take_calls_before({Blocker::kNever, 0});
-  for (std::vector<HostWait>& waits : waits_) std::ranges::stable_sort(waits, {}, &HostWait::end);
+  for (const HostWait& wait : find_hand_offs(process))
+    wait.for_thread != kNone ? waits_.push_back(wait) : walk.add_wait_for(wait.blocker.command, wait);
+  std::ranges::stable_sort(waits_, {}, [](const HostWait& wait) { return std::pair(wait.thread, wait.end); });
 }
 
 }  // namespace kernlap::analysis

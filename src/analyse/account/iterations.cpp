@@ -1,12 +1,11 @@
 #include "analyse/account/iterations.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <map>
-#include <unordered_map>
 
 #include "analyse/account/dependencies.hpp"
-#include "analyse/table/table.hpp"
+#include "analyse/account/repeats.hpp"
+#include "base/ranks.hpp"
 
 namespace kernlap::analysis {
 namespace {
@@ -15,17 +14,11 @@ using timeline::Command;
 using timeline::Index;
 using timeline::kNone;
 using timeline::Process;
-using Units = std::vector<Iterations::One>;
 
 constexpr std::size_t kFewestIterations = 3;
 
 Nanoseconds enqueued_at(const Process& process, Index command) {
   return process.calls[process.commands[command].call].begin;
-}
-
-Nanoseconds end_of(const Process& process, Index index) {
-  const Command& command = process.commands[index];
-  return command.timed() ? command.end : std::max(command.over_by, process.calls[command.call].end);
 }
 
 /// The scope that is entered least often, of those that are entered again and again and hold most of the commands.
@@ -50,16 +43,16 @@ Index repeating_scope(const Process& process, std::size_t commands) {
 }
 
 /// Leading stays with more commands than most are warm-up, and are left out.
-Iterations from_scope(const Process& process, const std::vector<Index>& order, Index label) {
-  std::vector<std::pair<Iterations::One, Nanoseconds>> stays;  // With how many commands each enqueued.
+Iterations from_scope(const Process& process, std::span<const Index> order, Index label) {
+  std::vector<std::pair<Interval, Nanoseconds>> stays;  // With how many commands each enqueued.
   for (const timeline::Span& span : process.spans) {
     if (span.label != label) continue;
-    auto& [unit, count] = stays.emplace_back(Iterations::One{span.begin, span.end}, 0);
+    auto& [unit, count] = stays.emplace_back(Interval{span.begin, span.end}, 0);
     auto index =
         std::ranges::lower_bound(order, span.begin, {}, [&](Index command) { return enqueued_at(process, command); });
     for (; index != order.end() && enqueued_at(process, *index) < span.end; ++index) {
       if (process.calls[process.commands[*index].call].thread != span.thread) continue;
-      unit.end = std::max(unit.end, end_of(process, *index));
+      unit.end = std::max(unit.end, end_of(process, process.commands[*index]));
       ++count;
     }
   }
@@ -74,170 +67,130 @@ Iterations from_scope(const Process& process, const std::vector<Index>& order, I
   return result;
 }
 
-/// One thread's commands, each as a number that is the same for like ones, and odd if the thread then waited.
+/// The commands and the host's waits, in order.
 struct Sequence {
-  std::vector<Index> commands;
-  std::vector<std::uint32_t> tokens;
+  std::vector<Token> tokens;
+  std::vector<Index> commands;  ///< None for a wait.
 };
 
-Sequence busiest_sequence(const Process& process, const std::vector<Index>& order) {
-  const auto thread_of = [&](Index index) { return process.calls[process.commands[index].call].thread; };
-  std::vector<std::size_t> counts(process.threads.size());
-  for (const Index index : order) ++counts[thread_of(index)];
-  const auto thread = static_cast<Index>(std::ranges::max_element(counts) - counts.begin());
-  const Index finish = function_named(process, "clFinish");
-  const Index wait = function_named(process, "clWaitForEvents");
+/// A kernel that is made anew for each iteration is still the same kind of command, and so is one in a scope with a
+/// counter in its name.
+Sequence sequence_of(const Process& process, std::span<const Index> order, bool by_size) {
+  std::map<std::tuple<std::string_view, std::vector<std::uint64_t>>, Token> kinds;
+  const auto kind_of = [&](std::string_view name, std::vector<std::uint64_t> size) {
+    if (!by_size) size.clear();
+    return kinds.try_emplace({name, std::move(size)}, kinds.size() + 1).first->second;
+  };
+  std::vector<Token> kind_of_launch;
+  for (const timeline::Launch& launch : process.launches)
+    kind_of_launch.push_back(kind_of(
+        launch.kernel != kNone ? std::string_view(process.kernels[launch.kernel].name) : "", launch.global_size));
 
-  // A kernel that is made anew for each iteration is still the same, and so is a scope with a counter in its name.
-  std::map<std::tuple<std::string_view, std::vector<std::uint64_t>>, std::uint32_t> kinds;
-  std::vector<std::uint32_t> kind_of_launch;
-  for (const timeline::Launch& launch : process.launches) {
-    const std::string_view name = launch.kernel != kNone ? std::string_view(process.kernels[launch.kernel].name) : "";
-    kind_of_launch.push_back(kinds.try_emplace({name, launch.global_size}, kinds.size()).first->second);
-  }
+  const std::vector<HostWait> waits = waiting_calls(process);
+  auto wait = waits.begin();
   Sequence sequence;
-  Index next_call = 0;
-  const auto note_waits_before = [&](std::size_t limit) {
-    for (; next_call < limit; ++next_call) {
-      const timeline::Call& call = process.calls[next_call];
-      if (call.thread == thread && (call.function == finish || call.function == wait) && !sequence.tokens.empty())
-        sequence.tokens.back() |= 1;
-    }
+  const auto add_wait = [&] {
+    if (sequence.tokens.empty() || sequence.tokens.back() == kWaitToken) return;
+    sequence.tokens.push_back(kWaitToken);
+    sequence.commands.push_back(kNone);
   };
   for (const Index index : order) {
-    if (thread_of(index) != thread) continue;
     const Command& command = process.commands[index];
-    note_waits_before(command.call);
-    const std::uint32_t kind =
-        command.launch != kNone
-            ? kind_of_launch[command.launch]
-            : kinds.try_emplace({process.name_of(command), {command.bytes}}, kinds.size()).first->second;
+    for (; wait != waits.end() && process.calls[wait->call].begin < enqueued_at(process, index); ++wait) add_wait();
+    sequence.tokens.push_back(command.launch != kNone ? kind_of_launch[command.launch]
+                                                      : kind_of(process.name_of(command), {command.bytes}));
     sequence.commands.push_back(index);
-    sequence.tokens.push_back(2 * kind + (command.blocking ? 1 : 0));
+    if (command.blocking) add_wait();
   }
-  note_waits_before(process.calls.size());
+  if (wait != waits.end()) add_wait();
   return sequence;
 }
 
-/// The distance at which tokens agree most often, if that is at least half the time. It is one at which the rarest
-/// token of the middle recurs.
-std::size_t best_period(std::span<const std::uint32_t> tokens) {
-  constexpr std::size_t kMostCandidates = 24;
-  std::unordered_map<std::uint32_t, std::size_t> counts;
-  for (const std::uint32_t token : tokens) ++counts[token];
-  const auto middle = tokens.subspan(tokens.size() / 3, tokens.size() / 3);
-  const auto anchor =
-      std::ranges::min_element(middle, {}, [&](std::uint32_t token) { return counts[token] - kFewestIterations; });
-  const auto start = static_cast<std::size_t>(std::to_address(anchor) - tokens.data());
-
-  std::size_t best = 0;
-  double best_score = 0.5;
-  for (std::size_t period = 1, tried = 0; period * kFewestIterations <= tokens.size() && tried < kMostCandidates;
-       ++period) {
-    if (tokens[start + period] != *anchor) continue;
-    ++tried;
-    std::size_t agreeing = 0;
-    for (std::size_t at = period; at < tokens.size(); ++at) agreeing += tokens[at] == tokens[at - period] ? 1 : 0;
-    const double score = static_cast<double>(agreeing) / static_cast<double>(tokens.size() - period);
-    if (score > best_score + (best == 0 ? 0 : 0.02)) std::tie(best, best_score) = std::pair(period, score);
-  }
-  return best;
+/// The steady state begins with the first few regular passes in a row, and ends with the last regular one.
+std::span<const Pass> regular_part(std::span<const Pass> passes) {
+  const auto in_a_row = std::clamp<std::ptrdiff_t>(std::ssize(passes) / 3, 1, 3);
+  passes = {std::ranges::search_n(passes, in_a_row, true, {}, &Pass::is_regular).begin(), passes.end()};
+  while (!passes.empty() && !passes.back().is_regular) passes = passes.first(passes.size() - 1);
+  return passes;
 }
 
-/// The last period of the longest stretch that repeats, moved back to end where the thread waited, if it ever does.
-std::span<const std::uint32_t> repeating_unit(std::span<const std::uint32_t> tokens, std::size_t period) {
-  std::size_t longest = 0;
-  std::size_t end = period;
-  for (std::size_t at = period, length = 0; at < tokens.size(); ++at) {
-    length = tokens[at] == tokens[at - period] ? length + 1 : 0;
-    if (length >= longest) std::tie(longest, end) = std::pair(length, at + 1);
+Iterations from_commands(const Process& process, std::span<const Index> order, bool by_size) {
+  const auto [tokens, commands] = sequence_of(process, order, by_size);
+  const std::vector<Pass> passes = find_passes(tokens);
+  Iterations result;
+  std::vector<std::size_t> counts;
+  for (const Pass& pass : regular_part(passes)) {
+    Interval iteration{Blocker::kNever, 0};
+    std::size_t count = 0;
+    for (const Index index : std::span(commands).subspan(pass.begin, pass.end - pass.begin)) {
+      if (index == kNone) continue;
+      iteration = {std::min(iteration.begin, enqueued_at(process, index)),
+                   std::max(iteration.end, end_of(process, process.commands[index]))};
+      ++count;
+    }
+    if (count == 0) continue;
+    result.steady.push_back(iteration);
+    counts.push_back(count);
   }
-  for (std::size_t back = 0; back < period && back <= longest; ++back) {
-    if (tokens[end - back - 1] % 2 != 0) return tokens.subspan(end - back - period, period);
-  }
-  return tokens.subspan(end - period, period);
+  if (counts.size() < kFewestIterations - 1) return {};
+  result.commands = at_rank(counts, counts.size() / 2);
+  return result;
 }
 
-Iterations from_commands(const Process& process, const std::vector<Index>& order) {
-  const auto [commands, tokens] = busiest_sequence(process, order);
-  const std::size_t period = tokens.size() >= kFewestIterations ? best_period(tokens) : 0;
-  if (period == 0) return {};
-  const std::span<const std::uint32_t> unit = repeating_unit(tokens, period);
-  const std::boyer_moore_searcher searcher(unit.begin(), unit.end());
-  Iterations result{.commands = period};
-  for (auto at = tokens.begin(); (at = std::search(at, tokens.end(), searcher)) != tokens.end();
-       at += std::ssize(unit)) {
-    const auto own = std::span(commands).subspan(at - tokens.begin(), period);
-    Iterations::One& one = result.steady.emplace_back(Iterations::One{enqueued_at(process, own.front())});
-    for (const Index index : own) one.end = std::max(one.end, end_of(process, index));
-  }
-  return result.steady.size() >= kFewestIterations - 1 && 2 * result.steady.size() * period >= tokens.size()
-             ? result
-             : Iterations();
-}
-
-/// Leading ones that are much slower than most, up to a third of all.
-void drop_slow_start(Units& units) {
-  std::vector<Nanoseconds> latencies(units.size());
-  std::ranges::transform(units, latencies.begin(), [](const Iterations::One& unit) { return unit.end - unit.begin; });
-  const Nanoseconds usual = median(latencies);
-  units.erase(units.begin(),
-              std::find_if(units.begin(), units.begin() + std::ssize(units) / 3,
-                           [&](const Iterations::One& unit) { return unit.end - unit.begin - usual <= usual / 2; }));
+/// Leading ones that are much slower than most, up to a third of all. Each counts from the end of the work before it,
+/// if it was queued behind that.
+void drop_slow_start(const Process& process, std::span<const Index> order, Iterations& iterations) {
+  std::vector<Interval>& units = iterations.steady;
+  Nanoseconds free_from = units.front().begin;
+  for (auto index = order.begin(); index != order.end() && enqueued_at(process, *index) < units.front().begin; ++index)
+    free_from = std::max(free_from, end_of(process, process.commands[*index]));
+  std::vector<Nanoseconds> times(units.size());
+  for (std::size_t i = 0; i < units.size(); ++i)
+    times[i] = units[i].end - std::max(units[i].begin, i > 0 ? units[i - 1].end : free_from);
+  const std::vector<Nanoseconds> leading(times.begin(), times.begin() + std::ssize(times) / 3);
+  const Nanoseconds usual = median(times);
+  const auto slow =
+      std::ranges::find_if(leading, [&](Nanoseconds time) { return time - usual <= usual / 2; }) - leading.begin();
+  units.erase(units.begin(), units.begin() + slow);
+  iterations.slow_starts = slow;
 }
 
 }  // namespace
 
-Iterations find_iterations(const Process& process) {
-  std::vector<Index> order = enqueue_order(process);
-  std::erase_if(order, [&](Index index) { return !is_work(process.commands[index]); });
+Nanoseconds end_of(const Process& process, const Command& command) {
+  return command.timed() ? command.end : std::max(command.over_by, process.calls[command.call].end);
+}
+
+Iterations find_iterations(const Process& process, std::span<const Index> order) {
   if (order.empty()) return {};
-  Iterations result = from_commands(process, order);
+  Iterations result = from_commands(process, order, true);
+  if (result.steady.empty()) result = from_commands(process, order, false);  // The sizes may follow the data.
   // A layer that is entered several times in each inference is not the unit.
   if (const Index scope = repeating_scope(process, order.size()); scope != kNone) {
     Iterations scoped = from_scope(process, order, scope);
     if (result.steady.empty() || scoped.steady.size() < 2 * result.steady.size()) result = std::move(scoped);
   }
   if (result.steady.empty()) return {};
-  drop_slow_start(result.steady);
-  const Nanoseconds begin = result.steady.front().begin;
-  result.warm_up = std::max<Nanoseconds>(begin - enqueued_at(process, order.front()), 0);
-  result.warm_up_commands =
-      std::ranges::lower_bound(order, begin, {}, [&](Index index) { return enqueued_at(process, index); }) -
-      order.begin();
+  drop_slow_start(process, order, result);
   return result;
 }
 
-Table iteration_table(const timeline::Timeline& timeline, std::span<const Iterations> iterations) {
-  Table table{{{"process", "process"},
-               {"scope", "scope"},
-               {"count", "count", Unit::count},
-               {"commands", "commands", Unit::count},
-               {"warm_up_ns", "warm-up", Unit::nanoseconds},
-               {"warm_up_commands", "", Unit::count},
-               {"median_ns", "median", Unit::nanoseconds},
-               {"min_ns", "min", Unit::nanoseconds},
-               {"max_ns", "max", Unit::nanoseconds},
-               {"pause_ns", "pause", Unit::nanoseconds}}};
-  for (std::size_t index = 0; index < iterations.size(); ++index) {
-    const Iterations& found = iterations[index];
-    if (found.steady.empty()) continue;
-    std::vector<Nanoseconds> latencies;
-    latencies.reserve(found.steady.size());
-    for (const Iterations::One& unit : found.steady) latencies.push_back(unit.end - unit.begin);
-    const std::optional<Nanoseconds> pause = found.pause();
-    table.rows.push_back({timeline.processes[index].label(), found.scope.empty() ? Cell() : Cell(found.scope),
-                          std::ssize(found.steady), static_cast<std::int64_t>(found.commands), found.warm_up,
-                          static_cast<std::int64_t>(found.warm_up_commands), median(latencies),
-                          std::ranges::min(latencies), std::ranges::max(latencies), pause ? Cell(*pause) : Cell()});
+std::vector<Nanoseconds> periods_of(const Process& process, std::span<const Interval> iterations) {
+  const Cover pauses = cover_of(process.pauses);
+  std::vector<Nanoseconds> periods;
+  Nanoseconds last_end = iterations.empty() ? 0 : iterations.front().end;
+  for (const Interval& iteration : iterations.subspan(iterations.empty() ? 0 : 1)) {
+    const Interval period{last_end, iteration.end};
+    if (pauses.overlap(period) == 0) periods.push_back(period.length());
+    last_end = std::max(last_end, iteration.end);
   }
-  return table;
+  return periods;
 }
 
-std::optional<Nanoseconds> Iterations::pause() const {
+std::optional<Nanoseconds> pause_between(std::span<const Interval> iterations) {
   std::vector<Nanoseconds> pauses;
-  for (std::size_t index = 1; index < steady.size(); ++index)
-    pauses.push_back(std::max<Nanoseconds>(steady[index].begin - steady[index - 1].end, 0));
+  for (std::size_t index = 1; index < iterations.size(); ++index)
+    pauses.push_back(Interval{iterations[index - 1].end, iterations[index].begin}.length());
   return pauses.empty() ? std::nullopt : std::optional(median(pauses));
 }
 

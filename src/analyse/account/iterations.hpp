@@ -1,34 +1,31 @@
 // The repeating unit of a run.
 #pragma once
 
-#include "analyse/table/table.hpp"
+#include "analyse/account/cover.hpp"
 #include "analyse/timeline/timeline.hpp"
 
 namespace kernlap::analysis {
 
 struct Iterations {
-  /// From its first enqueue, or its scope's beginning, until its last command has ended.
-  struct One {
-    Nanoseconds begin = 0;
-    Nanoseconds end = 0;
-  };
-
   std::string scope;         ///< The path of the scope that repeats. Empty if they were found in the commands.
   std::size_t commands = 0;  ///< In a typical one.
-  std::vector<One> steady;   ///< In order. Empty if nothing repeats.
-  /// From the first enqueue until the first steady iteration begins.
-  Nanoseconds warm_up = 0;
-  std::size_t warm_up_commands = 0;
-
-  /// The median time from one's end to the next one's beginning.
-  std::optional<Nanoseconds> pause() const;
-  /// Whether something that began at `time` belongs to the warm-up.
-  bool is_warm_up(Nanoseconds time) const { return !steady.empty() && time < steady.front().begin; }
+  /// In order, each from its first enqueue, or its scope's beginning, until its last command has ended. Empty if
+  /// nothing repeats.
+  std::vector<Interval> steady;
+  std::size_t slow_starts = 0;  ///< How many came just before those, and were left out for their slowness alone.
 };
 
-Iterations find_iterations(const timeline::Process& process);
+/// `order` is the commands that do work, as they were enqueued.
+Iterations find_iterations(const timeline::Process& process, std::span<const timeline::Index> order);
 
-/// A row for each process that has any, with the latency of the steady ones.
-Table iteration_table(const timeline::Timeline& timeline, std::span<const Iterations> iterations);
+/// The time from each one's end to the next one's end, leaving out those with a pause in the recording. A host that
+/// runs ahead of its device bunches the beginnings together.
+std::vector<Nanoseconds> periods_of(const timeline::Process& process, std::span<const Interval> iterations);
+
+/// The median time from one's end to the next one's beginning.
+std::optional<Nanoseconds> pause_between(std::span<const Interval> iterations);
+
+/// When a command was over, as far as that is known.
+Nanoseconds end_of(const timeline::Process& process, const timeline::Command& command);
 
 }  // namespace kernlap::analysis

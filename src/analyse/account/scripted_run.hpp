@@ -25,6 +25,7 @@ class ScriptedRun {
     std::uint64_t local_size = 1;
     std::uint64_t bytes = 0;
     bool blocking = false;
+    std::uint32_t arguments = 1;
   };
 
   ScriptedRun() {
@@ -67,6 +68,7 @@ class ScriptedRun {
                                 .call = index,
                                 .queue = options.queue,
                                 .scope = scope_,
+                                .arguments = work == trace::Work::kernel ? options.arguments : 0,
                                 .work = work,
                                 .timing = timeline::Timing::timed,
                                 .blocking = options.blocking});
@@ -86,7 +88,7 @@ class ScriptedRun {
 
   Index call(const std::string& function, Nanoseconds duration, Index queue = timeline::kNone) {
     if (function_named(process, function) == process.functions.size()) process.functions.push_back(function);
-    process.calls.push_back({now, now + duration, 0, function_named(process, function), 0, queue});
+    process.calls.push_back({now, now + duration, thread, function_named(process, function), 0, queue});
     now += duration;
     return static_cast<Index>(process.calls.size() - 1);
   }
@@ -112,20 +114,26 @@ class ScriptedRun {
     const Index outer = std::exchange(scope_, label(name, scope_));
     const Nanoseconds begin = now;
     body();
-    process.spans.push_back({begin, now, 0, std::exchange(scope_, outer)});
+    process.spans.push_back({begin, now, thread, std::exchange(scope_, outer)});
   }
 
   /// A piece on each of the first threads.
   void parallel_loop(const std::string& name, const std::vector<Nanoseconds>& pieces) {
-    const timeline::Task whole{now,    now + std::ranges::max(pieces), process.tasks.size() + 1, 0,
+    const timeline::Task whole{now,    now + std::ranges::max(pieces), process.tasks.size() + 1, thread,
                                scope_, label(name, timeline::kNone)};
-    for (Index thread = 0; thread < pieces.size(); ++thread)
-      process.tasks.push_back({now, now + pieces[thread], whole.id, thread, scope_, whole.name, true});
+    for (Index worker = 0; worker < pieces.size(); ++worker)
+      process.tasks.push_back({now, now + pieces[worker], whole.id, worker, scope_, whole.name, true});
     now = process.tasks.emplace_back(whole).end;
   }
 
+  /// Nothing is recorded for this long.
+  void pause(Nanoseconds length) {
+    process.pauses.push_back({now, now + length});
+    now += length;
+  }
+
   timeline::Timeline done() {
-    process.end = now;
+    process.end = std::max(now, std::ranges::max(free_from_));
     timeline::Timeline timeline;
     timeline.processes.push_back(std::move(process));
     return timeline;
@@ -133,6 +141,7 @@ class ScriptedRun {
 
   timeline::Process process;
   Nanoseconds now = 0;
+  Index thread = 0;  ///< The one that makes the calls.
 
  private:
   Index label(const std::string& name, Index parent) {

@@ -1,0 +1,96 @@
+#include "analyse/explain/checked_test.hpp"
+
+namespace kernlap::analysis {
+namespace {
+
+Iterations iterations_of(const Timeline& timeline) { return Run(timeline).processes.front().all_iterations(); }
+
+TEST(Iterations, AFirstInferenceWithExtraKernelsIsWarmUp) {
+  for (const bool has_scopes : {false, true}) {
+    const Timeline timeline = scripted(10, [&](ScriptedRun& run, int iteration) {
+      const auto infer = [&] {
+        for (const char* name : {"conv", "conv", "pool", "conv"}) {
+          if (iteration == 0) run.launch("reorder", 100 * kUs);
+          run.launch(name, kMs);
+        }
+        run.finish();
+      };
+      has_scopes ? run.in_scope("inference", infer) : infer();
+      run.now += 2 * kMs;
+    });
+    const Iterations found = iterations_of(timeline);
+    EXPECT_EQ(found.scope, has_scopes ? "inference" : "");
+    EXPECT_EQ(std::tuple(found.steady.size(), found.commands, analysis::Run(timeline).processes[0].warm_up_commands()),
+              std::tuple(9, 4, 8));
+    EXPECT_EQ(found.steady[0].end - found.steady[0].begin, 4 * kMs + (has_scopes ? 13 : 10) * kUs);
+    const Table split = report(timeline, Subject::kernel, {.phase = true}).table;
+    EXPECT_THAT(texts_of(split, "name"),
+                ElementsAre("conv", "pool", "conv [warm-up]", "pool [warm-up]", "reorder [warm-up]"));
+  }
+}
+
+TEST(Iterations, TheUnitIsTheWholeLoopAndOneInferenceHasNone) {
+  const auto found = [](int times) {
+    return iterations_of(scripted(times, [](ScriptedRun& run, int iteration) {
+      for (int step = 0; step < 20; ++step)
+        run.in_scope("layer", [&] { run.launch("k" + std::to_string(step), iteration == 0 ? 9 * kMs : kMs); });
+      run.read(4, kUs);
+    }));
+  };
+  EXPECT_EQ(std::tuple(found(6).steady.size(), found(6).commands), std::tuple(5, 21));
+  const Timeline once = scripted(20, [](ScriptedRun& run, int step) { run.launch("k" + std::to_string(step), kMs); });
+  EXPECT_THAT(iterations_of(once).steady, IsEmpty());
+}
+
+TEST(Iterations, AStepThatDoesMoreEveryFourthTimeIsStillTheUnit) {
+  const Iterations found = iterations_of(scripted(60, [](ScriptedRun& run, int step) {
+    for (const char* name : {"clear", "forces", "integrate", "constrain"}) run.launch(name, kMs);
+    if (step % 4 == 0) run.launch("sort", kMs);
+    run.read(4, kUs);
+  }));
+  EXPECT_EQ(std::tuple(found.steady.size(), found.commands), std::tuple(60, 5));
+}
+
+TEST(Iterations, AFrameWithAnInnerLoopOfVaryingLengthIsTheUnit) {
+  EXPECT_EQ(iterations_of(scripted(20,
+                                   [](ScriptedRun& run, int frame) {
+                                     for (const char* name : {"blur", "histogram", "threshold", "seed"})
+                                       run.launch(name, kMs);
+                                     for (int round = 0; round < 9 + frame * 7 % 5; ++round) {
+                                       run.launch("spread", kMs);
+                                       run.read(4, kUs);
+                                     }
+                                     run.launch("relabel", kMs);
+                                   }))
+                .steady.size(),
+            20);
+}
+
+TEST(Iterations, LikeBlocksWithoutAWaitAreNotTheUnitAndNoKernelNeedBeUnique) {
+  EXPECT_EQ(iterations_of(scripted(20,
+                                   [](ScriptedRun& run, int) {
+                                     for (int block = 0; block < 6; ++block) {
+                                       for (const char* name : {"matmul", "transpose", "softmax"})
+                                         run.launch(name, kMs);
+                                     }
+                                     run.finish();
+                                   }))
+                .commands,
+            18);
+  EXPECT_EQ(iterations_of(scripted(20,
+                                   [](ScriptedRun& run, int) {
+                                     for (const char* name : {"a", "a", "b", "b"}) run.launch(name, kMs);
+                                   }))
+                .commands,
+            4);
+}
+
+TEST(Iterations, QueuedOnesHaveAShortPeriodAndALongLatency) {
+  const Timeline timeline = scripted(500, [](ScriptedRun& run, int) { run.launch("step", kMs); });
+  const Table table = analysis::Run(timeline).iteration_table();
+  EXPECT_EQ(table.rows.at(0)[table.column("period_ns")], Cell(kMs));
+  EXPECT_GT(table.rows.at(0)[table.column("median_ns")], Cell(200 * kMs));
+}
+
+}  // namespace
+}  // namespace kernlap::analysis
