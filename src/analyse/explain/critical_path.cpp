@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "analyse/account/dependencies.hpp"
-
 namespace kernlap::analysis {
 namespace {
 
@@ -16,20 +14,17 @@ using StepKind = PathStep::Kind;
 /// Walks back in time, from each thing to whatever it had waited for longest.
 class PathWalk {
  public:
-  PathWalk(const Process& process, const Dependencies& dependencies)
-      : process_(process),
-        dependencies_(dependencies),
-        work_(process.threads.size()),
-        is_visited_(process.commands.size()) {
-    const Index build_function = function_named(process, "clBuildProgram");
-    const Index compile = function_named(process, "clCompileProgram");
-    const Index link = function_named(process, "clLinkProgram");
-    std::unordered_map<Nanoseconds, Index> build_at;
-    for (Index index = 0; index < process.builds.size(); ++index) build_at[process.builds[index].begin] = index;
-    for (const timeline::Call& call : process.calls) {
-      if ((call.function == build_function || call.function == compile || call.function == link) &&
-          build_at.contains(call.begin))
-        work_[call.thread].push_back({call.begin, call.end, build_at[call.begin], StepKind::build});
+  explicit PathWalk(const Account& account)
+      : account_(account),
+        process_(account.process),
+        dependencies_(account.dependencies),
+        pauses_(cover_of(process_.pauses)),
+        work_(process_.threads.size()),
+        is_visited_(process_.commands.size()) {
+    const Process& process = process_;
+    for (const Index index : account.compiling.calls) {
+      const timeline::Call& call = process.calls[index];
+      work_[call.thread].push_back({call.begin, call.end, call.thread, StepKind::build});
     }
     for (Index index = 0; index < process.tasks.size(); ++index) {
       const timeline::Task& task = process.tasks[index];
@@ -40,7 +35,7 @@ class PathWalk {
     }
     for (auto& steps : work_)
       std::ranges::sort(steps, {}, [](const PathStep& step) { return std::pair(step.end, -step.start); });
-    for (const Index index : dependencies.order()) {
+    for (const Index index : dependencies_.order()) {
       const timeline::Command& command = process.commands[index];
       first_ = std::min(first_, process.calls[command.call].begin);
       if (is_timed_work(command) && commands_in_.contains(command.scope)) commands_in_[command.scope].push_back(index);
@@ -81,7 +76,17 @@ class PathWalk {
   void add(PathStep step) {
     step.end = std::min(step.end, now_);
     now_ = step.start = std::min(step.start, step.end);
-    if (step.kind != StepKind::host || step.end > step.start) path_.push_front(step);
+    const Interval shown = account_.run.window().within({step.start, step.end});
+    if (step.kind != StepKind::host) {
+      if (shown.length() > 0 || account_.run.holds(step.start))
+        path_.push_front({shown.begin, std::max(shown.begin, shown.end), step.index, step.kind});
+      return;
+    }
+    std::ptrdiff_t added = 0;
+    pauses_.split(shown, [&](const Interval& piece, bool is_paused) {
+      path_.insert(path_.begin() + added++,
+                   {piece.begin, piece.end, step.index, is_paused ? StepKind::unrecorded : StepKind::host});
+    });
   }
 
   std::optional<Place> go_to(const Blocker& blocker) {
@@ -96,9 +101,11 @@ class PathWalk {
     const timeline::Command& command = process_.commands[index];
     is_visited_[index] = true;
     add({command.start, command.end, index, StepKind::command});
+    const timeline::Call& enqueue = process_.calls[command.call];
+    if (const Interval delay = account_.compiling.delay_of(index); delay.length() > 0)
+      add({delay.begin, delay.end, enqueue.thread, StepKind::build});
     const Blocker& blocker = dependencies_.blocker_of(index);
     if (blocker.until >= command.queued) return go_to(blocker);
-    const timeline::Call& enqueue = process_.calls[command.call];
     now_ = std::min(now_, enqueue.begin);
     return Place{.thread = enqueue.thread};
   }
@@ -121,7 +128,9 @@ class PathWalk {
     if (const HostWait* wait = last_wait(thread, work != nullptr ? work->end : first_)) {
       add({wait->end, now_, thread, StepKind::host});
       now_ = std::min(now_, std::max(wait->begin, wait->end - 1));  // Every turn goes back, so the walk ends.
-      return go_to(wait->blocker);
+      if (wait->for_thread == kNone) return go_to(wait->blocker);
+      now_ = std::min(now_, wait->blocker.until);
+      return Place{.thread = wait->for_thread};
     }
     add({work != nullptr ? work->end : first_, now_, thread, StepKind::host});
     if (work == nullptr) return {};
@@ -146,8 +155,10 @@ class PathWalk {
     return Place{.thread = thread};
   }
 
+  const Account& account_;
   const Process& process_;
   const Dependencies& dependencies_;
+  Cover pauses_;
   std::vector<std::vector<PathStep>> work_;  ///< Each thread's builds and tasks, by their ends.
   std::unordered_map<trace::Id, Index> last_piece_;
   std::unordered_map<Index, std::vector<Index>> commands_in_;  ///< For the scopes that have tasks.
@@ -159,9 +170,7 @@ class PathWalk {
 
 }  // namespace
 
-std::deque<PathStep> critical_path(const Process& process, const Dependencies& dependencies) {
-  return PathWalk(process, dependencies).run();
-}
+std::deque<PathStep> critical_path(const Account& account) { return PathWalk(account).run(); }
 
 std::string_view name_of(const Process& process, const PathStep& step) {
   if (step.kind == StepKind::command) return process.name_of(process.commands[step.index]);
@@ -169,7 +178,7 @@ std::string_view name_of(const Process& process, const PathStep& step) {
 }
 
 std::string_view name_of(PathStep::Kind kind) {
-  constexpr std::array kNames{"command", "task", "build", "host"};
+  constexpr std::array kNames{"command", "task", "build", "host", "unrecorded"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

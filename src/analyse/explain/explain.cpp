@@ -16,35 +16,60 @@ Cell share_of(Nanoseconds part, std::optional<Nanoseconds> whole) {
   return whole > 0 ? Cell(static_cast<double>(part) / static_cast<double>(*whole)) : Cell();
 }
 
-Table idle_table(const CauseTimes& times, std::optional<Nanoseconds> span) {
-  constexpr std::array<std::pair<const char*, const char*>, kCauseCount> kCauses{
-      {{"host", "the host had enqueued nothing"},
-       {"build", "the host was building a program"},
-       {"user_event", "a user event was not yet set"},
-       {"dependency", "another device's work had not ended"},
-       {"launch", "a command was ready, and the driver was starting it"},
-       {"unknown", "untimed or unrecorded work may have run, or a ready command waited over 10ms"}}};
+Table idle_table(CauseTimes times, std::optional<Nanoseconds> span) {
   Table table{{{"cause", "cause"},
                {"total_ns", "total", Unit::nanoseconds},
                {"share", "share", Unit::fraction},
                {"meaning", "meaning"}}};
-  for (std::size_t cause = 0; cause < kCauseCount && span; ++cause)
-    table.rows.push_back({kCauses[cause].first, times[cause], share_of(times[cause], span), kCauses[cause].second});
+  if (!span) return table;
+  times[kUnknown] += times[kUnrecorded];
+  for (const Cause cause : {kHost, kBuild, kUserEvent, kDependency, kLaunch, kUnknown}) {
+    table.rows.push_back({std::string(name_of(cause)), times[cause], share_of(times[cause], span),
+                          std::string(meaning_of(cause)) + (cause == kUnknown ? ", or recording was paused" : "")});
+  }
   std::ranges::stable_sort(table.rows, std::greater(), [](const auto& row) { return row[1]; });
   return table;
 }
 
-Table finding_table(std::vector<Finding> findings, std::optional<Nanoseconds> span) {
-  std::ranges::stable_sort(findings, std::greater(), &Finding::at_stake);
+Table account_table(const std::array<CauseTimes, kPhaseCount>& times, Nanoseconds wall) {
+  Table table{{{"phase", "phase"},
+               {"cause", "cause"},
+               {"total_ns", "total", Unit::nanoseconds},
+               {"share", "share", Unit::fraction},
+               {"meaning", "meaning"}}};
+  for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
+    for (std::size_t cause = 0; cause < kCauseCount; ++cause) {
+      if (const Nanoseconds time = times[phase][cause]; time != 0) {
+        table.rows.push_back({std::string(name_of(static_cast<Phase>(phase))),
+                              std::string(name_of(static_cast<Cause>(cause))), time, share_of(time, wall),
+                              std::string(meaning_of(static_cast<Cause>(cause)))});
+      }
+    }
+  }
+  return table;
+}
+
+Table finding_table(const std::vector<Finding>& findings, std::optional<Nanoseconds> span) {
   Table table{{{"title", "finding"},
                {"kind"},
                {"at_stake_ns", "at stake", Unit::nanoseconds},
                {"share", "share", Unit::fraction},
                {"evidence", "evidence"},
-               {"advice", "try"}}};
-  for (const auto& [kind, title, at_stake, evidence, advice] : findings)
-    table.rows.push_back({title, kind, at_stake ? Cell(*at_stake) : Cell(),
-                          at_stake ? share_of(*at_stake, span) : Cell(), evidence, advice});
+               {"advice", "try"},
+               {"phase"},
+               {"saving_ns", "saves", Unit::nanoseconds},
+               {"assumption"},
+               {"name"},
+               {"log"}}};
+  const auto time = [](std::optional<Nanoseconds> value) { return value ? Cell(*value) : Cell(); };
+  const auto text = [](const std::string& value) { return value.empty() ? Cell() : Cell(value); };
+  for (const Finding& finding : findings) {
+    const bool is_in_span = finding.at_stake && finding.phase != kSetup && finding.at_stake <= span;
+    table.rows.push_back({finding.title, finding.kind, time(finding.at_stake),
+                          is_in_span ? share_of(*finding.at_stake, span) : Cell(), finding.evidence, finding.advice,
+                          std::string(name_of(finding.phase)), time(finding.saving), text(finding.assumption),
+                          text(finding.name), text(finding.log)});
+  }
   return table;
 }
 
@@ -76,73 +101,89 @@ Table path_table(const Process& process, const std::deque<PathStep>& path) {
 
 class Explainer {
  public:
-  explicit Explainer(const timeline::Timeline& timeline) : timeline_(timeline) {
+  explicit Explainer(const Run& run) : run_(run), timeline_(run.timeline) {
     result_.devices.columns = {{"name", "device"},
                                {"process", "process"},
                                {"span_ns", "span", Unit::nanoseconds},
                                {"busy_ns", "busy", Unit::nanoseconds}};
+    for (const ProcessRun& part : run.processes) add_times(processes_.emplace_back(part).account);
   }
 
-  Explanation run() && {
-    for (const Process& process : timeline_.processes) add_process(process);
+  Explanation run(std::span<const WhatIf> what_ifs) && {
+    result_.wall = run_.wall();
+    result_.account = account_table(account_, result_.wall);
+    result_.phases = run_.phase_table();
     result_.idle = idle_table(idle_, result_.span);
-    result_.iterations = iteration_table(timeline_, result_.iterations_of);
-    const Process none;
-    result_.path_totals = path_table(timeline_.processes.empty() ? none : timeline_.processes[result_.path_process],
-                                     result_.critical_path);
-    std::vector<Finding> findings = findings_from(stakes_);
-    for (const auto& finding : {find_leaks(timeline_, result_.iterations_of), find_rank_imbalance(timeline_, busy_)}) {
-      if (finding) findings.push_back(*finding);
+    result_.iterations = run_.iteration_table();
+    result_.findings = finding_table(findings(), result_.span);
+    if (!what_ifs.empty()) {
+      result_.predicted = result_.wall;
+      for (const auto& [account, replay] : processes_)
+        *result_.predicted -= std::clamp<Nanoseconds>(replay.saving(change_for(run_, account, what_ifs)), -kMostTime,
+                                                      account.run.window().length());
     }
-    result_.findings = finding_table(std::move(findings), result_.span);
+    add_path();
     add_warnings();
     return std::move(result_);
   }
 
  private:
+  static constexpr Nanoseconds kMostTime = Nanoseconds{1} << 56;
+
   static void add_to(std::optional<Nanoseconds>& total, Nanoseconds more) {
     total = add_saturating(total.value_or(0), more);
   }
 
-  void add_process(const Process& process) {
-    busy_.push_back(0);
-    if (timeline_.is_sampled()) {
-      result_.iterations_of.push_back(find_iterations(process));
-      return;
+  void add_times(const Account& account) {
+    for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
+      for (std::size_t cause = 0; cause < kCauseCount; ++cause) account_[phase][cause] += account.times()[phase][cause];
     }
-    const Dependencies dependencies(process);
-    std::optional<StakeGatherer> gatherer(std::in_place, process, dependencies,
-                                          result_.iterations_of.emplace_back(find_iterations(process)), stakes_);
-    Interval whole{Blocker::kNever, 0};
-    for (Index index = 0; index < process.devices.size(); ++index) {
-      const std::optional<DeviceTime> device = device_time(process, dependencies, index);
+    const Process& process = account.process;
+    const std::size_t known_devices = result_.devices.rows.size();
+    for (Index index = 0; index < process.devices.size() && !timeline_.is_sampled(); ++index) {
+      const std::optional<DeviceTime> device = account.device_time(index);
       if (!device) continue;
-      add_to(result_.span, device->span.length());
-      add_to(result_.busy, device->busy);
-      busy_.back() += device->busy;
-      whole = {std::min(whole.begin, device->span.begin), std::max(whole.end, device->span.end)};
+      add_to(result_.span, device->span);
+      add_to(result_.busy, device->causes[kDevice]);
+      for (std::size_t cause = 0; cause < kCauseCount; ++cause) idle_[cause] += device->causes[cause];
       result_.devices.rows.push_back(
-          {process.devices[index].name, process.label(), device->span.length(), device->busy});
-      gatherer->add_device(*device);
-      for_each_gap(process, dependencies, *device, [&](const Gap& gap) {
-        for (std::size_t cause = 0; cause < kCauseCount; ++cause)
-          idle_[cause] = add_saturating(idle_[cause], gap.causes[cause]);
-        gatherer->add_gap(gap);
-      });
+          {process.devices[index].name, process.label(), device->span, device->causes[kDevice]});
     }
-    gatherer->finish();
-    gatherer.reset();
-    if (whole.begin <= whole.end) {
-      add_to(result_.setup, Interval{process.begin, whole.begin}.length());
-      add_to(result_.overhead, 0);
-      for (const timeline::Collection& collection : process.collections)
-        add_to(result_.overhead, whole.within({collection.begin, collection.end}).length());
-    }
+    if (result_.devices.rows.size() == known_devices) return;
+    add_to(result_.setup, account.run.phase(kSetup).length());
+    const Cover collections = cover_of(process.collections);
+    add_to(result_.overhead,
+           collections.overlap(account.run.phase(kWarmUp)) + collections.overlap(account.run.phase(kSteady)));
+  }
 
-    std::deque<PathStep> path = critical_path(process, dependencies);
-    if (path.empty() || (!result_.critical_path.empty() && path.back().end <= result_.critical_path.back().end)) return;
-    result_.critical_path = std::move(path);
-    result_.path_process = busy_.size() - 1;
+  std::vector<Finding> findings() const {
+    Findings findings(run_, processes_);
+    find_failed_builds(findings);
+    find_slow_builds(findings);
+    if (result_.span) {
+      find_slow_kernels(findings);
+      find_repeated_transfers(findings);
+      find_allocations(findings);
+      find_idle_time(findings, kWarmUp);
+      find_idle_time(findings, kSteady);
+      find_rank_imbalance(findings);
+      find_drift(findings);
+    }
+    find_leaks(findings);
+    return std::move(findings).ranked();
+  }
+
+  void add_path() {
+    for (std::size_t index = 0; index < processes_.size() && !timeline_.is_sampled(); ++index) {
+      std::deque<PathStep> path = critical_path(processes_[index].account);
+      if (path.empty() || (!result_.critical_path.empty() && path.back().end <= result_.critical_path.back().end))
+        continue;
+      result_.critical_path = std::move(path);
+      result_.path_process = index;
+    }
+    const Process none;
+    result_.path_totals = path_table(timeline_.processes.empty() ? none : timeline_.processes[result_.path_process],
+                                     result_.critical_path);
   }
 
   void add_warnings() {
@@ -150,7 +191,9 @@ class Explainer {
     const bool has_work = std::ranges::any_of(
         timeline_.processes, [](const Process& process) { return std::ranges::any_of(process.commands, is_work); });
     if (!has_work) {
-      warnings.emplace_back("No work was enqueued, so there is no device time to explain.");
+      const auto& rows = result_.findings.rows;
+      if (std::ranges::none_of(rows, [](const auto& row) { return row[1] == Cell("failed_build"); }))
+        warnings.emplace_back("No work was enqueued, so there is no device time to explain.");
     } else if (timeline_.is_sampled()) {
       warnings.emplace_back(
           "Busy time, idle time and the critical path need every command, and this trace is sampled. Record again "
@@ -158,14 +201,11 @@ class Explainer {
     } else if (!result_.span) {
       warnings.emplace_back(
           "No command has usable timestamps, so busy time, idle time and their causes cannot be told. Counts and host "
-          "times "
-          "are right: see `kernlap report --by api`.");
+          "times are right: see `kernlap report --by api`.");
     } else if (idle_[kUnknown] > *result_.span / 10) {
-      warnings.push_back(
-          fmt::format("{} of idle time has no known cause. Some drivers compile a kernel at its first launch; a queue "
-                      "may not have been "
-                      "flushed; another process had the device; or recording was paused.",
-                      format_duration(idle_[kUnknown])));
+      warnings.push_back(fmt::format(
+          "{} of idle time has no known cause. A queue may not have been flushed, or another process had the device.",
+          format_duration(idle_[kUnknown])));
     }
     if (timeline_.processes.size() > 1 && !result_.critical_path.empty()) {
       warnings.push_back(
@@ -175,11 +215,12 @@ class Explainer {
     }
   }
 
+  const Run& run_;
   const timeline::Timeline& timeline_;
+  std::deque<Replayable> processes_;
   Explanation result_;
+  std::array<CauseTimes, kPhaseCount> account_{};
   CauseTimes idle_{};
-  Stakes stakes_;
-  std::vector<Nanoseconds> busy_;  ///< For each process.
 };
 
 /// Every sum here is of stretches that this counts, so none can overflow.
@@ -207,9 +248,14 @@ void check_times_add_up(const timeline::Timeline& timeline) {
 
 }  // namespace
 
-Explanation explain(const timeline::Timeline& timeline) {
-  check_times_add_up(timeline);
-  return Explainer(timeline).run();
+void Explanation::drop_build_logs() {
+  for (std::vector<Cell>& row : findings.rows) row[findings.column("log")] = Cell();
+}
+
+Explanation explain(const Run& run, std::span<const WhatIf> what_ifs) {
+  check_times_add_up(run.timeline);
+  check_what_ifs(run, what_ifs);
+  return Explainer(run).run(what_ifs);
 }
 
 }  // namespace kernlap::analysis

@@ -1,25 +1,83 @@
+// A finding is evidence, and a change to the run's graph. It is worth what replaying the changed graph saves.
 #pragma once
 
-#include "analyse/explain/stakes.hpp"
-#include "analyse/table/table.hpp"
+#include <deque>
+
+#include "analyse/predict/replay.hpp"
 
 namespace kernlap::analysis {
 
-struct Finding {
-  std::string kind;
-  std::string title;
-  std::optional<Nanoseconds> at_stake;  ///< Empty for one that costs memory rather than time.
-  std::string evidence;
-  std::string advice;
+/// What a finding is made from. Those of several processes add up.
+struct Evidence {
+  Nanoseconds time = 0;
+  std::int64_t count = 0;
+  Interval longest;
+  std::map<std::string, Nanoseconds, std::less<>> by_name;
+
+  void add(const Interval& stretch, std::string_view name = {}) { add(stretch.length(), stretch, name); }
+  /// `more` is a part of `stretch`.
+  void add(Nanoseconds more, const Interval& stretch, std::string_view name = {});
+  /// "a (3ms), b (1ms) and 4 more".
+  std::string largest() const;
+  /// "once, for 2.00s", or "50 times, for 1.00ms on average".
+  std::string how_often() const;
 };
 
-/// Those that matter: a tenth of the whole, and a millisecond.
-std::vector<Finding> findings_from(const Stakes& stakes);
+struct Finding {
+  std::string kind;
+  Phase phase = kSteady;
+  std::string title;
+  std::string evidence;
+  std::string advice;
+  std::optional<Nanoseconds> at_stake = {};  ///< The time that its evidence took. Empty if it costs no time.
+  std::optional<Nanoseconds> saving = {};    ///< Never more than that.
+  std::string assumption = {};               ///< What the saving is for: "if it took half the time".
+  std::string name = {};                     ///< Of its kernel, if it is about one.
+  std::string log = {};                      ///< Of a failed build.
+};
 
-/// Objects that a process kept making in its loop, and never released.
-std::optional<Finding> find_leaks(const timeline::Timeline& timeline, std::span<const Iterations> iterations);
+/// One process, ready to be asked.
+struct Replayable {
+  explicit Replayable(const ProcessRun& run) : account(run), replay(account) {}
+  Account account;
+  Replay replay;
+};
 
-/// From the time for which each rank kept its devices busy.
-std::optional<Finding> find_rank_imbalance(const timeline::Timeline& timeline, std::span<const Nanoseconds> busy);
+/// Gathers the findings of a run.
+class Findings {
+ public:
+  Findings(const Run& whole_run, const std::deque<Replayable>& all) : run(whole_run), processes(all) {}
+
+  const Run& run;
+  const std::deque<Replayable>& processes;
+
+  /// Whether a saving of this much would be listed: it must be a twentieth of the steady state, or for another phase,
+  /// of the whole run.
+  bool matters(Nanoseconds time, Phase phase) const;
+
+  /// Gives the change for the process at a position.
+  using Fix = std::function<Change(std::size_t process)>;
+  /// Lists it if replaying `fix` saves enough.
+  void propose(Finding finding, const Fix& fix);
+  /// Lists it as it is.
+  void state(Finding finding) { found_.push_back(std::move(finding)); }
+
+  /// The largest saving first.
+  std::vector<Finding> ranked() &&;
+
+ private:
+  std::vector<Finding> found_;
+};
+
+void find_failed_builds(Findings& findings);
+void find_slow_builds(Findings& findings);
+/// What the host did while the device was idle.
+void find_idle_time(Findings& findings, Phase phase);
+void find_allocations(Findings& findings);
+void find_slow_kernels(Findings& findings);
+void find_repeated_transfers(Findings& findings);
+void find_rank_imbalance(Findings& findings);
+void find_drift(Findings& findings);
+void find_leaks(Findings& findings);
 
 }  // namespace kernlap::analysis

@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
-
 #include "analyse/explain/findings.hpp"
 #include "base/text.hpp"
 
@@ -16,30 +14,22 @@ constexpr std::int64_t kFewestLeaked = 5;
 
 struct Uses {
   std::int64_t in_all = 0;
-  std::int64_t lately = 0;
+  std::array<std::int64_t, 2> in_half{};  ///< Of the loop.
 };
 
-/// The loop, which for a thread that starts late begins with that thread's first enqueue: before it comes its setup.
 class Loop {
  public:
-  Loop(const Process& process, Nanoseconds begin) : begin_(begin) {
-    std::vector<std::optional<Nanoseconds>> first_enqueues(process.threads.size());
-    for (const timeline::Command& command : process.commands) {
-      const timeline::Call& call = process.calls[command.call];
-      first_enqueues[call.thread] = std::min(call.begin, first_enqueues[call.thread].value_or(call.begin));
-    }
-    for (const timeline::Call& call : process.calls) {
-      if (call.begin >= begin && call.begin < first_enqueues[call.thread] &&
-          !process.functions[call.function].starts_with("clRelease"))
-        setup_.insert(call.begin);
-    }
+  explicit Loop(std::span<const Interval> iterations)
+      : halves_{Interval{iterations.front().begin, iterations[iterations.size() / 2].begin},
+                Interval{iterations[iterations.size() / 2].begin, iterations.back().end + 1}} {}
+
+  void count(Uses& uses, Nanoseconds time, std::int64_t more) const {
+    uses.in_all += more;
+    for (const std::size_t half : {0, 1}) uses.in_half[half] += halves_[half].holds(time) ? more : 0;
   }
 
-  bool holds_call_at(Nanoseconds time) const { return time >= begin_ && !setup_.contains(time); }
-
  private:
-  Nanoseconds begin_;
-  std::set<Nanoseconds> setup_;
+  std::array<Interval, 2> halves_;
 };
 
 /// The successful calls of each function, and last the events that enqueues gave, in the whole run and in the loop.
@@ -49,8 +39,7 @@ std::vector<Uses> count_uses(const Process& process, const Loop& loop) {
     const timeline::FoldedCalls* fold = process.folded(call);
     // Damage could make a count of any size.
     const std::int64_t calls = fold != nullptr ? std::min<std::int64_t>(fold->count, 1 << 30) : 1;
-    use.in_all += calls;
-    use.lately += loop.holds_call_at(process.calls[call].begin) ? calls : 0;
+    loop.count(use, process.calls[call].begin, calls);
   };
   for (timeline::Index index = 0; index < process.calls.size(); ++index) {
     if (process.calls[index].status == 0) count(uses[process.calls[index].function], index);
@@ -61,7 +50,14 @@ std::vector<Uses> count_uses(const Process& process, const Loop& loop) {
   return uses;
 }
 
-/// References made less those dropped, by the names of the functions: the least of that in all and lately.
+/// How many were added in the loop and never dropped, if their number grew in both of its halves. A cache stops
+/// growing.
+std::int64_t growth(const Uses& kept) {
+  const auto [least, most] = std::minmax(kept.in_half[0], kept.in_half[1]);
+  return least > 0 && 4 * least >= most ? std::max<std::int64_t>(std::min(kept.in_all, least + most), 0) : 0;
+}
+
+/// References made less those dropped, by the names of the functions.
 std::int64_t leaked_references(const Process& process, std::string_view object, const std::vector<Uses>& uses) {
   Uses leaked = object == "Event" ? uses.back() : Uses();
   for (std::size_t index = 0; index < process.functions.size(); ++index) {
@@ -71,20 +67,20 @@ std::int64_t leaked_references(const Process& process, std::string_view object, 
     const bool makes = is("Create") || is("CreateUser") || is("Retain") || is("Clone") || is("Link");
     const int change = makes ? 1 : is("Release") ? -1 : 0;
     leaked.in_all += change * uses[index].in_all;
-    leaked.lately += change * uses[index].lately;
+    for (const std::size_t half : {0, 1}) leaked.in_half[half] += change * uses[index].in_half[half];
   }
-  return std::min(leaked.in_all, leaked.lately);
+  return growth(leaked);
 }
 
 }  // namespace
 
-std::optional<Finding> find_leaks(const timeline::Timeline& timeline, std::span<const Iterations> iterations) {
+void find_leaks(Findings& findings) {
   std::map<std::string_view, std::int64_t> leaked;
   double bytes = 0;
-  for (std::size_t index = 0; index < iterations.size(); ++index) {
-    const Process& process = timeline.processes[index];
-    if (!process.exited || process.lost_records || iterations[index].steady.empty()) continue;
-    const Loop loop(process, iterations[index].steady.front().begin);
+  for (const ProcessRun& part : findings.run.processes) {
+    const Process& process = part.process;
+    if (!process.exited || process.lost_records || part.iterations().empty()) continue;
+    const Loop loop(part.iterations());
     const std::vector<Uses> uses = count_uses(process, loop);
     for (const auto& [object, noun] : {std::pair("Event", "event"),
                                        {"Kernel", "kernel"},
@@ -93,26 +89,32 @@ std::optional<Finding> find_leaks(const timeline::Timeline& timeline, std::span<
                                        {"Context", "context"},
                                        {"Sampler", "sampler"}}) {
       // Calls during a pause are not recorded, although allocations and their releases are.
-      if (process.pauses.empty()) leaked[noun] += std::max<std::int64_t>(leaked_references(process, object, uses), 0);
+      if (process.pauses.empty()) leaked[noun] += leaked_references(process, object, uses);
     }
+    Uses buffers;
+    Uses sizes;
     for (const timeline::Allocation& allocation : process.allocations) {
-      if (allocation.released || !allocation.created || !loop.holds_call_at(*allocation.created)) continue;
-      ++leaked["buffer"];
-      bytes += allocation.parent == timeline::kNone ? static_cast<double>(allocation.bytes) : 0;
+      if (allocation.released || !allocation.created) continue;
+      loop.count(buffers, *allocation.created, 1);
+      constexpr std::uint64_t kLargest = std::uint64_t{1} << 38;  // Damage could make a size of any value.
+      if (allocation.parent == timeline::kNone)
+        loop.count(sizes, *allocation.created, static_cast<std::int64_t>(std::min(allocation.bytes, kLargest)));
     }
+    leaked["buffer"] += growth(buffers);
+    if (growth(buffers) > 0) bytes += static_cast<double>(sizes.in_half[0] + sizes.in_half[1]);
   }
   std::vector<std::string> parts;
   for (const auto& [noun, count] : leaked) {
     if (count >= kFewestLeaked)
       parts.push_back(counted(count, noun) + (noun == "buffer" ? " of " + format_bytes(bytes) + " in all" : ""));
   }
-  if (parts.empty()) return {};
-  return Finding{
-      "leak",
-      "Objects leak inside the loop",
-      {},
-      fmt::format("Made after the warm-up, and never released: {}.", fmt::join(parts, ", ")),
-      "Release each in the iteration that made it, or reuse it. Pass a null pointer for an event that nothing needs."};
+  if (parts.empty()) return;
+  findings.state(
+      {.kind = "leak",
+       .title = "Objects pile up inside the loop",
+       .evidence = fmt::format("Made throughout the steady state, and never released: {}.", fmt::join(parts, ", ")),
+       .advice = "Release each in the iteration that made it, or reuse it. Pass a null pointer for an event that "
+                 "nothing needs."});
 }
 
 }  // namespace kernlap::analysis
