@@ -5,83 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "analyse/compare/verdict.hpp"
 #include "base/text.hpp"
+#include "kernlap/error.hpp"
 
 namespace kernlap::analysis {
 namespace {
-
-// How far two identical runs may differ, as the logarithm of their ratio and in nanoseconds: see docs/diff.md.
-constexpr double kGpuFloor = 0.03;
-constexpr double kCpuFloor = 0.4;
-constexpr double kGpuFloorTime = 1000;
-constexpr double kCpuFloorTime = 5000;
-constexpr double kRepeatedFloor = 0.01;
-constexpr double kNoChange = 0.05;
-
-/// Student's t for a two-sided 99% interval. Between entries it errs on the wide side.
-double t_quantile(std::size_t freedom) {
-  constexpr std::array kQuantiles{63.66, 9.93, 5.84, 4.60, 4.03, 3.71, 3.50, 3.36, 3.25, 3.17};
-  return freedom <= kQuantiles.size() ? kQuantiles.at(freedom - 1) : freedom < 20 ? 3.11 : 2.85;
-}
-
-/// One row over one side's runs.
-struct Side {
-  Side(std::span<const RunSummary> runs, const std::string& name,
-       decltype(&RunSummary::rows) rows = &RunSummary::rows) {
-    for (const RunSummary& run : runs) {
-      const auto found = (run.*rows).find(name);
-      if (found == (run.*rows).end()) continue;
-      const RunSummary::Row& row = found->second;
-      count = std::max(count, row.count);
-      on_gpu &= row.on_gpu;
-      sizes.insert(row.sizes.begin(), row.sizes.end());
-      is_steady &= row.error.has_value();
-      error = std::max(error, row.error.value_or(0));
-      if (row.typical) logarithms.push_back(std::log(std::max(*row.typical, 1.0)));
-    }
-  }
-
-  double runs() const { return static_cast<double>(logarithms.size()); }
-  double mean() const { return std::accumulate(logarithms.begin(), logarithms.end(), 0.0) / runs(); }
-  double squares() const {
-    return std::accumulate(logarithms.begin(), logarithms.end(), 0.0,
-                           [&](double sum, double value) { return sum + std::pow(value - mean(), 2); });
-  }
-  Cell time() const {
-    return logarithms.empty() ? Cell() : Cell(static_cast<std::int64_t>(std::llround(std::exp(mean()))));
-  }
-
-  std::int64_t count = 0;
-  bool on_gpu = true;
-  bool is_steady = true;  ///< There were enough launches to see how they vary.
-  double error = 0;
-  std::set<std::string> sizes;
-  std::vector<double> logarithms;
-};
-
-struct Margin {
-  double half_width;
-  double widest_for_same;
-};
-
-Margin margin_of(const Side& before, const Side& after) {
-  constexpr std::size_t kLeastFreedom = 3;
-  const bool on_gpu = before.on_gpu && after.on_gpu;
-  const double relative = on_gpu ? kGpuFloor : kCpuFloor;
-  const double widest_for_same = 1.5 * std::max(relative, kNoChange);
-  if (const std::size_t freedom = before.logarithms.size() + after.logarithms.size() - 2; freedom >= kLeastFreedom) {
-    const double variance = (before.squares() + after.squares()) / static_cast<double>(freedom);
-    return {
-        std::hypot(kRepeatedFloor, t_quantile(freedom) * std::sqrt(variance * (1 / before.runs() + 1 / after.runs()))),
-        widest_for_same};
-  }
-  const double absolute =
-      std::log1p((on_gpu ? kGpuFloorTime : kCpuFloorTime) / std::exp(std::min(before.mean(), after.mean())));
-  const double floor = std::hypot(relative, absolute) * (before.is_steady && after.is_steady ? 1 : 1.5);
-  return {std::hypot(floor, 2 * std::hypot(before.error, after.error)), widest_for_same};
-}
 
 std::string listed_briefly(const std::set<std::string>& items) {
   constexpr std::ptrdiff_t kShown = 3;
@@ -97,30 +27,6 @@ std::string note_on(const Side& before, const Side& after) {
     return rest.empty() ? "none other" : listed_briefly(rest);
   };
   return fmt::format("sizes differ: {} before, {} after", only_in(before, after), only_in(after, before));
-}
-
-std::vector<Cell> compare_row(const std::string& name, const Side& before, const Side& after) {
-  std::vector<Cell> row{name, "unclear", {}, {}, {}, before.time(), after.time(), before.count, after.count, ""};
-  if (before.count == 0 || after.count == 0) {
-    row[1] = before.count == 0 ? "added" : "removed";
-    return row;
-  }
-  if (before.logarithms.empty() || after.logarithms.empty()) {
-    row.back() = "no usable timestamps";
-    return row;
-  }
-  const double change = after.mean() - before.mean();
-  const auto [half_width, widest_for_same] = margin_of(before, after);
-  if (std::abs(change) > half_width) {
-    row[1] = change > 0 ? "slower" : "faster";
-  } else if (std::abs(change) <= kNoChange && half_width <= widest_for_same) {
-    row[1] = "same";
-  }
-  row[2] = std::exp(change);
-  row[3] = std::exp(change - half_width);
-  row[4] = std::exp(change + half_width);
-  row.back() = note_on(before, after);
-  return row;
 }
 
 /// All of a side's runs as one.
@@ -156,60 +62,212 @@ void warn_of_differences(std::span<const RunSummary> before_runs, std::span<cons
   }
 }
 
-}  // namespace
+std::vector<Cell> row_of(const std::string& name, const Side& before, const Side& after, const Verdict& verdict,
+                         std::string note) {
+  const auto time = [](const Side& side) {
+    return side.time() ? Cell(static_cast<std::int64_t>(std::llround(*side.time()))) : Cell();
+  };
+  const auto total = [](const Side& side) {
+    return !side.exists() ? Cell(0) : side.total ? Cell(*side.total) : Cell();
+  };
+  const auto ratio = [&](double margins) {
+    return verdict.ratio ? Cell(*verdict.ratio * std::exp(margins * verdict.margin)) : Cell();
+  };
+  return {name,        verdict.word, ratio(0),    ratio(-1),       ratio(1),      time(before),
+          time(after), before.count, after.count, std::move(note), total(before), total(after)};
+}
 
-Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after) {
-  Comparison result{{"After against before, typical time for each",
-                     {{{"name", "name"},
-                       {"verdict", "verdict"},
-                       {"ratio", "ratio", Unit::count},
-                       {"ratio_low", "from", Unit::count},
-                       {"ratio_high", "to", Unit::count},
-                       {"before_ns", "before", Unit::nanoseconds},
-                       {"after_ns", "after", Unit::nanoseconds},
-                       {"before_count", "", Unit::count},
-                       {"after_count", "", Unit::count},
-                       {"note", "note"}}}}};
-  std::set<std::string> names;
-  for (const auto& side : {before, after}) {
-    for (const RunSummary& run : side) {
-      for (const auto& [name, row] : run.rows) names.insert(name);
+class Comparer {
+ public:
+  Comparer(std::span<const RunSummary> before, std::span<const RunSummary> after, std::optional<Per> per)
+      : before_(before), after_(after), per_(per) {
+    result_.table.columns = result_.totals.columns = {{"name", "name"},
+                                                      {"verdict", "verdict"},
+                                                      {"ratio", "ratio", Unit::count},
+                                                      {"ratio_low", "from", Unit::count},
+                                                      {"ratio_high", "to", Unit::count},
+                                                      {"before_ns", "before", Unit::nanoseconds},
+                                                      {"after_ns", "after", Unit::nanoseconds},
+                                                      {"before_count", "", Unit::count},
+                                                      {"after_count", "", Unit::count},
+                                                      {"note", "note"},
+                                                      {"before_total_ns", "", Unit::nanoseconds},
+                                                      {"after_total_ns", "", Unit::nanoseconds}};
+  }
+
+  Comparison run() && {
+    if (per_ == Per::iteration && !on_both_sides(&RunSummary::iterations))
+      throw Error("--per iteration needs iterations on both sides, and nothing repeats in one of them. Use --per run.");
+    if (per_ == Per::launch && !on_both_sides(&RunSummary::launches))
+      throw Error("--per launch needs launches on both sides. Use --per run.");
+    const bool is_regrouped = !per_ && find_regrouping();
+    total_per_ = per_.value_or(!is_regrouped && differ_only_in_length() ? Per::iteration : Per::run);
+    result_.total_unit = kUnits.at(static_cast<std::size_t>(total_per_));
+    result_.title = fmt::format("After against before, time for {}", per_ == Per::run         ? "the whole run"
+                                                                     : per_ == Per::iteration ? "one iteration"
+                                                                                              : "each");
+    warn_of_differences(before_, after_, result_.warnings);
+    add_totals(is_regrouped);
+    add_rows(is_regrouped);
+    return std::move(result_);
+  }
+
+ private:
+  using Rows = RunSummary::Rows RunSummary::*;
+  static constexpr std::array kUnits{"launch", "iteration", "run"};
+  static constexpr const char* kRegrouped = "the work may only have been regrouped";
+
+  bool on_both_sides(double RunSummary::* number) const {
+    const auto has = [&](const RunSummary& run) { return run.*number > 0; };
+    return std::ranges::all_of(before_, has) && std::ranges::all_of(after_, has);
+  }
+
+  std::set<std::string> names_in(Rows rows) const {
+    std::set<std::string> names;
+    for (const auto& side : {before_, after_}) {
+      for (const RunSummary& run : side) {
+        for (const auto& [name, row] : run.*rows) names.insert(name);
+      }
+    }
+    return names;
+  }
+
+  /// Whether that may be so of a tenth of the device's time, on either side.
+  bool find_regrouping() {
+    std::array<double, 2> all{};
+    std::array<double, 2> regrouped{};
+    for (const std::string& name : names_in(&RunSummary::commands)) {
+      const Side before(before_, &RunSummary::commands, name);
+      const Side after(after_, &RunSummary::commands, name);
+      const bool may_be = may_be_regrouped(before, after);
+      if (may_be) regrouped_commands_.push_back(name);
+      for (const auto& [index, side] : {std::pair(0, &before), {1, &after}}) {
+        const double time = side->time().value_or(0) * side->steady_units;
+        all.at(index) += time;
+        regrouped.at(index) += may_be ? time : 0;
+      }
+    }
+    return regrouped[0] > all[0] / 10 || regrouped[1] > all[1] / 10;
+  }
+
+  /// Whether each side has the same commands in an iteration, and another number of iterations.
+  bool differ_only_in_length() const {
+    if (!on_both_sides(&RunSummary::iterations) || before_.front().iterations == after_.front().iterations)
+      return false;
+    double all = 0;
+    double differing = 0;
+    for (const std::string& name : names_in(&RunSummary::commands)) {
+      const Side before(before_.first(1), &RunSummary::commands, name);
+      const Side after(after_.first(1), &RunSummary::commands, name);
+      const auto [fewer, more] = std::minmax({before.steady_units / before_.front().steady_iterations,
+                                              after.steady_units / after_.front().steady_iterations});
+      const bool is_alike = 1.15 * fewer >= more && (std::ranges::includes(before.sizes, after.sizes) ||
+                                                     std::ranges::includes(after.sizes, before.sizes));
+      all += more;
+      differing += is_alike ? 0 : more;
+    }
+    return differing <= all / 5;
+  }
+
+  void add_totals(bool is_regrouped) {
+    const Side::Scale scale = [&](const RunSummary& run, const RunSummary::Row&) {
+      return total_per_ == Per::run ? 1 : 1 / (total_per_ == Per::launch ? run.launches : run.iterations);
+    };
+    for (const char* name : {"total", "device", "iteration", "run"}) {
+      const bool is_steady = name == std::string_view("total") || name == std::string_view("device");
+      const Side before(before_, &RunSummary::totals, name, is_steady ? scale : nullptr);
+      const Side after(after_, &RunSummary::totals, name, is_steady ? scale : nullptr);
+      if (!before.exists() || !after.exists()) continue;
+      Verdict verdict = judge(before, after);
+      std::string note = name == std::string_view("iteration") ? note_on(before, after) : "";
+      if (is_regrouped) std::tie(verdict.word, note) = std::pair("unclear", kRegrouped);
+      if (name == std::string_view("run") && total_per_ != Per::run)
+        std::tie(verdict.word, note) = std::pair("unclear", "the runs may differ in length");
+      result_.totals.rows.push_back(row_of(name, before, after, verdict, std::move(note)));
+    }
+    if (is_regrouped) result_.regrouped = regrouped_commands_;
+  }
+
+  void add_rows(bool is_regrouped) {
+    const Side::Scale scale = [&](const RunSummary& run, const RunSummary::Row& row) {
+      const double steady = row.steady_units > 0 ? row.steady_units : row.units;
+      return per_ == Per::run ? row.units : per_ == Per::iteration ? steady / run.steady_iterations : 1;
+    };
+    std::vector<std::pair<double, std::vector<Cell>>> rows;  // With the time that each gained or lost.
+    std::vector<std::string> regrouped;
+    std::size_t paired = 0;
+    std::size_t resized = 0;
+    std::size_t recounted = 0;
+    for (const std::string& name : names_in(&RunSummary::rows)) {
+      const Side before(before_, &RunSummary::rows, name, scale);
+      const Side after(after_, &RunSummary::rows, name, scale);
+      Verdict verdict = judge(before, after);
+      std::string note;
+      if (before.exists() && after.exists()) {
+        note = verdict.ratio ? note_on(before, after) : "no usable timestamps";
+        ++paired;
+        resized += before.sizes != after.sizes ? 1 : 0;
+        recounted += before.count != after.count ? 1 : 0;
+      }
+      if (!per_ && !before.sizes.empty() && may_be_regrouped(before, after)) {
+        verdict.word = "unclear";
+        note = fmt::format("{} before and {} after, with other sizes or arguments: {}",
+                           counted(before.count, "command"), after.count, kRegrouped);
+        regrouped.push_back(name);
+      } else if (is_regrouped && verdict.is("faster") &&
+                 (before.settings.empty() || before.settings != after.settings)) {
+        std::tie(verdict.word, note) = std::pair("unclear", kRegrouped);
+      }
+      rows.emplace_back(std::abs(time_in_total(after, after_) - time_in_total(before, before_)),
+                        row_of(name, before, after, verdict, std::move(note)));
+    }
+    std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.first; });
+    for (auto& [moved, row] : rows) result_.table.rows.push_back(std::move(row));
+    if (!regrouped.empty()) result_.regrouped = std::move(regrouped);
+
+    std::vector<std::string>& warnings = result_.warnings;
+    if (paired == 0) warnings.emplace_back("The traces have nothing in common, so only their totals can be compared.");
+    if (resized > 0)
+      warnings.push_back(
+          fmt::format("The launch sizes (global / local) or bytes differ for {}.", counted(resized, "row")));
+    if (recounted > 0 && per_.value_or(Per::launch) == Per::launch) {
+      warnings.push_back(
+          fmt::format("The counts differ for {}. A row's ratio is for one launch or call, not for its total.",
+                      counted(recounted, "row")));
+    }
+    if (!result_.regrouped.empty()) {
+      warnings.emplace_back(
+          "Launches became more and cheaper, or fewer and dearer, so kernlap cannot tell how much work each side did. "
+          "Say what is the same work on both sides, with --per run, --per iteration or --per launch.");
     }
   }
-  std::vector<std::vector<Cell>>& rows = result.table.rows;
-  std::size_t paired = 0;
-  std::size_t resized = 0;
-  std::size_t recounted = 0;
-  for (const std::string& name : names) {
-    const Side old(before, name);
-    const Side current(after, name);
-    rows.push_back(compare_row(name, old, current));
-    if (old.count == 0 || current.count == 0) continue;
-    ++paired;
-    resized += old.sizes != current.sizes ? 1 : 0;
-    recounted += old.count != current.count ? 1 : 0;
+
+  /// A row's time, in the unit of the total.
+  double time_in_total(const Side& side, std::span<const RunSummary> runs) const {
+    const double all =
+        side.total ? static_cast<double>(*side.total) : side.time().value_or(0) * (per_ ? 1 : side.units);
+    return total_per_ == Per::run ? all
+                                  : all / (total_per_ == Per::launch ? runs.front().launches : runs.front().iterations);
   }
-  std::ranges::stable_sort(rows, {}, [](const std::vector<Cell>& row) {
-    constexpr std::array<std::string_view, 6> kOrder{"slower", "faster", "added", "removed", "unclear", "same"};
-    const double moved = number_in(row[6]).value_or(0) - number_in(row[5]).value_or(0);
-    return std::pair(std::ranges::find(kOrder, std::get<std::string>(row[1])) - kOrder.begin(),
-                     -std::abs(moved) * std::max(number_in(row[7]), number_in(row[8])).value_or(0));
-  });
 
-  result.iteration.columns = result.table.columns;
-  const Side old(before, "iteration", &RunSummary::iteration);
-  const Side current(after, "iteration", &RunSummary::iteration);
-  if (old.count > 0 && current.count > 0) result.iteration.rows.push_back(compare_row("iteration", old, current));
+  std::span<const RunSummary> before_;
+  std::span<const RunSummary> after_;
+  std::optional<Per> per_;
+  Per total_per_ = Per::run;
+  std::vector<std::string> regrouped_commands_;
+  Comparison result_;
+};
 
-  warn_of_differences(before, after, result.warnings);
-  if (paired == 0) result.warnings.emplace_back("The traces have nothing in common, so nothing can be compared.");
-  if (resized > 0)
-    result.warnings.push_back(
-        fmt::format("The launch sizes (global / local) or bytes differ for {}.", counted(resized, "row")));
-  if (recounted > 0)
-    result.warnings.push_back(fmt::format(
-        "The counts differ for {}. A ratio is for one launch or call, not for the total.", counted(recounted, "row")));
-  return result;
+}  // namespace
+
+const std::vector<Cell>* Comparison::total(std::string_view name) const {
+  const auto found =
+      std::ranges::find(totals.rows, Cell(std::string(name)), [](const auto& row) { return row.front(); });
+  return found != totals.rows.end() ? &*found : nullptr;
+}
+
+Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after, std::optional<Per> per) {
+  return Comparer(before, after, per).run();
 }
 
 }  // namespace kernlap::analysis

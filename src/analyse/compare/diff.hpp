@@ -1,39 +1,26 @@
 #pragma once
 
-#include <map>
-#include <set>
-
-#include "analyse/report/report.hpp"
+#include "analyse/compare/run_summary.hpp"
 
 namespace kernlap::analysis {
 
-/// What a comparison needs of one run, so that its timeline need not be kept.
-struct RunSummary {
-  struct Row {
-    std::int64_t count = 0;
-    std::optional<double> typical;  ///< Nanoseconds for one launch, or for one stay in a layer.
-    std::optional<double> error;    ///< The standard error of its logarithm, from the parts of this run.
-    bool on_gpu = false;
-    std::set<std::string> sizes;
-  };
+/// What is taken to be the same work on both sides.
+enum class Per : std::uint8_t { launch, iteration, run };
 
-  std::map<std::string, Row> rows;
-  std::map<std::string, Row> iteration;  ///< One row, if there are any: the time from one's beginning to the next's.
-  std::set<std::string> devices;
-  std::set<std::string> drivers;
-  std::optional<Nanoseconds> pause;  ///< Between iterations.
-  std::vector<std::string> warnings;
-};
-
-RunSummary summarise_run(const timeline::Timeline& timeline, Subject subject, const Split& split = {});
-
-/// Its rows have name, verdict, ratio, ratio_low, ratio_high, before_ns, after_ns, before_count, after_count and note.
+/// Its rows have name, verdict, ratio, ratio_low, ratio_high, before_ns, after_ns, before_count, after_count, note,
+/// before_total_ns and after_total_ns. Those that gained or lost most time come first.
 struct Comparison : Report {
-  Table iteration;  ///< With the same columns: one row, if both sides have iterations.
+  /// With the same columns: those of "total", "device", "iteration" and "run" that both sides have.
+  Table totals;
+  std::string total_unit;              ///< What "total" and "device" are for: "launch", "iteration" or "run".
+  std::vector<std::string> regrouped;  ///< The rows, or else the commands, whose work may only have been regrouped.
   std::vector<std::string> warnings;
+
+  /// Null if there is none.
+  const std::vector<Cell>* total(std::string_view name) const;
 };
 
-/// Each side is one run, or repeats of it.
-Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after);
+/// Each side is one run, or repeats of it. Throws Error if a side does not have the unit.
+Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after, std::optional<Per> per = {});
 
 }  // namespace kernlap::analysis
