@@ -119,7 +119,7 @@ def test_names_stay_text(work, show):
     work.scenario("kernels", *[word for name in [*plain, "卷积", "\x1b[2J\n", b"bad\xff"] for word in (name, 10)])
     page = show(work.trace, work.trace)
     expected = {*plain, "卷积", "\\x1b[2J\\n", "bad\\xff"}
-    assert rows(page, KERNELS).keys() == rows(page, "#comparison .table:first-of-type").keys() == expected
+    assert rows(page, KERNELS).keys() == rows(page, "#comparison > .table:first-of-type").keys() == expected
     assert page.texts("img, b") == []
 
 
@@ -140,7 +140,7 @@ def test_two_traces_are_compared_and_the_rest_shows_the_second(work, show):
     work.scenario("kernels", *["slowed", 400_000] * 30, "new", 10)
     page = show("old/", work.trace)
     assert "Before is the first trace, old." in page.texts("header")[0]
-    compared = rows(page, "#comparison .table:first-of-type")
+    compared = rows(page, "#comparison > .table:first-of-type")
     assert {name: row["verdict"] for name, row in compared.items()} == {
         "slowed": "slower",
         "gone": "removed",
@@ -171,3 +171,13 @@ def test_a_model_has_a_roofline(work, show):
     assert len(page.texts(".roofline circle")) == 1
     statuses = {name: row["status"] for name, row in rows(page, "#model table").items()}
     assert statuses == {"/stem/Conv": "executed", "relu": "fused"}
+
+
+def test_the_page_leads_with_the_answer_and_then_the_kernels_under_the_scripts_name(work, show):
+    (work.folder / "python3.11").symlink_to(PROGRAMS / "scenario")
+    work.run("./python3.11", "steady-loop", 20_000_000)
+    page = show()
+    assert page.texts("h1") == ["steady-loop"]
+    sections = page.each("section", "node.id")
+    assert sections[0] == "findings"
+    assert sections.index("device") < sections.index("timeline")

@@ -24,7 +24,7 @@ def as_slice(item):
 def test_it_has_the_slices_and_arrows_of_the_chrome_export(work, scenario, fake):
     work.scenario(scenario, fake=fake)
     timeline = work.timeline()
-    slices = read_export(work)["slices"]
+    slices = [item for item in read_export(work)["slices"] if item["category"] != "iteration"]
     assert [as_slice(item) for item in slices] == timeline.slices != []
     assert [item["instant"] for item in slices] == ["untimed_because" in item.arguments for item in timeline.slices]
 
@@ -47,5 +47,18 @@ def test_threads_and_queues_are_tracks_of_their_process(work):
             expected.append(track | {"kind": "lane"})
         else:
             expected.append(track | {"kind": "thread", "tid": event["tid"]})
-    assert read_export(work)["tracks"] == expected
+    tracks = read_export(work)["tracks"]
+    assert [track for track in tracks if track["kind"] != "counter" and track["name"] != "Iterations"] == expected
     assert {track["kind"] for track in expected} == {"process", "thread", "lane"}
+
+
+def test_it_has_iterations_and_counters(work):
+    work.scenario("steady-loop", 2_000_000)
+    export = read_export(work)
+    shown = [item["arguments"]["number"] for item in export["slices"] if item["track"]["name"] == "Iterations"]
+    assert shown == list(range(1, work.report()["iterations"][0]["count"] + 1))
+    [busy] = [track["values"] for track in export["tracks"] if track["name"].startswith("Busy %")]
+    assert (busy[0][1], max(value for _, value in busy)) == (0, 100)
+    work.scenario("memory")
+    [held] = [track["values"] for track in read_export(work)["tracks"] if track["name"] == "Allocated bytes"]
+    assert max(value for _, value in held) == work.report("memory")["peak_bytes"]

@@ -43,7 +43,7 @@ class Sequence:
             self.add_event(packet.track_event, found["timestamp"])
 
     def add_track(self, descriptor):
-        found = fields(descriptor, "uuid", "name", "parent_uuid", "process", "thread")
+        found = fields(descriptor, "uuid", "name", "parent_uuid", "process", "thread", "counter")
         if "process" in found:
             process = fields(descriptor.process, "pid", "process_name")
             track = {"pid": process["pid"], "kind": "process", "name": process["process_name"]}
@@ -52,12 +52,17 @@ class Sequence:
             track = {"pid": thread["pid"], "tid": thread["tid"], "kind": "thread", "name": thread["thread_name"]}
         else:
             track = {"pid": self.tracks[found["parent_uuid"]]["pid"], "kind": "lane", "name": found["name"]}
+        if "counter" in found:
+            track |= {"kind": "counter", "values": []}
         assert found["uuid"] not in self.tracks
         self.tracks[descriptor.uuid] = track
 
     def add_event(self, event, time):
         names = ("name_iid", "category_iids", "debug_annotations")
-        fields(event, "type", "track_uuid", "flow_ids", "terminating_flow_ids", *names)
+        fields(event, "type", "track_uuid", "flow_ids", "terminating_flow_ids", "counter_value", *names)
+        if event.type == TrackEvent.TYPE_COUNTER:
+            self.tracks[event.track_uuid]["values"].append((time, event.counter_value))
+            return
         if event.type == TrackEvent.TYPE_SLICE_END:
             self.open_slices[event.track_uuid].pop()["end"] = time
             return

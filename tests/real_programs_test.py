@@ -135,3 +135,10 @@ def test_the_timers_see_clblast_and_agree_with_the_trace(pocl):
         assert traced[1:] == [(layer, time) for time in times]
     loops = [item.end - item.begin for item in timeline.named("clip") if item.category == "task"]
     assert samples(profile, "scheduler_timer") == {("head", "clip"): loops[1:]}
+
+
+def test_one_source_compiled_twice_and_linked_is_marked_and_can_be_split(pocl):
+    pocl.scenario("link-variants")
+    assert "2 different programs" in pocl.rows("kernel")["same"]["note"]
+    assert sorted(pocl.counts("kernel", "--split", "options").values()) == [1, 1]
+    assert "same options" not in flowing(pocl.kernlap("explain", pocl.trace).stdout)

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "analyse/export/tracks.hpp"
-#include "analyse/report/report.hpp"
+#include "analyse/compare/diff.hpp"
+#include "analyse/predict/what_if.hpp"
 
 namespace kernlap::cli {
 
@@ -30,12 +30,15 @@ struct ReportOptions {
   std::vector<std::filesystem::path> traces;
   analysis::Subject subject = analysis::Subject::kernel;
   analysis::Split split;
+  analysis::Selection selection;
   Format format = Format::table;
 };
 int report(const ReportOptions& options);
 
 struct ExplainOptions {
   std::vector<std::filesystem::path> traces;
+  analysis::Selection selection;
+  std::vector<analysis::WhatIf> what_ifs;
   Format format = Format::table;
 };
 int explain(const ExplainOptions& options);
@@ -46,6 +49,8 @@ struct DiffOptions {
   analysis::Subject subject = analysis::Subject::kernel;
   analysis::Split split;
   Format format = Format::table;
+  analysis::Selection selection;
+  std::optional<analysis::Per> per;
   std::optional<double> fail_above;  ///< In percent.
 };
 int diff(const DiffOptions& options);
@@ -53,7 +58,8 @@ int diff(const DiffOptions& options);
 struct ExportOptions {
   std::vector<std::filesystem::path> traces;
   std::filesystem::path output;
-  exporter::Window window;
+  analysis::Selection selection;
+  bool has_build_logs = false;
 };
 int export_trace(const ExportOptions& options);
 

@@ -30,16 +30,17 @@ void summarise(const timeline::Timeline& timeline, const fs::path& folder, std::
   using analysis::Subject;
   exporter::Terminal out = standard_error(stream);
   stream << '\n';
-  out.overview(analysis::overview(timeline));
-  out.report(analysis::report(timeline, Subject::kernel), 10);
+  const analysis::Run run(timeline);
+  out.overview(analysis::overview(run));
+  out.report(analysis::report(run, Subject::kernel), 10);
   if (std::ranges::any_of(timeline.processes, [](const auto& process) { return !process.spans.empty(); })) {
-    out.report(analysis::report(timeline, Subject::layer), 15);
+    out.report(analysis::report(run, Subject::layer), 15);
   }
   for (const Subject subject : {Subject::transfer, Subject::task, Subject::api}) {
-    const analysis::Report part = analysis::report(timeline, subject);
+    const analysis::Report part = analysis::report(run, subject);
     if (!part.table.rows.empty()) out.report(part, 5);
   }
-  if (const analysis::Report memory = analysis::report(timeline, Subject::memory); !memory.table.rows.empty()) {
+  if (const analysis::Report memory = analysis::report(run, Subject::memory); !memory.table.rows.empty()) {
     stream << '\n';
     out.figures(memory.figures, "Memory: ");
   }
@@ -48,7 +49,8 @@ void summarise(const timeline::Timeline& timeline, const fs::path& folder, std::
     warnings.emplace_back("The program found no OpenCL driver (platform). Install one; `kernlap doctor` says how.");
   }
   out.warnings(warnings);
-  stream << printable(fmt::format("\nMore:      kernlap report {0} --by kernel|api|build|...\n"
+  stream << printable(fmt::format("\nAdvice:    kernlap explain {0}\n"
+                                  "More:      kernlap report {0} --by kernel|api|build|...\n"
                                   "Timeline:  kernlap export {0} -o timeline.pftrace\n",
                                   shell_word(folder.string())),
                       "\n");

@@ -22,19 +22,17 @@ void announce_export(const ExportOptions& options, const timeline::Timeline& tim
   out.warnings(timeline.warnings);
 }
 
-timeline::Timeline load_for_window(std::span<const std::filesystem::path> traces, const exporter::Window& window) {
-  timeline::Timeline timeline = load_with_progress(traces);
-  Nanoseconds end = 0;
-  for (const timeline::Process& process : timeline.processes) end = std::max(end, process.end);
-  if (window.from > end) throw Error(fmt::format("--from is after the trace's end, at {}.", format_duration(end)));
-  return timeline;
+exporter::Window window_of(const ExportOptions& options, const timeline::Timeline& timeline) {
+  const analysis::Interval times = options.selection.times_in(timeline);
+  return {std::max<Nanoseconds>(times.begin, 0), times.end};
 }
 
 void export_tracks(const ExportOptions& options, decltype(exporter::write_chrome)& write) {
   // Perfetto's UI runs out of memory at about 2 GB, and needs several times the size of the file.
   constexpr std::uintmax_t kLargeFile = 500'000'000;
-  const timeline::Timeline timeline = load_for_window(options.traces, options.window);
-  write_file(options.output, [&](std::ostream& out) { write(out, timeline, options.window); });
+  const timeline::Timeline timeline = load_with_progress(options.traces);
+  const exporter::Window window = window_of(options, timeline);
+  write_file(options.output, [&](std::ostream& out) { write(out, timeline, window); });
   std::string next_step = "Open it at https://ui.perfetto.dev.";
   if (std::filesystem::file_size(options.output) > kLargeFile)
     next_step += " If it is too large for the browser, export a part with --from and --to.";
@@ -42,10 +40,10 @@ void export_tracks(const ExportOptions& options, decltype(exporter::write_chrome
 }
 
 void export_database(const ExportOptions& options) {
-  if (options.window.from != exporter::Window().from || options.window.to != exporter::Window().to)
+  if (options.selection.from.value_or(0) != 0 || options.selection.to)
     throw Error("a database holds the whole trace. Leave out --from and --to, and select by start_ns in your query.");
   const timeline::Timeline timeline = load_with_progress(options.traces);
-  exporter::write_sqlite(options.output, timeline);
+  exporter::write_sqlite(options.output, timeline, options.has_build_logs);
   announce_export(options, timeline, "Start with the views kernel_times and named_commands.");
 }
 
@@ -57,14 +55,15 @@ std::string short_trace_name(const std::filesystem::path& trace) {
 
 void export_page(const ExportOptions& options) {
   std::span<const std::filesystem::path> traces = options.traces;
-  exporter::PageOptions page{.window = options.window};
+  exporter::PageOptions page{.has_build_logs = options.has_build_logs};
   if (traces.size() == 2) {
     page.baseline.emplace(short_trace_name(traces.front()), load_with_progress(traces.first(1)));
     traces = traces.last(1);
   }
   page.name = short_trace_name(traces.front());
   if (traces.size() > 1) page.name += fmt::format(" and {} more", traces.size() - 1);
-  const timeline::Timeline timeline = load_for_window(traces, options.window);
+  const timeline::Timeline timeline = load_with_progress(traces);
+  page.window = window_of(options, timeline);
   write_file(options.output, [&](std::ostream& out) { exporter::write_html(out, timeline, page); });
   announce_export(
       options, timeline,
@@ -74,7 +73,6 @@ void export_page(const ExportOptions& options) {
 }  // namespace
 
 int export_trace(const ExportOptions& options) {
-  if (options.window.from > options.window.to) throw Error("--from is later than --to. Swap them.");
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then gives an error, and the draft is removed.
   for (const std::filesystem::path& trace : options.traces) refuse_to_replace_input(options.output, trace);
   const std::string extension = lower_case(options.output.extension().string());

@@ -22,7 +22,8 @@ constexpr int kBadInput = 2;
 CLI::Validator one_of(const std::vector<std::string>& words) {
   const auto stem = [](const std::string& word) {
     static const std::map<std::string, std::string> kSynonyms{
-        {"processe", "process"}, {"omp", "openmp"}, {"ompt", "openmp"}, {"txt", "table"}, {"text", "table"}};
+        {"processe", "process"}, {"launche", "launch"}, {"steadystate", "steady"}, {"omp", "openmp"},
+        {"ompt", "openmp"},      {"txt", "table"},      {"text", "table"}};
     std::string bare = lower_case(word);
     std::erase_if(bare, [](char c) { return c == '-' || c == '_' || c == ' '; });
     if (bare.ends_with('s') && !bare.ends_with("ss")) bare.pop_back();
@@ -33,14 +34,14 @@ CLI::Validator one_of(const std::vector<std::string>& words) {
 
 /// An option whose value is one of a few words.
 template <class Value>
-void add_choice(CLI::App& command, const std::string& name, Value& value,
-                const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value,
+                        const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
   const auto choose = [&value, choices](const std::string& word) {
     value = std::ranges::find(choices, word, &std::pair<std::string, Value>::first)->second;
   };
   std::vector<std::string> words(choices.size());
   std::ranges::transform(choices, words.begin(), &std::pair<std::string, Value>::first);
-  command.add_option_function<std::string>(name, choose, help)->transform(one_of(words))->default_str(words[0]);
+  return command.add_option_function<std::string>(name, choose, help)->transform(one_of(words))->default_str(words[0]);
 }
 
 void add_format(CLI::App& command, Format& format) {
@@ -57,8 +58,43 @@ void add_folder(CLI::App& command, const std::string& name, std::filesystem::pat
 }
 
 CLI::Option* add_time(CLI::App& command, const std::string& name, Nanoseconds& time, const std::string& help) {
-  const auto take = [&time, name](const std::string& text) { time = parse_time(name, text); };
+  const auto take = [&time, name](const std::string& text) {
+    time = parse_time(name, text);
+    if (time < 0) throw Error(name + " cannot be negative.");
+  };
   return command.add_option_function<std::string>(name, take, help)->option_text("TIME");
+}
+
+void add_times(CLI::App& command, analysis::Selection& selection) {
+  const auto add = [&](const char* name, std::optional<Nanoseconds>& time, const char* help) {
+    const auto take = [&time, name](const std::string& text) { time = parse_time(name, text); };
+    command.add_option_function<std::string>(name, take, help)->option_text("TIME");
+  };
+  add("--from", selection.from, "Leave out what comes before this, such as 1.5s; --from=-60s counts from the end");
+  add("--to", selection.to, "Leave out what comes after this");
+}
+
+void add_selection(CLI::App& command, analysis::Selection& selection) {
+  add_times(command, selection);
+  add_choice(command, "--phase", selection.phase,
+             {{"setup", analysis::kSetup},
+              {"warm-up", analysis::kWarmUp},
+              {"steady", analysis::kSteady},
+              {"teardown", analysis::kTeardown}},
+             "Only this phase of each process")
+      ->default_str("");
+}
+
+analysis::WhatIf parse_what_if(const std::string& text) {
+  const std::size_t sign = text.rfind('=');
+  analysis::WhatIf what_if{text.substr(0, sign), -1};
+  std::string factor = sign != std::string::npos ? lower_case(text.substr(sign + 1)) : "";
+  const bool is_percentage = factor.ends_with('%');
+  if (is_percentage || factor.ends_with('x')) factor.pop_back();
+  if (!CLI::detail::lexical_cast(factor, what_if.factor) || !(what_if.factor >= 0 && what_if.factor <= 1e4))
+    throw Error("--what-if " + shell_word(text) + " needs a name and a factor from 0 to 10000, such as blur=0.5.");
+  if (is_percentage) what_if.factor /= 100;
+  return what_if;
 }
 
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
@@ -115,13 +151,23 @@ CLI::App& add_report(CLI::App& app, ReportOptions& options) {
   CLI::App& command = *app.add_subcommand("report", "Show where the time went");
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
   add_rows(command, options.subject, options.split, {"size", "options", "device", "process", "phase"});
+  add_selection(command, options.selection);
   add_format(command, options.format);
   return command;
 }
 
 CLI::App& add_explain(CLI::App& app, ExplainOptions& options) {
-  CLI::App& command = *app.add_subcommand("explain", "Say why the device was idle, and what to change first");
+  CLI::App& command = *app.add_subcommand("explain", "Say where the wall time went, and what to change first");
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
+  add_selection(command, options.selection);
+  const auto take = [&options](const std::vector<std::string>& texts) {
+    std::ranges::transform(texts, std::back_inserter(options.what_ifs), parse_what_if);
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--what-if", take, "Predict the run if a kernel, layer or cause took FACTOR times as long")
+      ->allow_extra_args(false)
+      ->option_text("NAME=FACTOR");
   add_choice(command, "--format", options.format, {{"text", Format::table}, {"json", Format::json}}, "How to print it");
   return command;
 }
@@ -131,12 +177,19 @@ CLI::App& add_diff(CLI::App& app, DiffOptions& options) {
   command.add_option("BEFORE", options.before, "A trace, or a comma list of repeated runs")->required();
   command.add_option("AFTER", options.after, "The same, after the change")->required();
   add_rows(command, options.subject, options.split, {"size", "options", "device"});
+  add_selection(command, options.selection);
+  add_choice(command, "--per", options.per,
+             {{"launch", analysis::Per::launch}, {"iteration", analysis::Per::iteration}, {"run", analysis::Per::run}},
+             "What is the same work on both sides")
+      ->default_str("");
   add_format(command, options.format);
   const auto set_gate = [&options](double percent) {
     if (!(percent >= 0)) throw CLI::ValidationError("--fail-above needs a percentage of 0 or more");
     options.fail_above = percent;
   };
-  command.add_option_function<double>("--fail-above", set_gate, "Exit with 1 if a row is surely slower, by over this")
+  command
+      .add_option_function<double>("--fail-above", set_gate,
+                                   "Exit with 1 if the total or a row is surely slower, by over this")
       ->transform([](const std::string& text) { return text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)); })
       ->option_text("PERCENT");
   return command;
@@ -146,8 +199,9 @@ CLI::App& add_export(CLI::App& app, ExportOptions& options) {
   CLI::App& command = *app.add_subcommand("export", "Write a timeline for Perfetto, a database, or a page to share");
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
   command.add_option("-o,--output", options.output, "FILE.pftrace, .json, .sqlite or .html")->required();
-  add_time(command, "--from", options.window.from, "Leave out what ends before this, such as 1.5s or 200ms");
-  add_time(command, "--to", options.window.to, "Leave out what begins after this");
+  add_times(command, options.selection);
+  command.add_flag("--build-logs", options.has_build_logs,
+                   "Include the logs of failed builds, which may quote source code");
   return command;
 }
 

@@ -33,12 +33,13 @@ Nanoseconds parse_time(std::string_view option, const std::string& text) {
   std::string bare = lower_case(text);
   std::erase(bare, ' ');
   std::string_view rest = bare;
-  if (rest.starts_with('+')) rest.remove_prefix(1);
+  const bool is_negative = rest.starts_with('-');
+  if (is_negative || rest.starts_with('+')) rest.remove_prefix(1);
   double total = 0;
   do {
     double number = 0;
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
-    if (error != std::errc() || !(number >= 0)) throw refusal("it must be a number, 0 or more, and a unit");
+    if (error != std::errc() || !(number >= 0)) throw refusal("it must be a number and a unit");
     rest.remove_prefix(end - rest.data());
     const std::string_view unit = rest.substr(0, rest.find_first_of("0123456789."));
     if (nanoseconds_in(unit) == 0 && !(number == 0 && rest.empty()))
@@ -47,7 +48,7 @@ Nanoseconds parse_time(std::string_view option, const std::string& text) {
     rest.remove_prefix(unit.size());
   } while (!rest.empty());
   if (!(total <= kLongest)) throw refusal("it is too long");
-  return std::llround(total);
+  return std::llround(is_negative ? -total : total);
 }
 
 }  // namespace kernlap::cli

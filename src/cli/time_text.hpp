@@ -6,7 +6,8 @@
 
 namespace kernlap::cli {
 
-/// Reads "1.5s", "200 MS", "2min" or "1m30s". Only 0 needs no unit. Throws Error, which names `option`.
+/// Reads "1.5s", "200 MS", "2min" or "1m30s". Only 0 needs no unit, and it may have a sign. Throws Error, which names
+/// `option`.
 Nanoseconds parse_time(std::string_view option, const std::string& text);
 
 }  // namespace kernlap::cli

@@ -45,8 +45,9 @@ void analyse(const timeline::Timeline& timeline, std::size_t choice) {
       return terminal.warnings(timeline.warnings);
     case 4:
     case 5: {
-      const analysis::Explanation explanation = analysis::explain(timeline);
-      exporter::print_explanation(terminal, explanation);
+      const analysis::Explanation explanation =
+          analysis::explain(timeline, std::vector<analysis::WhatIf>(choice % 2, {"host", 0.5}));
+      exporter::print_explanation(terminal, explanation, 1);
       return exporter::write_json(out, timeline, explanation);
     }
     default: {

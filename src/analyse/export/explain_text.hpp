@@ -5,6 +5,6 @@
 
 namespace kernlap::exporter {
 
-void print_explanation(Terminal& out, const analysis::Explanation& explanation);
+void print_explanation(Terminal& out, const analysis::Explanation& explanation, std::size_t processes);
 
 }  // namespace kernlap::exporter

@@ -33,9 +33,9 @@ constexpr std::string_view kPageScript =
     ;
 // clang-format on
 
-std::string page_report(const timeline::Timeline& timeline, Subject subject) {
-  return page::object({{"report", page::report(analysis::report(timeline, subject))},
-                       {"histograms", page::histograms(timeline, subject)}});
+std::string page_report(const analysis::Run& run, Subject subject) {
+  return page::object({{"report", page::report(analysis::report(run, subject))},
+                       {"histograms", page::histograms(run.timeline, subject)}});
 }
 
 /// [[path, its parent's path]]. A name may hold "/", so the page cannot tell a parent from the path.
@@ -52,21 +52,21 @@ std::string page_parents(const timeline::Timeline& timeline) {
   });
 }
 
-std::string page_explanation(const analysis::Explanation& explanation) {
+std::string page_explanation(const analysis::Run& run, const analysis::Explanation& explanation) {
   const auto time = [](std::optional<Nanoseconds> value) { return value ? page::cell(*value) : "null"; };
   // One for each row of the table, which leaves out the processes in which nothing repeats.
   std::vector<std::string> latencies;
-  for (const analysis::Iterations& iterations : explanation.iterations_of) {
-    std::vector<Nanoseconds> durations;
-    durations.reserve(iterations.steady.size());
-    for (const auto& one : iterations.steady) durations.push_back(one.end - one.begin);
+  for (const analysis::ProcessRun& part : run.processes) {
+    std::vector<Nanoseconds> durations(part.iterations().size());
+    std::ranges::transform(part.iterations(), durations.begin(), &analysis::Interval::length);
     if (!durations.empty()) latencies.push_back(page::histogram(durations));
   }
-  return page::object({{"span", time(explanation.span)},
+  return page::object({{"wall", time(explanation.wall)},
+                       {"account", page::table(explanation.account)},
+                       {"phases", page::table(explanation.phases)},
+                       {"span", time(explanation.span)},
                        {"busy", time(explanation.busy)},
-                       {"setup", time(explanation.setup)},
                        {"overhead", time(explanation.overhead)},
-                       {"idle", page::table(explanation.idle)},
                        {"devices", page::table(explanation.devices)},
                        {"iterations", page::table(explanation.iterations)},
                        {"latencies", page::array(latencies, std::identity())},
@@ -74,12 +74,14 @@ std::string page_explanation(const analysis::Explanation& explanation) {
                        {"pathTotals", page::table(explanation.path_totals)}});
 }
 
-std::string page_comparison(const Baseline& baseline, const timeline::Timeline& timeline) {
+std::string page_comparison(const Baseline& baseline, const analysis::Run& run) {
   const auto compared = [&](Subject subject) {
-    const analysis::RunSummary after = analysis::summarise_run(timeline, subject);
+    const analysis::RunSummary after = analysis::summarise_run(run, subject);
     const analysis::Comparison comparison = analysis::compare({&baseline.summaries.at(subject), 1}, {&after, 1});
-    return page::object(
-        {{"table", page::table(comparison.table)}, {"warnings", page::array(comparison.warnings, page::string)}});
+    return page::object({{"table", page::table(comparison.table)},
+                         {"totals", page::table(comparison.totals)},
+                         {"per", page::string(comparison.total_unit)},
+                         {"warnings", page::array(comparison.warnings, page::string)}});
   };
   return page::object({{"before", page::string(baseline.name)},
                        {"kernels", compared(Subject::kernel)},
@@ -88,8 +90,10 @@ std::string page_comparison(const Baseline& baseline, const timeline::Timeline& 
 }
 
 std::string page_data(const timeline::Timeline& timeline, const PageOptions& options) {
-  const analysis::Overview overview = analysis::overview(timeline);
-  const analysis::Explanation explanation = analysis::explain(timeline);
+  const analysis::Run run(timeline);
+  const analysis::Overview overview = analysis::overview(run);
+  analysis::Explanation explanation = analysis::explain(run);
+  if (!options.has_build_logs) explanation.drop_build_logs();
   const std::optional<analysis::ModelReport> model = analysis::model_report(timeline);
   std::vector<std::string> warnings = overview.warnings;
   warnings.insert(warnings.end(), explanation.warnings.begin(), explanation.warnings.end());
@@ -102,27 +106,28 @@ std::string page_data(const timeline::Timeline& timeline, const PageOptions& opt
                        {"processes", page::table(overview.processes)},
                        {"devices", page::table(overview.devices)},
                        {"warnings", page::array(warnings, page::string)},
-                       {"explanation", page_explanation(explanation)},
-                       {"kernels", page_report(timeline, Subject::kernel)},
-                       {"transfers", page_report(timeline, Subject::transfer)},
-                       {"api", page_report(timeline, Subject::api)},
-                       {"tasks", page_report(timeline, Subject::task)},
-                       {"queues", page_report(timeline, Subject::queue)},
-                       {"builds", page_report(timeline, Subject::build)},
-                       {"memory", page_report(timeline, Subject::memory)},
-                       {"ranks", page_report(timeline, Subject::process)},
-                       {"layers", page::report(analysis::report(timeline, Subject::layer))},
+                       {"explanation", page_explanation(run, explanation)},
+                       {"kernels", page_report(run, Subject::kernel)},
+                       {"transfers", page_report(run, Subject::transfer)},
+                       {"api", page_report(run, Subject::api)},
+                       {"tasks", page_report(run, Subject::task)},
+                       {"queues", page_report(run, Subject::queue)},
+                       {"builds", page_report(run, Subject::build)},
+                       {"memory", page_report(run, Subject::memory)},
+                       {"ranks", page_report(run, Subject::process)},
+                       {"layers", page::report(analysis::report(run, Subject::layer))},
                        {"parents", page_parents(timeline)},
                        {"model", model ? page::report(*model) : "null"},
-                       {"comparison", options.baseline ? page_comparison(*options.baseline, timeline) : "null"},
-                       {"timeline", page::tracks(timeline, explanation, options.window)}});
+                       {"comparison", options.baseline ? page_comparison(*options.baseline, run) : "null"},
+                       {"timeline", page::tracks(run, explanation, options.window)}});
 }
 
 }  // namespace
 
 Baseline::Baseline(std::string trace_name, const timeline::Timeline& timeline) : name(std::move(trace_name)) {
+  const analysis::Run run(timeline);
   for (const Subject subject : {Subject::kernel, Subject::layer, Subject::transfer})
-    summaries.emplace(subject, analysis::summarise_run(timeline, subject));
+    summaries.emplace(subject, analysis::summarise_run(run, subject));
 }
 
 void write_html(std::ostream& out, const timeline::Timeline& timeline, const PageOptions& options) {

@@ -19,6 +19,7 @@ struct PageOptions {
   std::string name;  ///< Of the trace.
   Window window;     ///< Limits the timeline alone.
   std::optional<Baseline> baseline;
+  bool has_build_logs = false;
 };
 
 /// One page that needs no other file: the sources in page/, around the analyses' results as JSON.

@@ -53,6 +53,7 @@ void write_json(std::ostream& out, const analysis::Overview& overview, const ana
   for (const auto& [column, value] : report.figures)
     document[Json::json_pointer("/" + column.key)] = std::visit(Value(), value);
   document["span_ns"] = overview.processes.rows.empty() ? Json() : Json(overview.span);
+  document["phases"] = objects_of(overview.phases);
   document["iterations"] = objects_of(overview.iterations);
   document["devices"] = objects_of(overview.devices);
   document["processes"] = objects_of(overview.processes);
@@ -61,14 +62,23 @@ void write_json(std::ostream& out, const analysis::Overview& overview, const ana
 }
 
 void write_json(std::ostream& out, const analysis::Comparison& comparison) {
-  out << text_of({{"rows", objects_of(comparison.table)},
-                  {"iteration", objects_of(comparison.iteration)},
-                  {"warnings", comparison.warnings}})
-      << '\n';
+  Json document{{"total", nullptr}, {"device", nullptr}, {"run", nullptr}, {"iteration", Json::array()}};
+  for (Json& total : objects_of(comparison.totals)) {
+    const std::string name = total["name"];
+    if (name == "total" || name == "device") total["per"] = comparison.total_unit;
+    document[name] = name == "iteration" ? Json::array({total}) : total;
+  }
+  document["rows"] = objects_of(comparison.table);
+  document["warnings"] = comparison.warnings;
+  out << text_of(document) << '\n';
 }
 
 void write_json(std::ostream& out, const timeline::Timeline& timeline, const analysis::Explanation& explanation) {
-  Json document{{"span_ns", time_or_null(explanation.span)},
+  Json document{{"wall_ns", explanation.wall},
+                {"predicted_ns", time_or_null(explanation.predicted)},
+                {"phases", objects_of(explanation.phases)},
+                {"account", objects_of(explanation.account)},
+                {"span_ns", time_or_null(explanation.span)},
                 {"busy_ns", time_or_null(explanation.busy)},
                 {"setup_ns", time_or_null(explanation.setup)},
                 {"overhead_ns", time_or_null(explanation.overhead)},

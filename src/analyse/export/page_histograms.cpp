@@ -27,7 +27,10 @@ void gather_durations(const timeline::Process& process, analysis::Subject subjec
       if (wanted && command.timed()) add(process.name_of(command), command.duration);
     }
   } else if (subject == analysis::Subject::api) {
-    for (const timeline::Call& call : process.calls) add(process.functions[call.function], call.end - call.begin);
+    for (timeline::Index index = 0; index < process.calls.size(); ++index) {
+      const timeline::Call& call = process.calls[index];
+      if (process.folded(index) == nullptr) add(process.functions[call.function], call.end - call.begin);
+    }
   } else if (subject == analysis::Subject::task) {
     for (const timeline::Task& task : process.tasks) {
       if (!task.is_piece) add(process.path_of(task.scope, process.labels[task.name].name), task.end - task.begin);

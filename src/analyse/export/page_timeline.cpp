@@ -14,7 +14,7 @@ namespace {
 /// About 3 MB of page.
 constexpr std::size_t kMostSlices = 50'000;
 
-using SteadyIterations = std::span<const analysis::Iterations::One>;
+using SteadyIterations = std::span<const analysis::Interval>;
 
 bool overlaps(const Window& window, Nanoseconds begin, Nanoseconds end) {
   return end >= window.from && begin <= window.to;
@@ -136,10 +136,11 @@ std::string iterations_within(SteadyIterations steady, const Window& window) {
 
 }  // namespace
 
-std::string tracks(const timeline::Timeline& timeline, const analysis::Explanation& explanation, const Window& asked) {
+std::string tracks(const analysis::Run& run, const analysis::Explanation& explanation, const Window& asked) {
+  const timeline::Timeline& timeline = run.timeline;
   const std::size_t last = explanation.path_process;
   SteadyIterations steady;
-  if (last < explanation.iterations_of.size()) steady = explanation.iterations_of[last].steady;
+  if (last < run.processes.size()) steady = run.processes[last].iterations();
   const bool is_cut = end_that_fits(timeline, asked).has_value();
   const Window window = is_cut ? window_that_fits(timeline, asked, steady) : asked;
 

@@ -3,6 +3,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
+#include "analyse/export/counters.hpp"
 #include "base/text.hpp"
 
 namespace kernlap::exporter {
@@ -18,13 +19,13 @@ constexpr int kTimestamp = 8, kSequenceId = 10, kTrackEvent = 11, kInternedData 
 constexpr std::uint32_t kStateCleared = 1, kNeedsState = 2;
 }  // namespace packet
 namespace descriptor {
-constexpr int kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParentUuid = 5;
+constexpr int kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParentUuid = 5, kCounter = 8;
 constexpr int kPid = 1, kTid = 2, kThreadName = 5, kProcessName = 6;
 }  // namespace descriptor
 namespace event {
-constexpr int kCategoryId = 3, kAnnotation = 4, kType = 9, kNameId = 10, kTrackUuid = 11, kFlowId = 47,
-              kTerminatingFlowId = 48;
-constexpr int kSliceBegin = 1, kSliceEnd = 2, kInstant = 3;
+constexpr int kCategoryId = 3, kAnnotation = 4, kType = 9, kNameId = 10, kTrackUuid = 11, kCounterValue = 30,
+              kFlowId = 47, kTerminatingFlowId = 48;
+constexpr int kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounter = 4;
 }  // namespace event
 namespace annotation {
 constexpr int kNameId = 1, kInteger = 4, kString = 6;
@@ -36,7 +37,7 @@ constexpr int kId = 1, kText = 2;
 
 class PerfettoSink : public TrackSink {
  public:
-  explicit PerfettoSink(std::ostream& out) : out_(out) {
+  PerfettoSink(std::ostream& out, const Window& window) : out_(out), window_(window) {
     write_packet([](pbf_writer&) {}, packet::kStateCleared);
   }
 
@@ -90,6 +91,13 @@ class PerfettoSink : public TrackSink {
     if (!slice.instant) open_ends_.push_back(slice.end);
   }
 
+  void end_process(const timeline::Process& process) override {
+    const analysis::ProcessRun run(process, {window_.from, window_.to}, std::nullopt);
+    add_iterations(run);
+    end_slices_until(std::numeric_limits<Nanoseconds>::max());
+    for (const Counter& counter : counters_of(process, run.window())) add_counter(counter);
+  }
+
   void end_slices_until(Nanoseconds time) {
     for (; !open_ends_.empty() && open_ends_.back() <= time; open_ends_.pop_back()) {
       write_event(open_ends_.back(), event::kSliceEnd, [](pbf_writer&) {});
@@ -97,6 +105,36 @@ class PerfettoSink : public TrackSink {
   }
 
  private:
+  /// Slices on a track must nest, so one that was queued behind the last is shown from that one's end.
+  void add_iterations(const analysis::ProcessRun& run) {
+    if (run.iterations().empty()) return;
+    track({.name = "Iterations"});
+    Nanoseconds last_end = 0;
+    for (const analysis::Interval& iteration : run.iterations()) {
+      const Nanoseconds begin = std::max(iteration.begin, last_end);
+      last_end = std::max(iteration.end, begin);
+      slice({.name = "iteration",
+             .category = "iteration",
+             .begin = begin,
+             .end = last_end,
+             .arguments = {{"number", &iteration - run.all_iterations().steady.data() + 1},
+                           {"latency_ns", iteration.length()}}});
+    }
+  }
+
+  void add_counter(const Counter& counter) {
+    write_packet([&](pbf_writer& message) {
+      pbf_writer track(message, packet::kTrackDescriptor);
+      track.add_uint64(descriptor::kUuid, track_uuid_ = ++last_uuid_);
+      track.add_string(descriptor::kName, printable(counter.name));
+      track.add_uint64(descriptor::kParentUuid, process_uuid_);
+      track.add_message(descriptor::kCounter, std::string());
+    });
+    for (const auto& [time, value] : counter.values)
+      write_event(time, event::kCounter,
+                  [&, count = value](pbf_writer& message) { message.add_int64(event::kCounterValue, count); });
+  }
+
   template <class Fill>
   void write_packet(Fill fill, std::uint32_t flags = packet::kNeedsState) {
     buffer_.clear();
@@ -137,6 +175,7 @@ class PerfettoSink : public TrackSink {
   }
 
   std::ostream& out_;
+  const Window& window_;
   std::string buffer_;
   std::uint64_t last_uuid_ = 0;
   std::uint64_t process_uuid_ = 0;
@@ -148,7 +187,7 @@ class PerfettoSink : public TrackSink {
 }  // namespace
 
 void write_perfetto(std::ostream& out, const timeline::Timeline& timeline, const Window& window) {
-  PerfettoSink sink(out);
+  PerfettoSink sink(out, window);
   lay_out_tracks(timeline, window, sink);
   sink.end_slices_until(std::numeric_limits<Nanoseconds>::max());
 }

@@ -164,6 +164,42 @@ CREATE TABLE allocations (
   released_ns INTEGER
 );
 
+CREATE TABLE phases (
+  process_id INTEGER NOT NULL REFERENCES processes,
+  phase TEXT NOT NULL,
+  start_ns INTEGER NOT NULL,
+  end_ns INTEGER NOT NULL,
+  duration_ns INTEGER NOT NULL
+);
+
+CREATE TABLE account (
+  phase TEXT NOT NULL,
+  cause TEXT NOT NULL,
+  total_ns INTEGER NOT NULL
+);
+
+CREATE TABLE iterations (
+  process_id INTEGER NOT NULL REFERENCES processes,
+  number INTEGER NOT NULL,
+  start_ns INTEGER NOT NULL,
+  end_ns INTEGER NOT NULL,
+  duration_ns INTEGER NOT NULL
+);
+
+CREATE TABLE findings (
+  rank INTEGER PRIMARY KEY,
+  kind TEXT NOT NULL,
+  phase TEXT NOT NULL,
+  title TEXT NOT NULL,
+  name TEXT,
+  at_stake_ns INTEGER,
+  saving_ns INTEGER,
+  assumption TEXT,
+  evidence TEXT NOT NULL,
+  advice TEXT NOT NULL,
+  log TEXT
+);
+
 CREATE TABLE warnings (
   text TEXT NOT NULL
 );

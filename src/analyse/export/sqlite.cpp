@@ -7,6 +7,7 @@
 #include <concepts>
 #include <memory>
 
+#include "analyse/explain/explain.hpp"
 #include "analyse/report/names.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
@@ -77,6 +78,14 @@ class Database {
   template <class Value>
   static int bind(sqlite3_stmt* statement, int position, const std::optional<Value>& value) {
     return value ? bind(statement, position, *value) : sqlite3_bind_null(statement, position);
+  }
+
+  /// Only whole numbers and text are stored.
+  static int bind(sqlite3_stmt* statement, int position, const std::same_as<analysis::Cell> auto& cell) {
+    if (const auto* number = std::get_if<std::int64_t>(&cell)) return bind(statement, position, *number);
+    const auto* text = std::get_if<std::string>(&cell);
+    return text != nullptr ? bind(statement, position, std::string_view(*text))
+                           : sqlite3_bind_null(statement, position);
   }
 
   std::filesystem::path destination_;
@@ -226,9 +235,29 @@ class ProcessRows {
   RowIds threads_, devices_, queues_, builds_, kernels_, scopes_, calls_, commands_, user_events_, allocations_;
 };
 
+void add_answers(Database& database, const analysis::Run& run, bool has_build_logs) {
+  for (std::int64_t process = 1; const analysis::ProcessRun& part : run.processes) {
+    for (const analysis::Phase phase : {analysis::kSetup, analysis::kWarmUp, analysis::kSteady, analysis::kTeardown}) {
+      const analysis::Interval time = part.phase(phase);
+      database.insert("phases", process, name_of(phase), time.begin, time.end, time.length());
+    }
+    for (std::int64_t number = 1; const analysis::Interval& time : part.iterations())
+      database.insert("iterations", process, number++, time.begin, time.end, time.length());
+    ++process;
+  }
+  analysis::Explanation explanation = analysis::explain(run);
+  if (!has_build_logs) explanation.drop_build_logs();
+  for (const auto& row : explanation.account.rows) database.insert("account", row[0], row[1], row[2]);
+  for (std::int64_t rank = 1; const auto& row : explanation.findings.rows) {
+    const auto cell = [&](const char* key) { return row[explanation.findings.column(key)]; };
+    database.insert("findings", rank++, cell("kind"), cell("phase"), cell("title"), cell("name"), cell("at_stake_ns"),
+                    cell("saving_ns"), cell("assumption"), cell("evidence"), cell("advice"), cell("log"));
+  }
+}
+
 }  // namespace
 
-void write_sqlite(const std::filesystem::path& path, const timeline::Timeline& timeline) {
+void write_sqlite(const std::filesystem::path& path, const timeline::Timeline& timeline, bool has_build_logs) {
   replace_file(path, [&](const std::filesystem::path& draft) {
     Database database(draft, path);
     // A draft that fails is thrown away, so it needs no journal.
@@ -236,6 +265,7 @@ void write_sqlite(const std::filesystem::path& path, const timeline::Timeline& t
     database.execute(kSchema);
     ProcessRows rows(database);
     for (const timeline::Process& process : timeline.processes) rows.add(process);
+    add_answers(database, timeline, has_build_logs);
     for (const std::string& warning : timeline.warnings) database.insert("warnings", warning);
     database.execute("COMMIT");
   });

@@ -125,11 +125,21 @@ void Terminal::paragraph(std::string_view text, std::string_view label) {
   out_ << line << '\n';
 }
 
+void Terminal::quote(std::string_view text, std::size_t most_lines) {
+  for (; !text.empty() && most_lines > 0; --most_lines) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    out_ << "  | " << printable(line, "\t") << '\n';
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  if (!text.empty()) out_ << "  | ... The rest is in `kernlap explain --format json`.\n";
+}
+
 void Terminal::overview(const analysis::Overview& overview) {
   if (overview.processes.rows.empty()) return;
   const auto name_of = [](const auto& row) { return std::get<std::string>(row.front()); };
   std::set<std::string> names;
-  for (const auto& row : overview.processes.rows) names.insert(name_of(row));
+  for (const auto& row : overview.processes.rows)
+    names.insert(std::get<std::string>(row[overview.processes.column("title")]));
   const std::size_t processes = overview.processes.rows.size();
   paragraph(fmt::format(
       "{}{}: {} and {} in {}", fmt::join(names, ", "), processes > 1 ? " (" + counted(processes, "process") + ")" : "",
@@ -143,12 +153,25 @@ void Terminal::overview(const analysis::Overview& overview) {
     paragraph(busy == nullptr
                   ? name_of(row) + (overview.is_sampled ? ": busy time needs every command, and this trace is sampled"
                                                         : ": no usable timestamps")
-                  : fmt::format("{}: busy {} ({}), clock error at most {}", name_of(row), format_duration(*busy),
-                                format_cell(share, Unit::fraction),
+                  : fmt::format("{}: busy {} ({} of that), clock error at most {}", name_of(row),
+                                format_duration(*busy), format_cell(share, Unit::fraction),
                                 format_cell(row[devices.column("clock_error_ns")], Unit::nanoseconds)));
   }
+  phases(overview.phases, processes);
   iterations(overview.iterations);
-  if (!overview.iterations.rows.empty()) paragraph("Totals are for the whole run, warm-up included.");
+  if (overview.is_whole && !overview.iterations.rows.empty())
+    paragraph("Totals are for the whole run. --phase steady leaves out the rest.");
+}
+
+void Terminal::phases(const Table& table, std::size_t processes) {
+  std::vector<std::string> parts;
+  for (const auto& row : table.rows) {
+    if (row[1] != Cell(0))
+      parts.push_back(format_cell(row[0], Unit::text) + ' ' + format_cell(row[1], Unit::nanoseconds));
+  }
+  if (!parts.empty())
+    paragraph(fmt::format("{}", fmt::join(parts, ", ")),
+              processes > 1 ? "Phases, summed over the processes: " : "Phases: ");
 }
 
 void Terminal::iterations(const Table& table) {
@@ -158,11 +181,11 @@ void Terminal::iterations(const Table& table) {
       return format_cell(row[table.column(key)], table.columns[table.column(key)].unit);
     };
     const auto number = [&](const char* key) { return std::get<std::int64_t>(row[table.column(key)]); };
-    paragraph(fmt::format("{}{} of {}: median {}, from {} to {}{}", table.rows.size() > 1 ? cell("process") + ": " : "",
-                          counted(number("count"), "iteration"),
+    paragraph(fmt::format("{}{} of {}{}. Latency: median {}, from {} to {}",
+                          table.rows.size() > 1 ? cell("process") + ": " : "", counted(number("count"), "iteration"),
                           row[table.column("scope")] != Cell() ? cell("scope") : counted(number("commands"), "command"),
-                          cell("median_ns"), cell("min_ns"), cell("max_ns"),
-                          number("warm_up_commands") > 0 ? ", after a warm-up of " + cell("warm_up_ns") : ""));
+                          row[table.column("period_ns")] != Cell() ? ", one every " + cell("period_ns") : "",
+                          cell("median_ns"), cell("min_ns"), cell("max_ns")));
   }
 }
 

@@ -14,8 +14,11 @@ class Terminal {
 
   /// Wraps `text` at spaces. `label` begins the first line, and the others are indented.
   void paragraph(std::string_view text, std::string_view label = {});
+  /// Text whose lines are to stay as they are, such as a build log.
+  void quote(std::string_view text, std::size_t most_lines);
   void overview(const analysis::Overview& overview);
-  /// From analysis::iteration_table.
+  /// These take Run's tables.
+  void phases(const analysis::Table& table, std::size_t processes);
   void iterations(const analysis::Table& table);
   void report(const analysis::Report& report, std::size_t max_rows = std::numeric_limits<std::size_t>::max());
   void figures(const std::vector<analysis::Figure>& figures, std::string_view label = {});

@@ -249,6 +249,7 @@ void lay_out_tracks(const timeline::Timeline& timeline, const Window& window, Tr
     ProcessLayout layout(process, pid, first_arrow, window, sink);
     layout.lay_out_threads();
     layout.lay_out_queues();
+    sink.end_process(process);
     first_arrow += process.commands.size() + process.waits.size();
   }
 }

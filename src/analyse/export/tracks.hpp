@@ -38,6 +38,8 @@ class TrackSink {
   virtual void process(std::uint32_t pid, const std::string& name) = 0;
   virtual void track(const Track& track) = 0;
   virtual void slice(const Slice& slice) = 0;
+  /// After the process's last track.
+  virtual void end_process(const timeline::Process& /*process*/) {}
 };
 
 /// Lays out whatever overlaps `window`.

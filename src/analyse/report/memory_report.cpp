@@ -24,39 +24,59 @@ std::vector<Nanoseconds> times_freed(const std::vector<Allocation>& allocations)
   return freed;
 }
 
+using Changes = std::vector<std::pair<Nanoseconds, std::int64_t>>;
+
+/// In order, each with the sum so far.
+Changes summed(Changes changes) {
+  std::ranges::sort(changes);
+  std::int64_t now = 0;
+  for (auto& [time, change] : changes)
+    change = now = change < 0 ? std::max<std::int64_t>(now + change, 0) : add_saturating(now, change);
+  return changes;
+}
+
 struct Usage : Occurrences {
   std::int64_t bytes = 0;
   std::int64_t leaked_bytes = 0;
   std::int64_t leaked = 0;
   bool leak_is_known = true;
-  std::vector<std::pair<Nanoseconds, std::int64_t>> changes;
+  Changes changes;
 
   Cell if_known(std::int64_t leak) const { return leak_is_known ? Cell(leak) : Cell(); }
 
-  std::int64_t peak() {
-    std::ranges::sort(changes);
-    std::int64_t now = 0;
+  std::int64_t peak() const {
     std::int64_t most = 0;
-    for (const auto& [time, change] : changes) {
-      now = change < 0 ? std::max<std::int64_t>(now + change, 0) : add_saturating(now, change);
-      most = std::max(most, now);
-    }
+    for (const auto& [time, held] : summed(changes)) most = std::max(most, held);
     return most;
   }
 };
 
 }  // namespace
 
-Report memory_report(const timeline::Timeline& timeline, bool split_processes) {
+Changes bytes_held(const timeline::Process& process) {
+  const std::vector<Nanoseconds> freed = times_freed(process.allocations);
+  Changes changes;
+  for (std::size_t index = 0; index < freed.size(); ++index) {
+    const Allocation& allocation = process.allocations[index];
+    if (!allocation.created || allocation.parent != kNone) continue;
+    changes.emplace_back(*allocation.created, add_saturating(0, allocation.bytes));
+    if (freed[index] != kNever) changes.emplace_back(freed[index], -changes.back().second);
+  }
+  return summed(std::move(changes));
+}
+
+Report memory_report(const Run& run, bool split_processes) {
   std::map<std::string, Usage> kinds;
   Usage all;
-  for (const timeline::Process& process : timeline.processes) {
+  for (const ProcessRun& part : run.processes) {
+    const timeline::Process& process = part.process;
     const std::vector<Nanoseconds> freed = times_freed(process.allocations);
     for (std::size_t index = 0; index < freed.size(); ++index) {
       const Allocation& allocation = process.allocations[index];
-      if (!allocation.created) continue;
+      if (!allocation.created || !part.holds(*allocation.created)) continue;
       const std::int64_t own_bytes = allocation.parent == kNone ? add_saturating(0, allocation.bytes) : 0;
-      Usage& kind = kinds[qualified(name_of(allocation.storage), {}, process, {.process = split_processes})];
+      Usage& kind = kinds
+          [RowName{std::string(name_of(allocation.storage))}.split_by({.process = split_processes}, process).text()];
       kind.add(allocation.duration);
       for (Usage* usage : {&kind, &all}) {
         usage->bytes = add_saturating(usage->bytes, own_bytes);

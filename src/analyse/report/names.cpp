@@ -12,10 +12,18 @@ using timeline::Index;
 using timeline::kNone;
 using timeline::Process;
 
-std::string qualified(std::string_view name, std::vector<std::string> details, const Process& process,
-                      const Split& split) {
-  if (split.process) details.push_back(process.label());
-  return details.empty() ? std::string(name) : fmt::format("{} [{}]", name, fmt::join(details, "; "));
+std::string RowName::text() const {
+  std::vector<std::string_view> shown;
+  for (const Detail& detail : details) {
+    if (detail.is_in_name) shown.emplace_back(detail.value);
+  }
+  return shown.empty() ? base : fmt::format("{} [{}]", base, fmt::join(shown, "; "));
+}
+
+RowName&& RowName::split_by(const Split& split, const Process& process, std::optional<Phase> phase) && {
+  if (split.phase && phase) details.push_back({"phase", std::string(name_of(*phase)), phase != kSteady});
+  if (split.process) details.push_back({"process", process.label()});
+  return std::move(*this);
 }
 
 std::string program_name(const timeline::Build& build) {
@@ -37,15 +45,15 @@ std::string size_text(const Process& process, const Command& command) {
                      launch.local_size.empty() ? "auto" : timeline::format_sizes(launch.local_size));
 }
 
-std::string command_name(const Process& process, const Command& command, const Split& split, bool is_warm_up) {
-  std::vector<std::string> details;
-  if (split.size && (command.launch != kNone || command.bytes != 0)) details.push_back(size_text(process, command));
+RowName command_name(const Process& process, const Command& command, const Split& split, std::optional<Phase> phase) {
+  RowName name{std::string(process.name_of(command))};
+  if (split.size && (command.launch != kNone || command.bytes != 0))
+    name.details.push_back({"size", size_text(process, command)});
   const Index kernel = command.launch != kNone ? process.launches[command.launch].kernel : kNone;
   const Index build = kernel != kNone ? process.kernels[kernel].build : kNone;
-  if (split.options && build != kNone) details.push_back(program_name(process.builds[build]));
-  if (split.device) details.push_back(device_name(process, process.queues[command.queue].device));
-  if (is_warm_up) details.emplace_back("warm-up");
-  return qualified(process.name_of(command), details, process, split);
+  if (split.options && build != kNone) name.details.push_back({"options", program_name(process.builds[build])});
+  if (split.device) name.details.push_back({"device", device_name(process, process.queues[command.queue].device)});
+  return std::move(name).split_by(split, process, phase);
 }
 
 std::string_view name_of(trace::Storage storage) {

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "analyse/account/dependencies.hpp"
-#include "analyse/account/iterations.hpp"
 #include "base/interval_union.hpp"
 
 namespace kernlap::analysis {
@@ -24,9 +23,10 @@ struct DeviceUse {
   Cell busy() { return is_sampled || intervals.empty() ? Cell() : Cell(union_length(intervals)); }
 };
 
-Table device_table(const timeline::Timeline& timeline) {
+Table device_table(const Run& run) {
   std::map<std::array<std::string, 3>, DeviceUse> uses;
-  for (const Process& process : timeline.processes) {
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
     std::vector<DeviceUse*> use_of;
     for (const timeline::Device& device : process.devices) {
       DeviceUse& use = uses[{device.name, device.platform, device.driver_version}];
@@ -37,10 +37,11 @@ Table device_table(const timeline::Timeline& timeline) {
     }
     for (const timeline::Command& command : process.commands) {
       DeviceUse& use = *use_of[process.queues[command.queue].device];
-      ++use.commands;
-      if (!command.timed()) continue;
-      ++use.timed;
-      if (is_work(command)) use.intervals.emplace_back(command.start, command.start + command.duration);
+      use.commands += part.holds(command) ? 1 : 0;
+      use.timed += part.holds(command) && command.timed() ? 1 : 0;
+      const Interval shown = part.window().within({command.start, command.end});
+      if (is_timed_work(command) && (shown.length() > 0 || part.holds(command)))
+        use.intervals.emplace_back(shown.begin, shown.end);
     }
   }
   Table table{{{"name"},
@@ -52,7 +53,7 @@ Table device_table(const timeline::Timeline& timeline) {
                {"clock_error_ns", "", Unit::nanoseconds},
                {"moved_commands", "", Unit::count}}};
   for (auto& [key, use] : uses) {
-    if (use.commands == 0) continue;
+    if (use.commands == 0 && use.intervals.empty()) continue;
     table.rows.push_back({key[0], key[1], key[2], use.commands, use.timed, use.busy(),
                           use.error_bound ? Cell(*use.error_bound) : Cell(), use.moved});
   }
@@ -61,7 +62,7 @@ Table device_table(const timeline::Timeline& timeline) {
 
 }  // namespace
 
-Overview overview(const timeline::Timeline& timeline) {
+Overview overview(const Run& run) {
   Overview result{.processes = {{{"name"},
                                  {"pid", "", Unit::count},
                                  {"host"},
@@ -71,16 +72,26 @@ Overview overview(const timeline::Timeline& timeline) {
                                  {"loader"},
                                  {"attached_by"},
                                  {"collection_ns", "", Unit::nanoseconds},
-                                 {"sample_one_in", "", Unit::count}}},
-                  .devices = device_table(timeline),
-                  .warnings = timeline.warnings};
-  std::vector<Iterations> iterations;
-  for (const Process& process : timeline.processes) {
-    iterations.push_back(find_iterations(process));
+                                 {"sample_one_in", "", Unit::count},
+                                 {"title"}}},
+                  .devices = device_table(run),
+                  .phases = run.phase_table(),
+                  .iterations = run.iteration_table(),
+                  .warnings = run.timeline.warnings};
+  result.is_whole = run.selection.is_whole();
+  Interval span{Blocker::kNever, 0};
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
     result.is_sampled |= process.is_sampled();
-    result.span = std::max(result.span, process.end);
-    result.calls = add_saturating(result.calls, process.call_count());
-    result.commands += std::ssize(process.commands);
+    if (const Interval window = part.window(); window.begin <= window.end)
+      span = {std::min(span.begin, window.begin), std::max(span.end, window.end)};
+    result.calls +=
+        std::ranges::count_if(process.calls, [&](const timeline::Call& call) { return part.holds(call.begin); });
+    for (const timeline::FoldedCalls& fold : process.folded_calls) {
+      if (part.holds(process.calls[fold.call].begin)) result.calls = add_saturating(result.calls, fold.count - 1);
+    }
+    result.commands +=
+        std::ranges::count_if(process.commands, [&](const timeline::Command& command) { return part.holds(command); });
     Cell loader;
     Cell way;
     if (!process.loaders.empty()) {
@@ -90,9 +101,9 @@ Overview overview(const timeline::Timeline& timeline) {
     result.processes.rows.push_back({process.name, static_cast<std::int64_t>(process.pid), process.host,
                                      process.rank ? Cell(static_cast<std::int64_t>(*process.rank)) : Cell(),
                                      process.command_line, process.exited, loader, way, process.collection_time,
-                                     static_cast<std::int64_t>(process.sample_one_in)});
+                                     static_cast<std::int64_t>(process.sample_one_in), process.title});
   }
-  result.iterations = iteration_table(timeline, iterations);
+  result.span = span.length();
   return result;
 }
 

@@ -8,12 +8,12 @@
 #include <numeric>
 #include <set>
 
-#include "analyse/account/dependencies.hpp"
-#include "analyse/account/iterations.hpp"
+#include "analyse/account/compiling.hpp"
 #include "analyse/report/memory_report.hpp"
 #include "analyse/report/rows.hpp"
 #include "analyse/report/scope_reports.hpp"
 #include "base/interval_union.hpp"
+#include "base/text.hpp"
 
 namespace kernlap::analysis {
 namespace {
@@ -22,43 +22,80 @@ using timeline::Command;
 using timeline::Index;
 using timeline::kNone;
 using timeline::Process;
-using timeline::Timeline;
 using timeline::Work;
 
 /// Calls `count(row, process, command)` for each command that is `wanted`.
 template <class Row, class Wanted, class Count>
-Rows<Row> rows_of_commands(const Timeline& timeline, const Split& split, Wanted wanted, Count count) {
+Rows<Row> rows_of_commands(const Run& run, const Split& split, Wanted wanted, Count count) {
   Rows<Row> rows;
-  for (const Process& process : timeline.processes) {
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
     rows.begin_process();
-    const Iterations iterations = split.phase ? find_iterations(process) : Iterations();
     for (const Command& command : process.commands) {
-      if (!wanted(command.work)) continue;
+      if (!wanted(command.work) || !part.holds(command)) continue;
       const timeline::Call& call = process.calls[command.call];
-      const bool is_warm_up = iterations.is_warm_up(call.begin);
-      count(rows.find({command.launch, call.function, command.queue, split.size ? command.bytes : 0, is_warm_up},
-                      [&] { return command_name(process, command, split, is_warm_up); }),
+      const Phase phase = split.phase ? part.phase_at(part.time_of(command)) : kSteady;
+      count(rows.find({command.launch, call.function, command.queue, split.size ? command.bytes : 0, phase},
+                      [&] { return command_name(process, command, split, phase); }),
             process, command);
     }
   }
   return rows;
 }
 
-Table by_kernel(const Timeline& timeline, const Split& split) {
-  const auto wanted = timeline::is_launch;
-  return rows_of_commands<Occurrences>(timeline, split, wanted, add).table({}, [](auto&) {
-    return std::vector<Cell>();
-  });
+struct KernelRow : Occurrences {
+  std::set<std::pair<std::uint64_t, std::string_view>> programs;  ///< By source and options.
+  std::set<std::pair<const Process*, Index>> variants;            ///< A kernel with its sizes.
+  Nanoseconds first_launches = 0;                                 ///< Of each variant.
+  Nanoseconds longest_later = 0;
+
+  void add_launch(const Process& process, const Command& command) {
+    analysis::add(*this, process, command);
+    if (command.launch == kNone || !command.timed()) return;
+    if (!variants.emplace(&process, command.launch).second) {
+      longest_later = std::max(longest_later, command.duration);
+      return;
+    }
+    first_launches = add_saturating(first_launches, command.duration);
+    const Index kernel = process.launches[command.launch].kernel;
+    if (const Index build = kernel != kNone ? process.kernels[kernel].build : kNone; build != kNone)
+      programs.emplace(process.builds[build].source_hash, process.builds[build].options);
+  }
+
+  /// What would make the row mislead.
+  std::string note() const {
+    std::vector<std::string> notes;
+    if (programs.size() > 1)
+      notes.push_back(
+          fmt::format("{} different programs have a kernel of this name: see --split options", programs.size()));
+    const Nanoseconds usual_first = first_launches / std::max<Nanoseconds>(std::ssize(variants), 1);
+    if (durations.size() >= 2 * variants.size() && longest_later > 0 && usual_first > kLongestLaunch &&
+        usual_first / 5 > longest_later && first_launches > total().value_or(0) / 4) {
+      notes.push_back(
+          fmt::format("{} of it is the first launch{}, in which the driver may have compiled it: see --phase steady",
+                      format_duration(first_launches), variants.size() > 1 ? " at each size" : ""));
+    }
+    return fmt::format("{}", fmt::join(notes, "; "));
+  }
+};
+
+Table by_kernel(const Run& run, const Split& split) {
+  auto rows = rows_of_commands<KernelRow>(run, split, timeline::is_launch, std::mem_fn(&KernelRow::add_launch));
+  Table table = rows.table({}, [](const KernelRow&) { return std::vector<Cell>(); });
+  // Last, so that the columns before it keep their places.
+  table.columns.push_back({"note"});
+  for (std::vector<Cell>& row : table.rows) row.emplace_back(rows.named(std::get<std::string>(row.front())).note());
+  return table;
 }
 
-Table by_transfer(const Timeline& timeline, const Split& split) {
+Table by_transfer(const Run& run, const Split& split) {
   struct Row : Occurrences {
     Work work{};
     std::int64_t bytes = 0;
     double timed_bytes = 0;
     double time = 0;
   };
-  auto rows = rows_of_commands<Row>(timeline, split, timeline::is_transfer,
+  auto rows = rows_of_commands<Row>(run, split, timeline::is_transfer,
                                     [](Row& row, const Process& process, const Command& command) {
                                       add(row, process, command);
                                       row.work = command.work;
@@ -77,17 +114,19 @@ Table by_transfer(const Timeline& timeline, const Split& split) {
       });
 }
 
-Table by_api(const Timeline& timeline, const Split& split) {
+Table by_api(const Run& run, const Split& split) {
   struct Row : Occurrences {
     std::int64_t errors = 0;
   };
   Rows<Row> rows;
-  for (const Process& process : timeline.processes) {
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
     rows.begin_process();
     for (Index index = 0; index < process.calls.size(); ++index) {
       const timeline::Call& call = process.calls[index];
-      Row& row =
-          rows.find({call.function}, [&] { return qualified(process.functions[call.function], {}, process, split); });
+      if (!part.holds(call.begin)) continue;
+      Row& row = rows.find({call.function},
+                           [&] { return RowName{process.functions[call.function]}.split_by(split, process); });
       const timeline::FoldedCalls* fold = process.folded(index);
       fold != nullptr ? row.add_together({fold->count, fold->total, fold->shortest, fold->longest})
                       : row.add(call.end - call.begin);
@@ -97,7 +136,7 @@ Table by_api(const Timeline& timeline, const Split& split) {
   return rows.table({{"errors", "errors", Unit::count}}, [](const Row& row) { return std::vector<Cell>{row.errors}; });
 }
 
-Table by_queue(const Timeline& timeline) {
+Table by_queue(const Run& run) {
   struct Row : Occurrences {
     std::string device;
     bool out_of_order = false;
@@ -105,20 +144,23 @@ Table by_queue(const Timeline& timeline) {
     std::int64_t transfers = 0;
   };
   Rows<Row> rows;
-  for (const Process& process : timeline.processes) {
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
     rows.begin_process();
     std::vector<Row*> row_of;
     for (const timeline::Queue& queue : process.queues) {
       const std::string device = device_name(process, queue.device);
       Row& row = rows.find({queue.id}, [&] {
-        return qualified(fmt::format("queue {}", queue.id), {device}, process,
-                         {.process = timeline.processes.size() > 1});
+        RowName name{fmt::format("queue {}", queue.id), {{nullptr, device}}};
+        if (run.processes.size() > 1) name.details.push_back({nullptr, process.label()});
+        return name;
       });
       row.device = device;
       row.out_of_order = queue.out_of_order;
       row_of.push_back(&row);
     }
     for (const Command& command : process.commands) {
+      if (!part.holds(command)) continue;
       Row& row = *row_of[command.queue];
       add(row, process, command);
       row.kernels += command.work == Work::kernel ? 1 : 0;
@@ -130,7 +172,7 @@ Table by_queue(const Timeline& timeline) {
       [](const Row& row) { return std::vector<Cell>{row.device, row.out_of_order, row.kernels, row.transfers}; });
 }
 
-Table by_build(const Timeline& timeline, const Split& split) {
+Table by_build(const Run& run, const Split& split) {
   struct Row : Occurrences {
     std::string options;
     std::int64_t errors = 0;
@@ -138,19 +180,21 @@ Table by_build(const Timeline& timeline, const Split& split) {
     std::set<std::string_view> kernels;
   };
   Rows<Row> rows;
-  for (const Process& process : timeline.processes) {
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
     rows.begin_process();
     const auto row_of = [&](Index index) -> Row& {
       return rows.find({index}, [&] {
         const timeline::Build& build = process.builds[index];
-        std::vector<std::string> step;
-        if (process.functions[build.function] != "clBuildProgram") step.push_back(process.functions[build.function]);
-        return qualified(program_name(build), step, process, split);
+        RowName name{program_name(build)};
+        if (process.functions[build.function] != "clBuildProgram")
+          name.details.push_back({nullptr, process.functions[build.function]});
+        return RowName(std::move(name).split_by(split, process));
       });
     };
     for (Index index = 0; index < process.builds.size(); ++index) {
       const timeline::Build& build = process.builds[index];
-      if (!build.duration) continue;
+      if (!build.duration || !part.holds(build.begin)) continue;
       Row& row = row_of(index);
       row.add(*build.duration);
       row.options = build.options;
@@ -158,7 +202,8 @@ Table by_build(const Timeline& timeline, const Split& split) {
       row.with_callback += build.with_callback ? 1 : 0;
     }
     for (const timeline::Kernel& kernel : process.kernels) {
-      if (kernel.build != kNone && process.builds[kernel.build].duration)
+      if (kernel.build != kNone && process.builds[kernel.build].duration &&
+          part.holds(process.builds[kernel.build].begin))
         row_of(kernel.build).kernels.insert(kernel.name);
     }
   }
@@ -170,25 +215,28 @@ Table by_build(const Timeline& timeline, const Split& split) {
       });
 }
 
-Report by_process(const Timeline& timeline) {
+Report by_process(const Run& run) {
   StatisticsTable table({{"rank", "", Unit::count},
                          {"host"},
                          {"busy_ns", "busy", Unit::nanoseconds},
                          {"span_ns", "span", Unit::nanoseconds}});
   std::vector<double> busy_times;
-  for (const Process& process : timeline.processes) {
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
     Occurrences commands;
     std::vector<std::pair<Nanoseconds, Nanoseconds>> intervals;
     for (const Command& command : process.commands) {
-      if (is_work(command)) add(commands, process, command);
-      if (is_timed_work(command) && !process.is_sampled())
-        intervals.emplace_back(command.start, command.start + command.duration);
+      if (is_work(command) && part.holds(command)) add(commands, process, command);
+      if (is_timed_work(command) && !process.is_sampled()) {
+        const Interval shown = part.window().within({command.start, command.end});
+        intervals.emplace_back(shown.begin, shown.end);
+      }
     }
     const Cell busy = commands.count > 0 && intervals.empty() ? Cell() : Cell(union_length(intervals));
     if (!intervals.empty()) busy_times.push_back(number_in(busy).value_or(0));
     table.add(process.label(), commands,
               {process.rank ? Cell(static_cast<std::int64_t>(*process.rank)) : Cell(), process.host, busy,
-               process.end - process.begin});
+               part.window().length()});
   }
   const double mean = std::reduce(busy_times.begin(), busy_times.end()) / static_cast<double>(busy_times.size());
   Report report{"Processes, device time of their commands",
@@ -202,19 +250,19 @@ Report by_process(const Timeline& timeline) {
 
 }  // namespace
 
-Report report(const Timeline& timeline, Subject subject, const Split& split) {
+Report report(const Run& run, Subject subject, const Split& split) {
   switch (subject) {
-    case Subject::kernel: return {"Kernels, device time", by_kernel(timeline, split)};
-    case Subject::layer: return {"Layers, device time of what they enqueued", by_layer(timeline, split)};
-    case Subject::task: return {"CPU tasks, wall time", by_task(timeline, split)};
-    case Subject::transfer: return {"Transfers, device time", by_transfer(timeline, split)};
-    case Subject::api: return {"API calls, host time", by_api(timeline, split)};
-    case Subject::queue: return {"Queues, device time of their commands", by_queue(timeline)};
-    case Subject::build: return {"Builds, host time", by_build(timeline, split)};
-    case Subject::process: return by_process(timeline);
+    case Subject::kernel: return {"Kernels, device time", by_kernel(run, split)};
+    case Subject::layer: return {"Layers, device time of what they enqueued", by_layer(run, split)};
+    case Subject::task: return {"CPU tasks, wall time", by_task(run, split)};
+    case Subject::transfer: return {"Transfers, device time", by_transfer(run, split)};
+    case Subject::api: return {"API calls, host time", by_api(run, split)};
+    case Subject::queue: return {"Queues, device time of their commands", by_queue(run)};
+    case Subject::build: return {"Builds, host time", by_build(run, split)};
+    case Subject::process: return by_process(run);
     case Subject::memory: break;
   }
-  return memory_report(timeline, split.process);
+  return memory_report(run, split.process);
 }
 
 }  // namespace kernlap::analysis

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "analyse/table/table.hpp"
-#include "analyse/timeline/timeline.hpp"
+#include "analyse/account/run.hpp"
 
 namespace kernlap::analysis {
 
@@ -16,6 +15,6 @@ struct Split {
   bool phase = false;    ///< Commands of the warm-up and of the steady state.
 };
 
-Report report(const timeline::Timeline& timeline, Subject subject, const Split& split = {});
+Report report(const Run& run, Subject subject, const Split& split = {});
 
 }  // namespace kernlap::analysis

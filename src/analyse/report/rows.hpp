@@ -26,20 +26,49 @@ class Rows {
   Row& find(const Key& key, Name name) {
     if (recent_ != nullptr && key == recent_key_) return *recent_;
     Row*& row = by_key_[key];
-    if (row == nullptr) row = &by_name_[name()];
+    if (row == nullptr) {
+      RowName made = name();
+      auto& [kept_name, kept_row] = by_name_[made.text()];
+      kept_name = std::move(made);
+      row = &kept_row;
+    }
     recent_key_ = key;
     return *(recent_ = row);
   }
 
+  const Row& named(const std::string& name) const { return by_name_.at(name).second; }
+
   template <class Further>
   Table table(const std::vector<Column>& columns, Further further, std::optional<Nanoseconds> whole = {}) {
     StatisticsTable result(columns);
-    for (auto& [name, row] : by_name_) result.add(name, row, further(row));
-    return std::move(result).finish(whole);
+    for (auto& [name, entry] : by_name_) result.add(name, entry.second, further(entry.second));
+    Table table = std::move(result).finish(whole);
+    for (const char* key : {"size", "options", "device", "phase", "process"}) add_split_column(table, key);
+    return table;
   }
 
  private:
-  std::map<std::string, Row> by_name_;
+  /// A split's values get a column of their own, after one for the name without them.
+  void add_split_column(Table& table, const char* key) const {
+    const auto value_of = [&](const RowName& name) {
+      const auto found = std::ranges::find_if(name.details, [&](const auto& detail) {
+        return detail.key != nullptr && std::string_view(detail.key) == key;
+      });
+      return found != name.details.end() ? Cell(found->value) : Cell();
+    };
+    if (std::ranges::all_of(by_name_, [&](const auto& entry) { return value_of(entry.second.first) == Cell(); }))
+      return;
+    const bool is_first = table.column("base_name") == table.columns.size();
+    if (is_first) table.columns.push_back({"base_name"});
+    table.columns.push_back({key});
+    for (std::vector<Cell>& row : table.rows) {
+      const RowName& name = by_name_.at(std::get<std::string>(row.front())).first;
+      if (is_first) row.emplace_back(name.base);
+      row.push_back(value_of(name));
+    }
+  }
+
+  std::map<std::string, std::pair<RowName, Row>> by_name_;
   std::map<Key, Row*> by_key_;
   Key recent_key_{};
   Row* recent_ = nullptr;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analyse/account/iterations.hpp"
 #include "analyse/report/rows.hpp"
 #include "trace/facts.hpp"
 
@@ -33,29 +32,30 @@ std::vector<Cell> further_cells(const Layer& layer) {
 
 }  // namespace
 
-Table by_layer(const timeline::Timeline& timeline, const Split& split) {
+Table by_layer(const Run& run, const Split& split) {
   Rows<Layer> rows;
   Occurrences all;
-  for (const Process& process : timeline.processes) {
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
     rows.begin_process();
-    const Iterations iterations = split.phase ? find_iterations(process) : Iterations();
     const auto layer_of = [&](Index label, Nanoseconds time) -> Layer& {
-      const bool is_warm_up = iterations.is_warm_up(time);
-      return rows.find({label, is_warm_up}, [&] {
-        return qualified(label != kNone ? process.path_of(label) : kNoScope,
-                         std::vector<std::string>(is_warm_up ? 1 : 0, "warm-up"), process, split);
+      const Phase phase =
+          split.phase && part.phase_at(time) <= kWarmUp && !part.all_iterations().steady.empty() ? kWarmUp : kSteady;
+      return rows.find({label, phase}, [&] {
+        return RowName{label != kNone ? process.path_of(label) : kNoScope}.split_by(split, process, phase);
       });
     };
     for (const timeline::Span& span : process.spans) {
+      if (!part.holds(std::max(span.begin, span.end - 1))) continue;
       Layer& layer = layer_of(span.label, span.end - 1);
       ++layer.calls;
       layer.host_time = add_saturating(layer.host_time, span.end - span.begin);
     }
     for (Index index = 0; index < process.commands.size(); ++index) {
       const timeline::Command& command = process.commands[index];
-      if (command.work == trace::Work::marker || command.work == trace::Work::barrier) continue;
+      if (command.work == trace::Work::marker || command.work == trace::Work::barrier || !part.holds(command)) continue;
       add(all, process, command);
-      const Nanoseconds time = process.calls[command.call].begin;
+      const Nanoseconds time = part.time_of(command);
       Layer& own = layer_of(command.scope, time);
       add(own.own, process, command);
       if (command.scope == kNone) add(own, process, command);
@@ -81,17 +81,19 @@ Table by_layer(const timeline::Timeline& timeline, const Split& split) {
   return table;
 }
 
-Table by_task(const timeline::Timeline& timeline, const Split& split) {
+Table by_task(const Run& run, const Split& split) {
   struct Row : Occurrences {
     std::int64_t pieces = 0;
     Nanoseconds piece_time = 0;
   };
   Rows<Row> rows;
-  for (const Process& process : timeline.processes) {
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
     rows.begin_process();
     for (const timeline::Task& task : process.tasks) {
+      if (!part.holds(task.begin)) continue;
       Row& row = rows.find({task.scope, task.name}, [&] {
-        return qualified(process.path_of(task.scope, process.labels[task.name].name), {}, process, split);
+        return RowName{process.path_of(task.scope, process.labels[task.name].name)}.split_by(split, process);
       });
       if (task.is_piece) {
         ++row.pieces;

@@ -1,12 +1,14 @@
 // The page, from top to bottom. A section that gives null has nothing to say, and is left out.
 
 const COLOUR_OF_CAUSE = {
+  device: "kernel",
   host: "transfer",
   build: "scope",
   user_event: "task",
   dependency: "critical",
   launch: "muted",
   unknown: "other",
+  unrecorded: "other",
 };
 
 const titled = (title, content) => content && [html("h3", {}, title), content];
@@ -14,7 +16,7 @@ const hasNamedRows = (table) => table.rows.some(([name]) => name !== "(no scope)
 const figuresOf = (report) => Object.fromEntries(report.figures.map(({ column, value }) => [column.key, value]));
 
 function pageHeader(data) {
-  const programs = [...new Set(recordsOf(data.processes).map((process) => process.name))];
+  const programs = [...new Set(recordsOf(data.processes).map((process) => process.title))];
   const subject = data.model ? figuresOf(data.model).model.split("/").at(-1) : programs.slice(0, 3).join(", ");
   document.title = `${subject || data.name} · kernlap`;
   const facts = [
@@ -40,12 +42,12 @@ function comparisonSection({ comparison }) {
   const { kernels, layers, transfers } = comparison;
   const parts = [["Kernels", kernels], ["Layers", layers], ["Transfers", transfers]]
     .filter(([, { table }]) => hasNamedRows(table));
-  if (parts.length === 0) return note("Neither trace has a kernel, layer or transfer to compare.");
   const said = new Set();
   const isBlank = ({ verdict }) => verdict === "added" || verdict === "removed";
   return [
-    hint("Times are typical ones, for one launch or call. A ratio is after over before, with an interval that allows " +
-      "for noise between runs."),
+    hint("A ratio is after over before, with an interval that allows for noise between runs. The total is the steady " +
+      `state's wall time${kernels.per === "run" ? "" : ` for one ${kernels.per}`}. Other times are for one launch or call.`),
+    html("aside", { id: "totals" }, tableView(kernels.totals)),
     parts.map(([title, { table, warnings }]) => titled(title, [
       warnings.filter((warning) => !said.has(warning) && said.add(warning)).map((warning) => note(warning)),
       tableView(table, { isBlank }),
@@ -53,25 +55,22 @@ function comparisonSection({ comparison }) {
   ];
 }
 
-function timeBar({ span, busy, idle }) {
-  const parts = [
-    { label: "busy", time: busy, colour: "kernel" },
-    ...recordsOf(idle).map(({ cause, total_ns }) =>
-      ({ label: `idle: ${wordsOf(cause)}`, time: total_ns, colour: COLOUR_OF_CAUSE[cause] })),
-  ].filter(({ time }) => time > 0);
-  const piece = ({ time, colour }) => html("span", { style: `flex: ${time / span}; background: var(--${colour})` });
+function timeBar({ wall, account }) {
+  const times = new Map();
+  for (const { cause, total_ns } of recordsOf(account)) times.set(cause, (times.get(cause) ?? 0) + total_ns);
+  const piece = ([cause, time]) => html("span", { style: `flex: ${time / wall}; background: var(--${COLOUR_OF_CAUSE[cause]})` });
   return [
-    html("div", { class: "stack" }, parts.map(piece)),
-    legend(parts.map(({ label, time, colour }) => [`${label} ${formatValue(time / span, "fraction")}`, colour])),
+    html("div", { class: "stack" }, [...times].map(piece)),
+    legend([...times].map(([cause, time]) => [`${wordsOf(cause)} ${formatValue(time / wall, "fraction")}`, COLOUR_OF_CAUSE[cause]])),
   ];
 }
 
-function summarySection({ explanation, commands, calls, span, processes }) {
+function summarySection({ explanation, commands, calls, processes }) {
   if (calls === 0) return note("This trace holds no OpenCL calls, so there is nothing to time or explain.");
   const figures = figureList([
-    ["Whole trace", formatTime(span)],
-    ["Before the first enqueue", formatTime(explanation.setup)],
-    ["Device span", formatTime(explanation.span)],
+    [processes.rows.length > 1 ? "Wall time, summed over the processes" : "Wall time", formatTime(explanation.wall)],
+    ...recordsOf(explanation.phases).filter(({ total_ns }) => total_ns > 0)
+      .map(({ phase, total_ns }) => [phase[0].toUpperCase() + phase.slice(1), formatTime(total_ns)]),
     ["Device busy", formatTime(explanation.busy)],
     ["kernlap's own time", formatTime(explanation.overhead)],
   ]);
@@ -87,14 +86,16 @@ function summarySection({ explanation, commands, calls, span, processes }) {
 
 function findingsSection({ explanation }) {
   const findings = recordsOf(explanation.findings);
-  if (findings.length === 0) return explanation.span === null ? null : html("p", {}, "Nothing stands out.");
-  return findings.map(({ title, at_stake_ns: time, share, evidence, advice }) => {
-    const ofSpan = share === null ? "" : ` (${formatValue(share, "fraction")})`;
-    return html("article", { class: "finding" },
-      html("h3", {}, html("span", {}, title), time !== null && html("span", {}, `${formatTime(time)} at stake${ofSpan}`)),
+  if (findings.length === 0)
+    return explanation.span === null ? null : html("p", {}, "No change that kernlap knows of would save 5%.");
+  return findings.map(({ title, phase, saving_ns: saving, assumption, evidence, advice, log }) =>
+    html("article", { class: "finding" },
+      html("h3", {}, html("span", {}, title), html("span", {}, phase === "steady" ? "steady state" : "start-up")),
+      saving !== null && html("p", {}, html("span", { class: "muted" }, "Predicted saving: "),
+        `${formatTime(saving)} (${formatValue(saving / explanation.wall, "fraction")}) ${assumption}.`),
       html("p", {}, evidence),
-      html("p", {}, html("span", { class: "muted" }, "Try: "), advice));
-  });
+      log !== null && html("p", { style: "white-space: pre-wrap; font-family: monospace" }, log.replaceAll("\\n", "\n")),
+      html("p", {}, html("span", { class: "muted" }, "Try: "), advice)));
 }
 
 function timelineSection({ timeline, span, calls }) {
@@ -117,11 +118,10 @@ function timelineSection({ timeline, span, calls }) {
   ];
 }
 
-function causesSection({ explanation: { span, idle, devices, pathTotals } }) {
+function causesSection({ explanation: { span, account, devices, pathTotals } }) {
   if (span === null) return null;
-  const causes = { ...idle, rows: idle.rows.filter((_, i) => recordsOf(idle)[i].total_ns > 0) };
   return [
-    titled("Why the device was idle", tableView(causes)),
+    titled("Where the wall time went", tableView(account)),
     devices.rows.length > 1 && titled("Each device and process", tableView(devices)),
     titled("The critical path", tableView(pathTotals, { keys: ["name", "kind", "count", "total_ns", "share"] })),
   ];
@@ -175,15 +175,15 @@ function runSection({ devices, processes, ranks }) {
 
 function buildPage(data) {
   const sections = [
-    ["warnings", "Warnings", warningsSection(data)],
     ["comparison", "Comparison", comparisonSection(data)],
-    ["summary", "Summary", summarySection(data)],
     ["findings", "Findings", findingsSection(data)],
-    ["timeline", "Timeline", timelineSection(data)],
+    ["summary", "Summary", summarySection(data)],
+    ["warnings", "Warnings", warningsSection(data)],
     ["model", "Model", modelSection(data)],
-    ["causes", "Causes", causesSection(data)],
     ["device", "Device work", reportsSection(data.kernels, data.transfers, data.queues)],
     ["layers", "Layers", layersSection(data)],
+    ["timeline", "Timeline", timelineSection(data)],
+    ["causes", "Causes", causesSection(data)],
     ["host", "Host work", reportsSection(data.api, data.tasks, data.builds, data.memory)],
     ["run", "The run", runSection(data)],
   ].filter(([, , content]) => content);
