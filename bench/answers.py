@@ -3,71 +3,94 @@
 
 import argparse
 import json
+import statistics
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-# For each planted problem: the finding that should come first, and the cause that should get the planted time.
+# The finding that each planted problem should give.
 PROBLEMS = {
-    "none": (None, None),
-    "host": ("host_bound", "host"),
-    "build": ("build_in_loop", "build"),
-    "user_event": ("user_event", "user_event"),
-    "finish": ("finish_after_launch", None),
-    "blocking": ("blocking_transfers", None),
-    "launch": ("launch_bound", None),
-    "upload": ("repeated_transfers", None),
-    "allocation": ("allocation_in_loop", None),
-    "groups": ("few_work_groups", None),
-    "workers": ("unbalanced_workers", "host"),
-    "leak": ("leak", None),
+    "host": "host_bound",
+    "overlapped_host": "host_bound",
+    "kernel": "dominant_kernel",
+    "overlapped_kernel": "dominant_kernel",
+    "build": "build_in_loop",
+    "user_event": "user_event",
+    "finish": "finish_after_launch",
+    "blocking": "blocking_transfers",
+    "launch": "launch_bound",
+    "upload": "repeated_transfers",
+    "allocation": "allocation_in_loop",
+    "groups": "few_work_groups",
+    "workers": "unbalanced_workers",
 }
+REGRESSIONS = ["uniform", "rare", "regrouped", "renamed", "slower_host"]
 
 
 class Bench:
     def __init__(self, options: argparse.Namespace, folder: str) -> None:
         self.options = options
         self.folder = folder
+        self.host_us = 0
+        for _ in range(2):  # The first fills the driver's cache.
+            self.record("healthy", "none")
+        healthy = self.answer("explain", "healthy")
+        self.host_us = healthy["iterations"][0]["period_ns"] // 1000
+        print(f"On {healthy['devices'][0]['name']}, where a healthy iteration takes {self.host_us} us")
 
-    def kernlap(self, *arguments: object) -> Any:
+    def kernlap(self, *arguments: object, check: bool = True) -> subprocess.CompletedProcess[bytes]:
         command = [str(word) for word in (self.options.build.resolve() / "bin/kernlap", *arguments)]
-        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, cwd=self.folder, check=True).stdout)
+        return subprocess.run(command, capture_output=True, cwd=self.folder, check=check)
 
-    def record(self, trace: str, problem: str, factor: float = 1) -> int:
+    def answer(self, *arguments: object) -> Any:
+        return json.loads(self.kernlap(*arguments, "--format", "json").stdout)
+
+    def record(self, trace: str, problem: str, amount: float = 1) -> str:
         program = (self.options.build.resolve() / "bench/planted", self.options.device, problem, self.options.rounds)
-        return int(self.kernlap("run", "--quiet", "--force", "-o", trace, "--", *program, factor))
+        self.kernlap("run", "--quiet", "--force", "-o", trace, "--", *program, amount, self.host_us)
+        return trace
+
+    def steady_findings(self, trace: str) -> list[Any]:
+        return [finding for finding in self.answer("explain", trace)["findings"] if finding["phase"] == "steady"]
+
+    def loop_time(self, trace: str) -> float:
+        phases = {row["phase"]: row["total_ns"] for row in self.answer("report", trace)["phases"]}
+        return float(phases["warm-up"] + phases["steady"])
 
     def explain(self) -> None:
-        for problem, (expected, cause) in PROBLEMS.items():
-            planted = self.record(problem, problem)
-            answer = self.kernlap("explain", problem, "--format", "json")
-            idle = {row["cause"]: row["total_ns"] for row in answer["idle"]}
-            kinds = [f"{row['kind']} {row['share'] or 0:.0%}" for row in answer["findings"]]
-            is_first = expected == (answer["findings"][0]["kind"] if kinds else None)
-            adds_up = answer["busy_ns"] + sum(idle.values()) == answer["span_ns"]
-            share = f"; {cause} got {idle[cause] / planted:.0%} of the planted time" if cause else ""
-            print(f"{problem:11}{'right' if is_first and adds_up else 'WRONG'}: {', '.join(kinds) or 'none'}{share}")
-        print("On", answer["devices"][0]["name"])
+        """Applies each problem's fix, and compares what that saved with what the finding predicted."""
+        for problem in ("none", "leak"):
+            print(f"{problem:18}", [finding["kind"] for finding in self.steady_findings(self.record("t", problem))])
+        print(f"{'':18} first  predicted ms  measured ms  of the loop   error")
+        for problem, kind in PROBLEMS.items():
+            self.record("t", problem, 0)
+            firsts, predicted, before, after = 0, [], [], []
+            for _ in range(self.options.repeats):
+                findings = self.steady_findings(self.record("t", problem))
+                firsts += bool(findings) and findings[0]["kind"] == kind
+                predicted.append(sum(finding["saving_ns"] for finding in findings if finding["kind"] == kind))
+                before.append(self.loop_time("t"))
+                after.append(self.loop_time(self.record("t", problem, 0)))
+            claim, saved = statistics.median(predicted), statistics.median(before) - statistics.median(after)
+            print(
+                f"{problem:18}{firsts:4}/{self.options.repeats}{claim / 1e6:14.1f}{saved / 1e6:13.1f}"
+                f"{saved / statistics.median(before):13.0%}{claim / saved - 1:+8.0%}"
+            )
 
     def diff(self) -> None:
-        flagged = rows = found = 0
+        """Counts the gate's exit statuses, for identical runs and for each shape of regression."""
+        statuses: dict[str, Counter[int]] = {name: Counter() for name in ["identical", *REGRESSIONS]}
         for pair in range(self.options.pairs):
+            shape = REGRESSIONS[pair % len(REGRESSIONS)]
             self.record("before", "none")
-            self.record("same", "none")
-            alike = self.kernlap("diff", "before", "same", "--format", "json")["rows"]
-            rows += len(alike)
-            flagged += sum(row["verdict"] in ("slower", "faster") for row in alike)
-            if pair >= self.options.slower:
-                continue
-            self.record("slower", "none", self.options.factor)
-            changed = self.kernlap("diff", "before", "slower", "--format", "json")["rows"]
-            found += any((row["name"], row["verdict"]) == ("third", "slower") for row in changed)
-        print(f"Identical runs: {flagged} of {rows} rows flagged. A kernel {self.options.factor}x slower: ", end="")
-        print(
-            f"found in {found} of {min(self.options.slower, self.options.pairs)}. Times (ns):",
-            sorted(row["before_ns"] for row in alike),
-        )
+            for name, after in (("identical", ("none", 1)), (shape, (shape, self.options.factor))):
+                self.record("after", *after)
+                statuses[name][self.kernlap("diff", "before", "after", "--fail-above", 10, check=False).returncode] += 1
+        print(f"{'':12}exit 0  exit 1  exit 2   (regressions are {self.options.factor} times slower)")
+        for name, counts in statuses.items():
+            print(f"{name:12}{counts[0]:6}{counts[1]:8}{counts[2]:8}")
 
 
 def main() -> None:
@@ -75,10 +98,10 @@ def main() -> None:
     parser.add_argument("command", choices=["explain", "diff"])
     parser.add_argument("--device", default="")
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
-    parser.add_argument("--rounds", type=int, default=2000, help="the length of the kernels")
-    parser.add_argument("--pairs", type=int, default=20)
-    parser.add_argument("--slower", type=int, default=20, help="how many pairs also get a slower run")
-    parser.add_argument("--factor", type=float, default=2, help="how much slower one kernel is made")
+    parser.add_argument("--rounds", type=int, default=1000, help="the length of the kernels")
+    parser.add_argument("--repeats", type=int, default=3, help="how often explain's fixes are measured")
+    parser.add_argument("--pairs", type=int, default=100, help="how many runs diff gets of each sort")
+    parser.add_argument("--factor", type=float, default=2, help="how much slower a regression is")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         getattr(Bench(options, folder), options.command)()

@@ -5,3 +5,4 @@
     values[get_global_id(0)] = x;                            \
   }
 SPIN(first) SPIN(second) SPIN(third) SPIN(fourth) SPIN(fifth)
+SPIN(renamed)

@@ -1,9 +1,9 @@
 // A healthy loop, or one with a single planted problem, for bench/answers.py.
 //
-//   planted DEVICE PROBLEM ROUNDS [FACTOR]
+//   planted DEVICE PROBLEM ROUNDS AMOUNT HOST_US
 //
-// ROUNDS is the length of its kernels, and FACTOR lengthens the one named "third". It prints the nanoseconds that it
-// planted, by its own clock, or 0 where it cannot know.
+// ROUNDS is the length of its kernels, and HOST_US that of any host work. AMOUNT is 0 to fix a problem and 1 to leave
+// it. For a regression, it is the factor by which the loop gets slower.
 #include <CL/cl.h>
 
 #include <chrono>
@@ -12,9 +12,6 @@
 #include <thread>
 
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 constexpr const char* kSource =
 #include "planted.cl.inc"
@@ -26,49 +23,55 @@ void check(cl_int status) {
 
 class Loop {
  public:
-  Loop(const std::string& device, int rounds, double factor)
-      : device_(kernlap::Device::select(device)), rounds_(rounds), factor_(factor) {
-    cl_uint units = 0;
-    check(clGetDeviceInfo(device_.get(), CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, nullptr));
-    items_ = units * 8 * kGroup;
-    for (const char* name : {"first", "second", "third", "fourth", "fifth"})
+  Loop(const std::string& device, int rounds, double amount, std::chrono::microseconds host_work)
+      : device_(kernlap::Device::select(device)), rounds_(rounds), amount_(amount), host_work_(host_work) {
+    check(clGetDeviceInfo(device_.get(), CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units_, &units_, nullptr));
+    items_ = units_ * 8 * kGroup;
+    for (const char* name : {"first", "second", "third", "fourth", "fifth", "renamed"})
       kernels_.emplace_back(device_.build(kSource), name);
   }
 
-  Clock::duration run(const std::string& problem) {
+  void run(const std::string& problem) {
     using Body = std::pair<int, std::function<void()>>;
+    const bool is_left = amount_ != 0;
+    const int heavy = is_left ? 4 * rounds_ : 2 * rounds_;
     const std::map<std::string, Body> bodies{
-        {"none", {30, [&] { infer(); }}},
-        {"host", {20, [&] { infer(), plant([] { std::this_thread::sleep_for(20ms); }); }}},
-        {"build", {6, [&] { rebuild(), infer(); }}},
+        {"none", {32, [&] { infer(); }}},
+        // Problems.
+        {"host", {20, [&] { infer(), work(amount_); }}},
+        {"overlapped_host", {20, [&] { launch_all(), flush(), work(1.8 * amount_), finish(); }}},
+        {"kernel", {20, [&] { launch(0, heavy), launch(1, rounds_), finish(); }}},
+        {"overlapped_kernel", {20, [&] { launch(0, heavy), launch(1, rounds_), flush(), work(0.7), finish(); }}},
+        {"build", {6, [&] { is_left ? rebuild() : void(), infer(); }}},
         {"user_event", {20, [&] { gate(), infer(); }}},
-        {"finish", {2000, [&] { launch(0, 1), check(clFinish(queue_.get())); }}},
-        {"blocking", {2000, [&] { launch(0, 1), read(); }}},
-        {"launch", {20, [&] { storm(); }}},
-        {"upload",
-         {20, [&] { write(values_.get(), host_.size()), launch(0, rounds_ / 8), check(clFinish(queue_.get())); }}},
-        {"allocation", {200, [&] { allocate(); }}},
-        {"groups", {20, [&] { launch(0, 8 * rounds_, kGroup), check(clFinish(queue_.get())); }}},
+        {"finish", {5000, [&] { launch(0, 1), is_left ? finish() : void(); }}},
+        {"blocking", {5000, [&] { launch(0, 1), read(is_left); }}},
+        {"launch", {20, [&] { storm(is_left ? 500 : 250); }}},
+        {"upload", {20, [&] { is_left ? upload() : void(), launch(0, rounds_ / 8), finish(); }}},
+        {"allocation", {200, [&] { allocate(is_left); }}},
+        {"groups",
+         {20, [&] { launch(0, 8 * rounds_ / (is_left ? 1 : units_), kGroup * (is_left ? 1 : units_)), finish(); }}},
         {"workers", {20, [&] { unbalanced_loop(), infer(); }}},
-        {"leak", {30, [&] { static_cast<void>(device_.allocate(4096).release()), infer(); }}}};
+        {"leak", {30, [&] { static_cast<void>(device_.allocate(4096).release()), infer(); }}},
+        // Regressions of "none", whose five kernels have 5 * ROUNDS in all.
+        {"uniform", {32, [&] { launch_all(amount_), read(); }}},
+        {"rare", {32, [&] { launch_all(1, iteration_ % 8 == 5 ? 8 * extra_rounds() : 0), read(); }}},
+        {"regrouped", {4 * 32, [&] { launch_all(amount_ / 4), read(); }}},
+        {"renamed", {32, [&] { launch(5, static_cast<int>(5 * rounds_ * amount_)), read(); }}},
+        {"slower_host", {32, [&] { infer(), work(amount_ - 1); }}}};
     const auto& [iterations, body] = bodies.at(problem);
-    for (int iteration = 0; iteration < iterations; ++iteration) {
-      if (iteration == 1) planted_ = {};
-      body();
-    }
-    launch(0, 1);
-    check(clFinish(queue_.get()));
-    return planted_;
+    for (; iteration_ < iterations; ++iteration_) body();
+    finish();
   }
 
  private:
   static constexpr std::size_t kGroup = 64;
 
-  void plant(const std::function<void()>& delay) {
-    const auto begin = Clock::now();
-    delay();
-    planted_ += Clock::now() - begin;
-  }
+  /// It sleeps, so that it does not compete with a CPU device.
+  void work(double share) const { std::this_thread::sleep_for(share * host_work_); }
+  void flush() { check(clFlush(queue_.get())); }
+  void finish() { check(clFinish(queue_.get())); }
+  int extra_rounds() const { return static_cast<int>(5 * rounds_ * (amount_ - 1)); }
 
   void launch(std::size_t kernel, int rounds, std::size_t items = 0, cl_event gate = nullptr, cl_mem buffer = nullptr) {
     kernlap::Argument(buffer != nullptr ? buffer : values_.get()).set(kernels_[kernel].get(), 0);
@@ -77,52 +80,50 @@ class Loop {
                                  &kGroup, gate != nullptr ? 1 : 0, gate != nullptr ? &gate : nullptr, nullptr));
   }
 
-  void read() {
-    check(clEnqueueReadBuffer(queue_.get(), values_.get(), CL_TRUE, 0, 4, host_.data(), 0, nullptr, nullptr));
+  void read(bool blocks = true) {
+    check(clEnqueueReadBuffer(queue_.get(), values_.get(), blocks, 0, 4, host_.data(), 0, nullptr, nullptr));
   }
-  void write(cl_mem buffer, std::size_t bytes) {
-    check(clEnqueueWriteBuffer(queue_.get(), buffer, CL_FALSE, 0, bytes, host_.data(), 0, nullptr, nullptr));
-  }
-
-  void infer() {
-    for (std::size_t kernel = 0; kernel < kernels_.size(); ++kernel)
-      launch(kernel,
-             static_cast<int>(rounds_ * (0.5 + 0.25 * static_cast<double>(kernel)) * (kernel == 2 ? factor_ : 1)));
-    read();
+  void upload() {
+    check(clEnqueueWriteBuffer(queue_.get(), values_.get(), CL_FALSE, 0, host_.size(), host_.data(), 0, nullptr,
+                               nullptr));
   }
 
-  void storm() {
-    for (int count = 0; count < 500; ++count) launch(0, 1, items_ / 8);
-    check(clFinish(queue_.get()));
+  void launch_all(double factor = 1, int extra_for_third = 0) {
+    for (std::size_t kernel = 0; kernel < 5; ++kernel)
+      launch(kernel, static_cast<int>(rounds_ * (0.5 + 0.25 * static_cast<double>(kernel)) * factor) +
+                         (kernel == 2 ? extra_for_third : 0));
+  }
+  void infer() { launch_all(), read(); }
+
+  void storm(int launches) {
+    for (int count = 0; count < launches; ++count) launch(0, 1, items_ / 8);
+    finish();
   }
 
   void rebuild() {
-    const std::string source = kSource;
-    const char* text = source.c_str();
+    const char* text = kSource;
     const auto program =
         kernlap::Program::adopt(clCreateProgramWithSource(device_.context(), 1, &text, nullptr, nullptr));
-    plant([&] { check(clBuildProgram(program.get(), 0, nullptr, "", nullptr, nullptr)); });
+    check(clBuildProgram(program.get(), 0, nullptr, "", nullptr, nullptr));
   }
 
   void gate() {
     const auto event = kernlap::Handle<cl_event>::adopt(clCreateUserEvent(device_.context(), nullptr));
     launch(0, 1, 0, event.get());
-    check(clFlush(queue_.get()));
-    plant([] { std::this_thread::sleep_for(20ms); });
+    flush();
+    work(amount_);
     check(clSetUserEventStatus(event.get(), CL_COMPLETE));
   }
 
-  void allocate() {
-    const kernlap::Buffer buffer = device_.allocate(host_.size() / 8, host_.data());
+  void allocate(bool anew) {
+    const kernlap::Buffer buffer = anew ? device_.allocate(host_.size() / 8, host_.data()) : values_;
     launch(0, rounds_ / 64, 0, nullptr, buffer.get());
-    check(clFinish(queue_.get()));
+    finish();
   }
 
   void unbalanced_loop() {
-    plant([&] {
-      scheduler_->parallel_for(
-          "decode", 2, [](std::size_t piece, std::size_t) { std::this_thread::sleep_for(piece == 0 ? 20ms : 2ms); });
-    });
+    scheduler_->parallel_for(
+        "decode", 2, [&](std::size_t piece, std::size_t) { work(piece == 0 ? 2 + 1.8 * amount_ : 2 - 1.8 * amount_); });
   }
 
   const kernlap::Device device_;
@@ -131,18 +132,19 @@ class Loop {
   const kernlap::Buffer values_ = device_.allocate(host_.size());
   const std::unique_ptr<kernlap::Scheduler> scheduler_ = kernlap::make_tbb_scheduler(2);
   std::vector<kernlap::Kernel> kernels_;
+  int units_ = 0;
   std::size_t items_ = 0;
+  int iteration_ = 0;
   const int rounds_;
-  const double factor_;
-  Clock::duration planted_{};
+  const double amount_;
+  const std::chrono::microseconds host_work_;
 };
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc < 4) throw std::runtime_error("usage: planted DEVICE PROBLEM ROUNDS [FACTOR]");
-  Loop loop(argv[1], std::stoi(argv[3]), argc > 4 ? std::stod(argv[4]) : 1);
-  std::cout << std::chrono::nanoseconds(loop.run(argv[2])).count() << '\n';
+  if (argc != 6) throw std::runtime_error("usage: planted DEVICE PROBLEM ROUNDS AMOUNT HOST_US");
+  Loop(argv[1], std::stoi(argv[3]), std::stod(argv[4]), std::chrono::microseconds(std::stol(argv[5]))).run(argv[2]);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
