@@ -73,14 +73,17 @@ struct Sequence {
   std::vector<Index> commands;  ///< None for a wait.
 };
 
-/// A kernel that is made anew for each iteration is still the same kind of command, and so is one in a scope with a
-/// counter in its name.
-Sequence sequence_of(const Process& process, std::span<const Index> order, bool by_size) {
+/// What tells one kind of command from another, beside its name.
+enum class Detail : std::uint8_t { none, size, size_and_scope };
+
+/// A kernel that is made anew for each iteration is still the same kind of command.
+Sequence sequence_of(const Process& process, std::span<const Index> order, Detail detail) {
   std::map<std::tuple<std::string_view, std::vector<std::uint64_t>>, Token> kinds;
   const auto kind_of = [&](std::string_view name, std::vector<std::uint64_t> size) {
-    if (!by_size) size.clear();
+    if (detail == Detail::none) size.clear();
     return kinds.try_emplace({name, std::move(size)}, kinds.size() + 1).first->second;
   };
+  std::map<std::pair<Token, Index>, Token> kinds_in_scopes;
   std::vector<Token> kind_of_launch;
   for (const timeline::Launch& launch : process.launches)
     kind_of_launch.push_back(kind_of(
@@ -97,8 +100,11 @@ Sequence sequence_of(const Process& process, std::span<const Index> order, bool 
   for (const Index index : order) {
     const Command& command = process.commands[index];
     for (; wait != waits.end() && process.calls[wait->call].begin < enqueued_at(process, index); ++wait) add_wait();
-    sequence.tokens.push_back(command.launch != kNone ? kind_of_launch[command.launch]
-                                                      : kind_of(process.name_of(command), {command.bytes}));
+    Token kind =
+        command.launch != kNone ? kind_of_launch[command.launch] : kind_of(process.name_of(command), {command.bytes});
+    if (detail == Detail::size_and_scope)
+      kind = kinds_in_scopes.try_emplace({kind, command.scope}, kinds_in_scopes.size() + 1).first->second;
+    sequence.tokens.push_back(kind);
     sequence.commands.push_back(index);
     if (command.blocking) add_wait();
   }
@@ -114,8 +120,8 @@ std::span<const Pass> regular_part(std::span<const Pass> passes) {
   return passes;
 }
 
-Iterations from_commands(const Process& process, std::span<const Index> order, bool by_size) {
-  const auto [tokens, commands] = sequence_of(process, order, by_size);
+Iterations from_commands(const Process& process, std::span<const Index> order, Detail detail) {
+  const auto [tokens, commands] = sequence_of(process, order, detail);
   const std::vector<Pass> passes = find_passes(tokens);
   Iterations result;
   std::vector<std::size_t> counts;
@@ -163,8 +169,13 @@ Nanoseconds end_of(const Process& process, const Command& command) {
 
 Iterations find_iterations(const Process& process, std::span<const Index> order) {
   if (order.empty()) return {};
-  Iterations result = from_commands(process, order, true);
-  if (result.steady.empty()) result = from_commands(process, order, false);  // The sizes may follow the data.
+  // Layers tell a network's like blocks apart. But a scope may have a counter in its name, and sizes may follow the
+  // data.
+  Iterations result;
+  if (!process.labels.empty()) result = from_commands(process, order, Detail::size_and_scope);
+  for (const Detail detail : {Detail::size, Detail::none}) {
+    if (result.steady.empty()) result = from_commands(process, order, detail);
+  }
   // A layer that is entered several times in each inference is not the unit.
   if (const Index scope = repeating_scope(process, order.size()); scope != kNone) {
     Iterations scoped = from_scope(process, order, scope);

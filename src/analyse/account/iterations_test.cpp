@@ -92,5 +92,13 @@ TEST(Iterations, QueuedOnesHaveAShortPeriodAndALongLatency) {
   EXPECT_GT(table.rows.at(0)[table.column("median_ns")], Cell(200 * kMs));
 }
 
+TEST(Iterations, LikeBlocksAreToldApartByTheirLayersWithoutAWait) {
+  const timeline::Timeline timeline = scripted(20, [](ScriptedRun& run, int) {
+    for (int block = 0; block < 6; ++block)
+      run.in_scope("block" + std::to_string(block), [&] { run.launch("gemm", kMs); });
+  });
+  EXPECT_EQ(analysis::Run(timeline).processes.front().iterations().size(), 20);
+}
+
 }  // namespace
 }  // namespace kernlap::analysis

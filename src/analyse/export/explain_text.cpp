@@ -65,23 +65,26 @@ void print_finding(Terminal& out, const Table& findings, std::size_t index, int 
   out.paragraph(text("advice"), "  Try: ");
 }
 
-/// Start-up and the steady state have a section each. That with the first finding comes first.
+/// Where something repeats, start-up and the steady state have a section each. That with the first finding comes first.
 void print_findings(Terminal& out, const analysis::Explanation& explanation) {
   const Table& findings = explanation.findings;
+  const bool has_sections = !explanation.iterations.rows.empty();
   const Whole run{explanation.wall, " of the run"};
   const Whole steady_state{std::get<std::int64_t>(explanation.phases.rows[analysis::kSteady][1]),
                            " of the steady state"};
-  int number = 0;
   const auto is_steady = [&](std::size_t index) {
-    return findings.rows[index][findings.column("phase")] == Cell("steady");
+    return has_sections && findings.rows[index][findings.column("phase")] == Cell("steady");
   };
+  int number = 0;
   for (const bool steady : {is_steady(0), !is_steady(0)}) {
     bool is_first = true;
     for (std::size_t index = 0; index < findings.rows.size(); ++index) {
       if (is_steady(index) != steady) continue;
       out.paragraph("");
-      if (std::exchange(is_first, false)) out.paragraph(steady ? "In the steady state" : "At start-up");
-      print_finding(out, findings, index, ++number, steady ? steady_state : run);
+      if (has_sections && std::exchange(is_first, false)) out.paragraph(steady ? "In the steady state" : "At start-up");
+      // Compiling may be spread over several phases.
+      const bool fits = findings.rows[index][findings.column("saving_ns")] <= Cell(steady_state.time);
+      print_finding(out, findings, index, ++number, steady && fits ? steady_state : run);
     }
   }
 }
