@@ -55,9 +55,13 @@ class Bench:
     def steady_findings(self, trace: str) -> list[Any]:
         return [finding for finding in self.answer("explain", trace)["findings"] if finding["phase"] == "steady"]
 
-    def loop_time(self, trace: str) -> float:
-        phases = {row["phase"]: row["total_ns"] for row in self.answer("report", trace)["phases"]}
-        return float(phases["warm-up"] + phases["steady"])
+    def phase_time(self, trace: str, *names: str) -> float:
+        return float(sum(row["total_ns"] for row in self.answer("report", trace)["phases"] if row["phase"] in names))
+
+    def steady_share(self, trace: str) -> float:
+        """Of the launches. A finding about the steady state says nothing of the others."""
+        rows = self.answer("report", trace, "--split", "phase")["rows"]
+        return float(sum(row["count"] for row in rows if row["phase"] == "steady") / sum(row["count"] for row in rows))
 
     def explain(self) -> None:
         """Applies each problem's fix, and compares what that saved with what the finding predicted."""
@@ -71,9 +75,11 @@ class Bench:
                 findings = self.steady_findings(self.record("t", problem))
                 firsts += bool(findings) and findings[0]["kind"] == kind
                 predicted.append(sum(finding["saving_ns"] for finding in findings if finding["kind"] == kind))
-                before.append(self.loop_time("t"))
-                after.append(self.loop_time(self.record("t", problem, 0)))
-            claim, saved = statistics.median(predicted), statistics.median(before) - statistics.median(after)
+                before.append(self.phase_time("t", "steady"))
+                share = self.steady_share("t")
+                after.append(share * self.phase_time(self.record("t", problem, 0), "warm-up", "steady"))
+            claim = statistics.median(predicted)
+            saved = statistics.median(slow - fixed for slow, fixed in zip(before, after, strict=True))
             print(
                 f"{problem:18}{firsts:4}/{self.options.repeats}{claim / 1e6:14.1f}{saved / 1e6:13.1f}"
                 f"{saved / statistics.median(before):13.0%}{claim / saved - 1:+8.0%}"

@@ -29,6 +29,10 @@ class Loop {
     items_ = units_ * 8 * kGroup;
     for (const char* name : {"first", "second", "third", "fourth", "fifth", "renamed"})
       kernels_.emplace_back(device_.build(kSource), name);
+    cl_int status = CL_SUCCESS;
+    pinned_ =
+        clEnqueueMapBuffer(queue_.get(), result_.get(), CL_TRUE, CL_MAP_WRITE, 0, 4, 0, nullptr, nullptr, &status);
+    check(status);
   }
 
   void run(const std::string& problem) {
@@ -42,7 +46,7 @@ class Loop {
         {"overlapped_host", {20, [&] { launch_all(), flush(), work(1.8 * amount_), finish(); }}},
         {"kernel", {20, [&] { launch(0, heavy), launch(1, rounds_), finish(); }}},
         {"overlapped_kernel", {20, [&] { launch(0, heavy), launch(1, rounds_), flush(), work(0.7), finish(); }}},
-        {"build", {6, [&] { is_left ? rebuild() : void(), infer(); }}},
+        {"build", {20, [&] { is_left ? rebuild() : void(), infer(); }}},
         {"user_event", {20, [&] { gate(), infer(); }}},
         {"finish", {5000, [&] { launch(0, 1), is_left ? finish() : void(); }}},
         {"blocking", {5000, [&] { launch(0, 1), read(is_left); }}},
@@ -50,7 +54,7 @@ class Loop {
         {"upload", {20, [&] { is_left ? upload() : void(), launch(0, rounds_ / 8), finish(); }}},
         {"allocation", {200, [&] { allocate(is_left); }}},
         {"groups",
-         {20, [&] { launch(0, 8 * rounds_ / (is_left ? 1 : units_), kGroup * (is_left ? 1 : units_)), finish(); }}},
+         {20, [&] { is_left ? launch(0, 64 * rounds_, kGroup) : launch(0, 8 * rounds_ / units_), finish(); }}},
         {"workers", {20, [&] { unbalanced_loop(), infer(); }}},
         {"leak", {30, [&] { static_cast<void>(device_.allocate(4096).release()), infer(); }}},
         // Regressions of "none", whose five kernels have 5 * ROUNDS in all.
@@ -81,7 +85,7 @@ class Loop {
   }
 
   void read(bool blocks = true) {
-    check(clEnqueueReadBuffer(queue_.get(), values_.get(), blocks, 0, 4, host_.data(), 0, nullptr, nullptr));
+    check(clEnqueueReadBuffer(queue_.get(), values_.get(), blocks, 0, 4, pinned_, 0, nullptr, nullptr));
   }
   void upload() {
     check(clEnqueueWriteBuffer(queue_.get(), values_.get(), CL_FALSE, 0, host_.size(), host_.data(), 0, nullptr,
@@ -130,6 +134,9 @@ class Loop {
   const kernlap::Queue queue_{device_};
   std::vector<char> host_ = std::vector<char>(32 << 20);
   const kernlap::Buffer values_ = device_.allocate(host_.size());
+  const kernlap::Buffer result_ =
+      kernlap::Buffer::adopt(clCreateBuffer(device_.context(), CL_MEM_ALLOC_HOST_PTR, 4, nullptr, nullptr));
+  void* pinned_ = nullptr;
   const std::unique_ptr<kernlap::Scheduler> scheduler_ = kernlap::make_tbb_scheduler(2);
   std::vector<kernlap::Kernel> kernels_;
   int units_ = 0;

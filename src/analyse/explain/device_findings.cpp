@@ -38,10 +38,23 @@ Change shortened_by(const Cuts& cuts) {
   return {.duration = [&cuts](Index command) { return cuts.contains(command) ? cuts.at(command) : 0; }};
 }
 
+/// For each kernel and size: whether it mostly takes longer than launching does. A short one may be preempted at times.
+std::vector<bool> long_launches(const Account& account) {
+  constexpr Nanoseconds kLongerThanALaunch = 50'000;
+  std::vector<std::int64_t> long_less_short(account.process.launches.size());
+  for (const Index index : account.by_start) {
+    const Command& command = account.process.commands[index];
+    if (command.launch != kNone) long_less_short[command.launch] += command.duration >= kLongerThanALaunch ? 1 : -1;
+  }
+  std::vector<bool> is_long;
+  for (const std::int64_t excess : long_less_short) is_long.push_back(excess > 0);
+  return is_long;
+}
+
 /// Kernels that leave at least half of the compute units without a work-group, with nothing else running.
 Cuts unused_units(const Account& account, Evidence& evidence, std::set<std::string_view>& names) {
-  constexpr Nanoseconds kLongerThanALaunch = 50'000;
   const Process& process = account.process;
+  const std::vector<bool> is_long = long_launches(account);
   Cuts cuts;
   Nanoseconds busy_until = std::numeric_limits<Nanoseconds>::min();
   for (auto index = account.by_start.begin(); index != account.by_start.end(); ++index) {
@@ -49,8 +62,7 @@ Cuts unused_units(const Account& account, Evidence& evidence, std::set<std::stri
     const bool is_alone = command.start >= busy_until &&
                           (index + 1 == account.by_start.end() || process.commands[index[1]].start >= command.end);
     busy_until = std::max(busy_until, command.end);
-    if (!is_alone || command.launch == kNone || command.duration < kLongerThanALaunch || !is_steady(account, command))
-      continue;
+    if (!is_alone || command.launch == kNone || !is_long[command.launch] || !is_steady(account, command)) continue;
     const auto units = static_cast<double>(process.device_of(command).compute_units);
     const double groups = work_groups(process.launches[command.launch]);
     if (2 * groups > units || groups < 1) continue;

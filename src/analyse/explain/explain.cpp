@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <future>
+
 #include "analyse/explain/findings.hpp"
 #include "base/text.hpp"
 #include "kernlap/error.hpp"
@@ -110,6 +112,7 @@ class Explainer {
   }
 
   Explanation run(std::span<const WhatIf> what_ifs) && {
+    std::future<void> path = std::async([this] { add_path(); });
     result_.wall = run_.wall();
     result_.account = account_table(account_, result_.wall);
     result_.phases = run_.phase_table();
@@ -122,7 +125,7 @@ class Explainer {
         *result_.predicted -= std::clamp<Nanoseconds>(replay.saving(change_for(run_, account, what_ifs)), -kMostTime,
                                                       account.run.window().length());
     }
-    add_path();
+    path.get();
     add_warnings();
     return std::move(result_);
   }
@@ -161,13 +164,17 @@ class Explainer {
     find_failed_builds(findings);
     find_slow_builds(findings);
     if (result_.span) {
+      Findings of_host(run_, processes_);
+      std::future<void> host = std::async([&] {
+        for (const Phase phase : {kWarmUp, kSteady}) find_idle_time(of_host, phase);
+      });
       find_slow_kernels(findings);
       find_repeated_transfers(findings);
       find_allocations(findings);
-      find_idle_time(findings, kWarmUp);
-      find_idle_time(findings, kSteady);
       find_rank_imbalance(findings);
       find_drift(findings);
+      host.get();
+      for (Finding& finding : std::move(of_host).ranked()) findings.state(std::move(finding));
     }
     find_leaks(findings);
     return std::move(findings).ranked();

@@ -53,6 +53,18 @@ TEST(Findings, AllocationsThatAreSlowestAtFirstAreStillTheCause) {
   EXPECT_THAT(kinds(explanation), ElementsAre("allocation_in_loop"));
 }
 
+TEST(Findings, AllocatingAtABuffersFirstUseIsCountedToo) {
+  const Explanation explanation = checked(scripted(11, [](ScriptedRun& run, int) {
+    run.allocate(kMs).released = run.now;
+    timeline::Command& command = run.process.commands[run.launch("work", 2 * kMs + 10 * kUs)];
+    command.start += 2 * kMs;
+    command.duration -= 2 * kMs;
+    run.now = run.process.calls.back().end += 2 * kMs;
+    run.finish();
+  }));
+  EXPECT_NEAR(number_in(of_finding(explanation, "allocation_in_loop", "saving_ns")).value(), 30e6, 3e5);
+}
+
 TEST(Findings, WhatIsMadeInOneBurstIsNoLeak) {
   const Timeline timeline = scripted(40, [&](ScriptedRun& run, int iteration) {
     for (int made = 0; iteration == 25 && made < 8; ++made) run.call("clCreateKernel", kUs);
@@ -107,6 +119,10 @@ TEST(Findings, OneWorkGroupLeavesTheDeviceEmptyUnlessOtherWorkFillsIt) {
   const Explanation alone = with_queues(1);
   EXPECT_THAT(evidence(alone), HasSubstr("serial with 1 work-group for 8 compute units (56.0ms)"));
   EXPECT_THAT(kinds(with_queues(2)), IsEmpty());
+  const Timeline preempted = scripted(100, [](ScriptedRun& run, int iteration) {
+    run.launch("short", iteration % 10 == 5 ? 5 * kMs : 20 * kUs, {.local_size = 64});
+  });
+  EXPECT_THAT(kinds(checked(preempted)), Not(Contains("few_work_groups")));
 }
 
 TEST(Findings, UnbalancedWorkersAreNotJustHostWork) {

@@ -63,7 +63,8 @@ class IdleFinder {
     wait(WaitHabit::frequent, "frequent_waits", "The host waits for the device too often",
          "Enqueue the next batch before waiting for the last one's event.");
     wait(WaitHabit::blocking_transfer, "blocking_transfers", "Blocking transfers drain the queue",
-         "Make them non-blocking, and wait only where the data is needed, or join small ones into one.");
+         "Join small ones into one. Or make them non-blocking, and wait only where the data is needed: some drivers "
+         "need pinned host memory for that, from a mapped CL_MEM_ALLOC_HOST_PTR buffer.");
   }
 
   void launches() {
@@ -215,7 +216,14 @@ void find_allocations(Findings& findings) {
        .at_stake = evidence.time,
        .assumption = "if the buffers were reused"},
       [&](std::size_t index) {
-        return Change{.call = [&own = costs[index]](Index call) { return own.contains(call) ? own.at(call) : 0; }};
+        const auto cost = [&own = costs[index]](Index call) { return own.contains(call) ? own.at(call) : 0; };
+        // What an enqueue spent on allocating held its own kernel up too.
+        return Change{
+            .launch =
+                [cost, &process = findings.processes[index].account.process](Index command, const Interval& delay) {
+                  return std::min(cost(process.commands[command].call), delay.length());
+                },
+            .call = cost};
       });
 }
 
