@@ -66,6 +66,7 @@ Compiling::Compiling(const Process& process, const Dependencies& dependencies, s
   std::ranges::sort(calls);
 
   std::vector<Interval> stretches;
+  stretches.reserve(calls.size());
   for (const Index call : calls) stretches.push_back({process.calls[call].begin, process.calls[call].end});
   held = held_launches(process, by_start, stretches);
   for (const timeline::Build& build : process.builds)  // These are recorded in a pause too.

@@ -85,6 +85,7 @@ Sequence sequence_of(const Process& process, std::span<const Index> order, Detai
   };
   std::map<std::pair<Token, Index>, Token> kinds_in_scopes;
   std::vector<Token> kind_of_launch;
+  kind_of_launch.reserve(process.launches.size());
   for (const timeline::Launch& launch : process.launches)
     kind_of_launch.push_back(kind_of(
         launch.kernel != kNone ? std::string_view(process.kernels[launch.kernel].name) : "", launch.global_size));

@@ -86,6 +86,7 @@ class LoopFinder {
   std::optional<Trial> best_of(std::span<const Anchor> anchors, bool needs_wait) const {
     // A token cannot be in nearly every unit if there are many more units than it has occurrences.
     std::vector<std::size_t> counts;
+    counts.reserve(kinds_.size());
     for (const Token kind : kinds_) counts.push_back(counts_[kind]);
     std::size_t most = at_rank(counts, static_cast<std::size_t>(static_cast<double>(counts.size()) * (1 - kMostKinds)));
     if (needs_wait) most = std::min(most, counts_[kWaitToken]);

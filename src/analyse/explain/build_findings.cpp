@@ -21,6 +21,7 @@ class BuildHabits {
   BuildHabits(const Account& account, Evidence& repeats) : run_(account.run) {
     const Process& process = account.process;
     std::vector<const Build*> builds;
+    builds.reserve(process.builds.size());
     for (const Build& build : process.builds) builds.push_back(&build);
     std::ranges::sort(builds, {}, &Build::begin);
     std::set<std::tuple<std::uint64_t, Index, std::string_view>> seen;

@@ -47,6 +47,7 @@ std::vector<bool> long_launches(const Account& account) {
     if (command.launch != kNone) long_less_short[command.launch] += command.duration >= kLongerThanALaunch ? 1 : -1;
   }
   std::vector<bool> is_long;
+  is_long.reserve(long_less_short.size());
   for (const std::int64_t excess : long_less_short) is_long.push_back(excess > 0);
   return is_long;
 }
@@ -79,6 +80,7 @@ void find_few_groups(Findings& findings) {
   Evidence evidence;
   std::set<std::string_view> names;
   std::vector<Cuts> cuts;
+  cuts.reserve(findings.processes.size());
   for (const Replayable& process : findings.processes) cuts.push_back(unused_units(process.account, evidence, names));
   findings.propose(
       {.kind = "few_work_groups",
@@ -168,6 +170,7 @@ void find_slow_kernels(Findings& findings) {
 void find_repeated_transfers(Findings& findings) {
   Evidence evidence;
   std::vector<Cuts> cuts;
+  cuts.reserve(findings.processes.size());
   for (const Replayable& process : findings.processes) cuts.push_back(repeated_transfers(process.account, evidence));
   findings.propose({.kind = "repeated_transfers",
                     .title = "Transfers between the same places take long",

@@ -135,13 +135,17 @@ class IdleFinder {
   void wait(WaitHabit habit, const char* kind, const char* title, const char* advice) {
     const Evidence& evidence = evidence_.waits[static_cast<std::size_t>(habit)];
     if (evidence.count < 3) return;  // That is no habit.
-    propose(evidence, kind, title, idle_before(evidence, "while the host woke from a wait and launched again"), advice,
-            "if the host did not wait there", [&](std::size_t index) {
-              const HostWait* first = findings_.processes[index].account.dependencies.waits().data();
-              return Change{.skips_wait = [&, index, first](const HostWait& one) {
-                return places_[index].habits[&one - first] == habit;
-              }};
-            });
+    std::string text = idle_before(evidence, "while the host woke from a wait and launched again");
+    // Measured on NVIDIA: without such waits, launches queue up and each costs more.
+    constexpr Nanoseconds kShortWait = 100'000;
+    if (evidence.time / evidence.count < kShortWait)
+      text += " The saving may be much less than predicted, because waits this short are mostly the driver's cost.";
+    propose(evidence, kind, title, std::move(text), advice, "if the host did not wait there", [&](std::size_t index) {
+      const HostWait* first = findings_.processes[index].account.dependencies.waits().data();
+      return Change{.skips_wait = [&, index, first](const HostWait& one) {
+        return places_[index].habits[&one - first] == habit;
+      }};
+    });
   }
 
   Findings& findings_;
@@ -156,6 +160,7 @@ std::map<Index, Nanoseconds> allocation_costs(const Account& account) {
   constexpr Nanoseconds kUsualEnqueue = 20'000;
   const timeline::Process& process = account.process;
   std::vector<bool> is_allocating;
+  is_allocating.reserve(process.functions.size());
   for (const std::string& function : process.functions) is_allocating.push_back(allocates(function));
   std::map<Index, Nanoseconds> costs;
   std::vector<bool> has_new_buffer(process.threads.size());

@@ -224,6 +224,7 @@ class Replay::Pass {
 Replay::Replay(const Account& account)
     : account_(account), process_(account.process), is_serial_(process_.devices.size(), true) {
   std::vector<Interval> not_own;
+  not_own.reserve(process_.pauses.size() + process_.collections.size());
   for (const timeline::Pause& pause : process_.pauses) not_own.push_back({pause.begin, pause.end});
   for (const timeline::Collection& collection : process_.collections)
     not_own.push_back({collection.begin, collection.end});

@@ -12,7 +12,8 @@ Timeline random_run(unsigned seed, bool is_messy, const WhatIf& scale = {}) {
   std::mt19937 random(seed);
   const auto below = [&](unsigned limit) { return static_cast<timeline::Index>(random() % limit); };
   const auto time = [&](const std::string& name) {
-    return static_cast<Nanoseconds>((1 + below(40)) * 100 * kUs * (name == scale.name ? scale.factor : 1));
+    return static_cast<Nanoseconds>(static_cast<double>((1 + below(40)) * 100 * kUs) *
+                                    (name == scale.name ? scale.factor : 1));
   };
   const bool repeats = seed % 2 == 0;
   return scripted(12, [&](ScriptedRun& run, int iteration) {
