@@ -6,4 +6,4 @@ target_link_libraries(kernlap_export PUBLIC kernlap_answers PRIVATE nlohmann_jso
 kernlap_embed(kernlap_export schema.sql)
 add_subdirectory(page)
 
-kernlap_test(export_test SOURCES terminal_test.cpp LIBRARIES kernlap_export)
+kernlap_test(export_test SOURCES page_timeline_test.cpp terminal_test.cpp LIBRARIES kernlap_export nlohmann_json::nlohmann_json)

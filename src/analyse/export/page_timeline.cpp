@@ -52,7 +52,7 @@ Window window_that_fits(const timeline::Timeline& timeline, Window window, Stead
   return window;
 }
 
-/// A slice's name and beginning, which tell it from the others of its process.
+/// A slice's name and beginning, which tell it from the others of its process. A call that compiled has no name here.
 using SliceKey = std::pair<std::string_view, Nanoseconds>;
 
 std::optional<SliceKey> slice_of(const timeline::Process& process, const analysis::PathStep& step) {
@@ -61,8 +61,7 @@ std::optional<SliceKey> slice_of(const timeline::Process& process, const analysi
       return SliceKey(process.name_of(process.commands[step.index]), process.commands[step.index].start);
     case analysis::PathStep::Kind::task:
       return SliceKey(process.labels[process.tasks[step.index].name].name, process.tasks[step.index].begin);
-    case analysis::PathStep::Kind::build:
-      return SliceKey(process.functions[process.builds[step.index].function], process.builds[step.index].begin);
+    case analysis::PathStep::Kind::build: return SliceKey({}, step.start);
     default: return {};
   }
 }
@@ -79,7 +78,8 @@ class PageTracks : public TrackSink {
   void track(const Track& track) override { tracks_.push_back({processes_ - 1, track}); }
 
   void slice(const Slice& slice) override {
-    const bool critical = processes_ - 1 == path_process_ && critical_.contains({slice.name, slice.begin});
+    const bool critical =
+        processes_ - 1 == path_process_ && critical_.contains({slice.category == "api" ? "" : slice.name, slice.begin});
     const std::string arguments = array(slice.arguments, [&](const auto& argument) {
       const std::size_t key = intern(argument.first);
       const auto* text = std::get_if<std::string>(&argument.second);
