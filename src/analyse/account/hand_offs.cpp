@@ -83,7 +83,7 @@ std::vector<HostWait> find_hand_offs(const Process& process) {
       wait.blocker = {other.begin};
       wait.for_thread = other.thread;
     }
-    const bool is_prompt = silence.end - wait.blocker.until <= std::max(kShortestSilence / 2, silence.length() / 8);
+    const bool is_prompt = silence.end - std::max(kShortestSilence / 2, silence.length() / 8) <= wait.blocker.until;
     const bool is_wait = wait.blocker.until > wait.begin && (silence.is_first || is_prompt);
     if (is_wait) waits.push_back(wait);
     if (!silence.is_first) waiting_less_working[silence.thread] += is_wait ? silence.length() : -silence.length();
