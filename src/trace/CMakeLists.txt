@@ -1,5 +1,5 @@
 # The writing half goes into traced processes, so it links nothing.
-add_library(kernlap_trace_writer STATIC call_folder.cpp checksum.cpp destination.cpp launcher.cpp writer.cpp)
+add_library(kernlap_trace_writer STATIC call_folder.cpp checksum.cpp destination.cpp elf_image.cpp launcher.cpp writer.cpp)
 target_include_directories(kernlap_trace_writer SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 add_library(kernlap_trace STATIC damage.cpp folder.cpp reader.cpp)

@@ -29,6 +29,8 @@ inline constexpr const char* kSinceVariable = "KERNLAP_SINCE";
 inline constexpr const char* kDurationVariable = "KERNLAP_DURATION";
 /// 1 if recording waits for the program to start it.
 inline constexpr const char* kPausedVariable = "KERNLAP_PAUSED";
+/// Asks for call stacks. It is the path of the file in which threads that run Python list themselves, to be sampled.
+inline constexpr const char* kStacksVariable = "KERNLAP_STACKS";
 /// The most bytes for all of this run's files together, and the path of 8 bytes in which its processes count them.
 inline constexpr const char* kMaxSizeVariable = "KERNLAP_MAX_SIZE";
 inline constexpr const char* kSizeCounterVariable = "KERNLAP_SIZE_COUNTER";

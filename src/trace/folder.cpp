@@ -22,12 +22,12 @@ namespace fs = std::filesystem;
 constexpr std::string_view kManifestTitle = "kernlap trace\n";
 constexpr std::string_view kWarningLine = "warning ";
 
-std::vector<fs::path> files_in(const fs::path& folder) {
+std::vector<fs::path> files_in(const fs::path& folder, std::string_view extension = kFileExtension) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     // macOS leaves a hidden "._" twin of each file in archives and on shared drives.
     const bool hidden = entry.path().filename().string().starts_with('.');
-    if (entry.path().extension() == kFileExtension && !hidden && entry.is_regular_file()) files.push_back(entry.path());
+    if (entry.path().extension() == extension && !hidden && entry.is_regular_file()) files.push_back(entry.path());
   }
   std::ranges::sort(files);
   return files;
@@ -118,7 +118,8 @@ std::optional<Claim> Claim::try_take(const fs::path& folder, const std::optional
     // A rank that is already listed marks an earlier launch, where the launcher's ids repeat.
     const bool joins = membership && found.starts_with(title) && found.find('\n' + addition) == std::string::npos;
     if (!joins) {
-      const std::vector<fs::path> files = files_in(folder);
+      std::vector<fs::path> files = files_in(folder);
+      std::ranges::copy(files_in(folder, kRunFileExtension), std::back_inserter(files));
       if ((!replace && !(found.empty() && files.empty())) || is_being_written(folder)) return std::nullopt;
       for (const fs::path& file : files) {
         if (is_process_file(file, found)) fs::remove(file);
@@ -153,10 +154,33 @@ fs::path Claim::folder() const {
   return gone ? claimed_ : moved;
 }
 
+std::vector<fs::path> Claim::own_files() const {
+  std::vector<fs::path> files = process_files(folder());
+  std::erase_if(files,
+                [&](const fs::path& file) { return !file.filename().string().starts_with(destination_.prefix); });
+  return files;
+}
+
 void Claim::add_warning(const std::string& text) const {
   const ManifestLock lock(manifest_);
   const std::string line = fmt::format("{}{}\n", kWarningLine, printable(text));
   if (write(manifest_.get(), line.data(), line.size()) < 0) throw unwritable(claimed_, errno);
+}
+
+fs::path run_file_of(const fs::path& process_file) {
+  // Each name is the run's prefix, a pid and a random number.
+  const auto prefix_of = [](const fs::path& file) {
+    const std::string name = file.filename().string();
+    return name.substr(0, name.rfind('-', name.rfind('-') - 1));
+  };
+  try {
+    for (const fs::path& file : files_in(fs::absolute(process_file).parent_path(), kRunFileExtension)) {
+      if (prefix_of(file) == prefix_of(process_file)) return file;
+    }
+  } catch (const fs::filesystem_error&) {
+    return {};
+  }
+  return {};
 }
 
 std::vector<std::string> manifest_warnings(const fs::path& path) {

@@ -26,6 +26,9 @@ class Claim {
   /// The path that was claimed, unless the folder has been moved since.
   std::filesystem::path folder() const;
 
+  /// The files of this run's processes, and not those of other ranks.
+  std::vector<std::filesystem::path> own_files() const;
+
   /// Stores a line for every later report to repeat.
   void add_warning(const std::string& text) const;
 
@@ -40,6 +43,9 @@ class Claim {
 
 /// The process files of a trace, by name. `path` may also be one such file. Throws Error if it is no trace.
 std::vector<std::filesystem::path> process_files(const std::filesystem::path& path);
+
+/// The own file of the run that recorded a process, if that is beside the process's file. Otherwise empty.
+std::filesystem::path run_file_of(const std::filesystem::path& process_file);
 
 /// Those that Claim::add_warning stored in a trace.
 std::vector<std::string> manifest_warnings(const std::filesystem::path& path);

@@ -23,6 +23,8 @@ inline constexpr std::uint32_t kFormatVersion = 1;
 inline constexpr std::size_t kHeadSize = 4096;
 inline constexpr std::size_t kChunkSize = 65536;
 inline constexpr std::string_view kFileExtension = ".klt";
+/// Of a run's own file, which has the same layout. It holds samples, and the names of addresses.
+inline constexpr std::string_view kRunFileExtension = ".klr";
 inline constexpr std::string_view kManifestName = "kernlap.manifest";
 
 struct FileHeader {

@@ -52,6 +52,11 @@ enum class Kind : std::uint8_t {
   window = 26,
   repeats = 27,
   range_start = 28,
+  module = 29,
+  frame = 30,
+  stack = 31,
+  sample = 32,
+  symbol = 33,
 };
 
 /// Its time is when the program was loaded, or the process forked.
@@ -126,7 +131,8 @@ struct Entered {
   static constexpr Kind kKind = Kind::entered;
   Id function = 0;
   Id kernel = 0;
-  auto fields() { return std::tie(function, kernel); }
+  Id stack = 0;
+  auto fields() { return std::tie(function, kernel, stack); }
 };
 
 /// A call that enqueued nothing, at the time that it began.
@@ -136,7 +142,8 @@ struct Call {
   Unsigned duration = 0;
   Signed status = 0;
   Id queue = 0;  ///< The queue that it flushed or finished.
-  auto fields() { return std::tie(function, duration, status, queue); }
+  Id stack = 0;
+  auto fields() { return std::tie(function, duration, status, queue, stack); }
 };
 
 /// Several calls like a Call, of which the first began at the record's time. They follow each other closely, with
@@ -204,9 +211,10 @@ struct Command {
   Id scope = 0;               ///< The label of the scope that it was enqueued in.
   Id kernel_object = 0;       ///< Under sampling: which cl_kernel it launched.
   Unsigned arguments = 0;     ///< A hash of the kernel's scalar arguments, which is never 0.
+  Id stack = 0;
   auto fields() {
     return std::tie(function, duration, id, queue, work, flags, kernel, global_size, local_size, global_offset, bytes,
-                    source, target, offset, host_address, scope, kernel_object, arguments);
+                    source, target, offset, host_address, scope, kernel_object, arguments, stack);
   }
 };
 
@@ -365,6 +373,58 @@ struct Window {
   Signed since = 0;
   Signed until = 0;
   auto fields() { return std::tie(since, until); }
+};
+
+/// An executable or a shared library.
+struct Module {
+  static constexpr Kind kKind = Kind::module;
+  Id id = 0;
+  Text path;
+  Text identity;  ///< Its build id in hexadecimal, or without one, "code-" and a hash of its machine code.
+  auto fields() { return std::tie(id, path, identity); }
+};
+
+/// A place in a module, or else in a Python function. With neither, it stands for frames that could not be found.
+struct Frame {
+  static constexpr Kind kKind = Kind::frame;
+  Id id = 0;
+  Id module = 0;
+  Unsigned address = 0;  ///< As in the module's file. For a caller, that of the last byte of its call instruction.
+  Text function;
+  Text file;
+  Unsigned line = 0;
+  auto fields() { return std::tie(id, module, address, function, file, line); }
+};
+
+struct Stack {
+  static constexpr Kind kKind = Kind::stack;
+  Id id = 0;
+  List frames;  ///< The innermost first.
+  auto fields() { return std::tie(id, frames); }
+};
+
+/// Where a thread was at the record's time, as seen from outside its process. Only a run's own file has these.
+struct Sample {
+  static constexpr Kind kKind = Kind::sample;
+  static constexpr Unsigned kOfPython = 1;  ///< It has Python frames only, and was taken even if the thread slept.
+  Unsigned pid = 0;
+  Unsigned tid = 0;
+  Id stack = 0;
+  Unsigned duration = 0;  ///< The time that it stands for.
+  Unsigned flags = 0;
+  auto fields() { return std::tie(pid, tid, stack, duration, flags); }
+};
+
+/// The name of an address, or empty if it has none. Code that was inlined has one for each function, the innermost
+/// first. Only a run's own file has these.
+struct Symbol {
+  static constexpr Kind kKind = Kind::symbol;
+  Id module = 0;
+  Unsigned address = 0;
+  Text function;
+  Text file;
+  Unsigned line = 0;
+  auto fields() { return std::tie(module, address, function, file, line); }
 };
 
 }  // namespace kernlap::trace

@@ -92,14 +92,16 @@ void SizeLimit::add(std::int64_t bytes) const {
   if (used != nullptr) std::atomic_ref(*used).fetch_add(static_cast<std::uint64_t>(bytes));
 }
 
-File::File(const Destination& destination, Nanoseconds time, Process process, SizeLimit limit) : limit_(limit) {
+File::File(const Destination& destination, Nanoseconds time, Process process, SizeLimit limit,
+           std::string_view extension)
+    : limit_(limit) {
   const Unobtrusive unobtrusive;
   limit.add(kHeadSize);  // Even beyond the cap, because the head is where the loss is recorded.
   auto identity = static_cast<std::uint64_t>(time);
   std::ignore = getrandom(&identity, sizeof identity, GRND_NONBLOCK);
   std::array<char, 48> unique{};
   std::snprintf(unique.data(), unique.size(), "-%" PRIu64 "-%016" PRIx64, process.pid, identity);
-  const std::string name = '/' + destination.prefix + unique.data() + std::string(kFileExtension);
+  const std::string name = '/' + destination.prefix + unique.data() + std::string(extension);
   const std::string folder = destination.locate();
   if (folder.empty()) {
     destination.report_missed(errno);

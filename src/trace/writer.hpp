@@ -29,7 +29,8 @@ struct SizeLimit {
 /// One process's file. It holds no descriptor, because programs close and reuse those. Thread-safe.
 class File {
  public:
-  File(const Destination& destination, Nanoseconds time, Process process, SizeLimit limit = {});
+  File(const Destination& destination, Nanoseconds time, Process process, SizeLimit limit = {},
+       std::string_view extension = kFileExtension);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
