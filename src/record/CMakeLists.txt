@@ -1,5 +1,7 @@
+add_subdirectory(unwind)
 add_subdirectory(capture)
 add_subdirectory(attach)
 if(KERNLAP_BUILD_CLI)
   add_subdirectory(annotate)
+  add_subdirectory(sample)
 endif()

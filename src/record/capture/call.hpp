@@ -20,6 +20,15 @@ inline constexpr auto kIsQuestion = [] {
   return table;
 }();
 
+/// Whether --stacks records where a function is called from: it enqueues, waits, builds or makes something.
+constexpr bool has_stack(Function function) {
+  const std::string_view name = kFunctionNames[static_cast<std::size_t>(function)];
+  return name.starts_with("clEnqueue") || name.starts_with("clCreate") || name == "clFinish" ||
+         name == "clWaitForEvents" || name == "clBuildProgram" || name == "clCompileProgram" ||
+         name == "clLinkProgram" || name == "clGetProgramInfo" || name == "clSVMAlloc" ||
+         name == "clSetUserEventStatus";
+}
+
 /// One call from the program on its way to the driver. `real` is the function that it meant; `next` is the table
 /// behind us, for calls of our own.
 struct Passage {
@@ -30,6 +39,7 @@ struct Passage {
   Nanoseconds end = 0;
   cl_int status = CL_SUCCESS;
   bool in_vain = false;  ///< It found a command to be unfinished.
+  trace::Id stack = 0;
 
   trace::Id function_id() const { return static_cast<trace::Id>(function); }
   trace::Unsigned duration() const { return static_cast<trace::Unsigned>(end - begin); }
@@ -37,11 +47,11 @@ struct Passage {
   /// Starts the clock, and notes that a call which may never return has begun.
   void announce(trace::Id kernel = 0) {
     if (begin == 0) begin = host_now();
-    emit(begin, trace::Entered{function_id(), kernel}, thread);
+    emit(begin, trace::Entered{function_id(), kernel, kernel == 0 ? stack : 0}, thread);
   }
 
   void record(trace::Id queue = 0) const {
-    trace::Call call{function_id(), duration(), status, queue};
+    trace::Call call{function_id(), duration(), status, queue, stack};
     kIsQuestion[function_id()] ? emit_question(begin, call, in_vain, thread) : emit(begin, call, thread);
   }
 };

@@ -19,6 +19,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
   command.function = call.function_id();
   command.duration = call.duration();
   command.scope = current_scope();
+  command.stack = call.stack;
   command.id = next_event_id();
   command.queue = watch != nullptr ? watch->queue() : 0;
   command.flags = (enqueued.blocking ? trace::Command::kBlocking : 0) | (watched ? 0 : trace::Command::kUnwatched) |

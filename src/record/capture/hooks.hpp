@@ -8,6 +8,7 @@
 #include "record/capture/extensions.hpp"
 #include "record/capture/program_hooks.hpp"
 #include "record/capture/queue_hooks.hpp"
+#include "record/capture/stacks.hpp"
 
 namespace kernlap::capture {
 
@@ -101,7 +102,11 @@ template <Function F, class... Arguments>
     if (!is_recording()) return real(arguments...);
   }
   const InsideHook inside;
-  return hook(Call<F>{{next, inside.thread, F}, real}, arguments...);
+  Call<F> call{{next, inside.thread, F}, real};
+  if constexpr (has_stack(F)) {
+    if (records_stacks.load(std::memory_order_acquire)) call.stack = current_stack(inside.thread);
+  }
+  return hook(call, arguments...);
 }
 
 }  // namespace kernlap::capture

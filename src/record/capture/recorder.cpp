@@ -13,6 +13,7 @@
 #include "base/unobtrusive.hpp"
 #include "record/capture/entry_points.hpp"
 #include "record/capture/settings.hpp"
+#include "record/capture/stacks.hpp"
 #include "trace/environment.hpp"
 #include "trace/launcher.hpp"
 
@@ -80,6 +81,7 @@ void on_fork_child() {
   ++fork_generation;
   this_thread.writer = nullptr;
   this_thread.random = 0;
+  this_thread.stack = {};
   open_file = nullptr;
 }
 
@@ -111,7 +113,7 @@ const Settings* read_settings() {
                                    .prefix = text_setting(trace::kPrefixVariable, "process"),
                                    .link = text_setting(trace::kLinkVariable),
                                    .missed_list = std::atoi(text_setting(trace::kMissedListVariable, "-1").c_str())},
-                   .warnings = first_warnings(),
+                   .warnings = start_stacks() + first_warnings(),
                    .rank_plus_1 = find_rank_plus_1()};
   pthread_key_create(&result->thread_end, on_thread_end);
   const char* counter = setting(trace::kSizeCounterVariable);

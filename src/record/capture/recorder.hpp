@@ -8,11 +8,13 @@
 #include "record/capture/library_interface.hpp"
 #include "record/capture/listeners.hpp"
 #include "record/capture/process_local.hpp"
+#include "record/unwind/memory.hpp"
 #include "trace/call_folder.hpp"
 
 namespace kernlap::capture {
 
 class Watch;
+struct StackRecorder;
 
 /// Most threads enqueue on one queue again and again, and then need no lock to find its watch.
 struct RecentQueue {
@@ -24,6 +26,14 @@ struct RecentQueue {
 struct ThreadWriter : trace::Writer {
   using Writer::Writer;
   trace::CallFolder questions;
+  StackRecorder* stacks = nullptr;  ///< Like the writer, it is never destroyed.
+};
+
+struct ThreadStack {
+  unwind::Region bounds;
+  pid_t pid;
+  bool is_walking;
+  bool is_listed;  ///< For `kernlap run` to sample its Python frames.
 };
 
 struct ThreadState {
@@ -34,6 +44,7 @@ struct ThreadState {
   std::size_t collected_before_wait;
   std::uint64_t random;
   RecentQueue recent_queue;
+  ThreadStack stack;
 };
 inline constinit thread_local ThreadState this_thread{};
 
