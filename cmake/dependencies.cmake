@@ -6,6 +6,9 @@ find_package(nlohmann_json 3.11 REQUIRED)
 if(KERNLAP_BUILD_CLI)
   find_package(CLI11 2 REQUIRED)
   find_package(SQLite3 REQUIRED)
+  find_package(ZLIB REQUIRED)
+  find_library(LIBDW_LIBRARY dw REQUIRED)
+  find_library(LIBELF_LIBRARY elf REQUIRED)
 endif()
 
 # Both are used as headers alone, and Debian ships no CMake package for them.

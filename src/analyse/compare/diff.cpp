@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyse/compare/moved_sites.hpp"
 #include "analyse/compare/verdict.hpp"
 #include "base/text.hpp"
 #include "kernlap/error.hpp"
@@ -109,6 +110,7 @@ class Comparer {
     warn_of_differences(before_, after_, result_.warnings);
     add_totals(is_regrouped);
     add_rows(is_regrouped);
+    add_sites();
     return std::move(result_);
   }
 
@@ -242,6 +244,29 @@ class Comparer {
     }
   }
 
+  /// Each row's site as it is after, or for one that was removed, as it was before.
+  void add_sites() {
+    std::map<std::string, timeline::Frame> sites;
+    std::map<std::string, std::string> former_names;
+    for (const auto& side : {before_, after_}) {
+      for (const RunSummary& run : side) {
+        for (const auto& [name, row] : run.rows) {
+          if (row.site) sites[name] = *row.site;
+          if (!row.former_name.empty()) former_names[name] = row.former_name;
+        }
+      }
+    }
+    if (sites.empty()) return;
+    Table& table = result_.table;
+    table.columns.push_back({"before_name", "was"});
+    table.columns.insert(table.columns.end(), kSiteColumns.begin(), kSiteColumns.end());
+    for (std::vector<Cell>& row : table.rows) {
+      const std::string name = std::get<std::string>(row.front());
+      row.push_back(former_names.contains(name) ? Cell(former_names[name]) : Cell());
+      std::ranges::move(cells_of(sites[name]), std::back_inserter(row));
+    }
+  }
+
   /// A row's time, in the unit of the total.
   double time_in_total(const Side& side, std::span<const RunSummary> runs) const {
     const double all =
@@ -267,7 +292,7 @@ const std::vector<Cell>* Comparison::total(std::string_view name) const {
 }
 
 Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after, std::optional<Per> per) {
-  return Comparer(before, after, per).run();
+  return Comparer(with_sites_moved(before, after), after, per).run();
 }
 
 }  // namespace kernlap::analysis

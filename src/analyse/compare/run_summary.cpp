@@ -7,8 +7,10 @@
 
 #include "analyse/account/dependencies.hpp"
 #include "analyse/report/names.hpp"
+#include "analyse/report/site_reports.hpp"
 #include "analyse/table/typical.hpp"
 #include "base/text.hpp"
+#include "kernlap/error.hpp"
 
 namespace kernlap::analysis {
 namespace {
@@ -152,6 +154,8 @@ class RowGatherer {
     const Command& command = process.commands[index];
     if (subject_ == Subject::queue) return {fmt::format("queue {}", process.queues[command.queue].id)};
     if (subject_ == Subject::process) return {process.rank ? fmt::format("rank {}", *process.rank) : process.name};
+    if (subject_ == Subject::site)
+      return {process.has_stacks() ? process.site_of(command)->text() : timeline::Frame().text()};
     if (subject_ == Subject::layer) {
       std::vector<std::string> paths(command.scope == kNone ? 1 : 0, kNoScope);
       process.for_each_scope(index, [&](Index label) { paths.push_back(process.path_of(label)); });
@@ -179,6 +183,10 @@ class RowGatherer {
       Gathered& gathered = rows_[name];
       gathered.on_gpu &= process.device_of(command).is_gpu;
       gathered.row.sizes.insert(is_own_row ? size_text(process, command) : variant);
+      if (subject_ == Subject::site && process.has_stacks()) {
+        gathered.row.site = *process.site_of(command);
+        gathered.row.commands.emplace(process.name_of(command));
+      }
       Part& part = gathered.parts[is_steady ? 1 : 0];
       targets.push_back({&gathered, &part, &part.series[variant][sampled_kernel(process, command)],
                          std::hash<std::string>()(variant)});
@@ -190,7 +198,7 @@ class RowGatherer {
     constexpr std::size_t kMostSettings = 4096;
     const Process& process = run.process;
     // Names are slow to build for every command.
-    std::map<std::pair<std::array<std::uint64_t, 7>, std::vector<Index>>, std::vector<Target>> targets;
+    std::map<std::pair<std::array<std::uint64_t, 8>, std::vector<Index>>, std::vector<Target>> targets;
     for (const Index index : enqueue_order(process)) {
       const Command& command = process.commands[index];
       if (!is_work(command) || !run.holds(command)) continue;
@@ -198,10 +206,10 @@ class RowGatherer {
       std::vector<Index> further_scopes;
       for (const auto& overlap : std::ranges::equal_range(process.overlaps, index, {}, &timeline::Overlap::command))
         further_scopes.push_back(overlap.label);
-      const auto [entry, is_new] =
-          targets.try_emplace({{command.launch, process.calls[command.call].function, command.queue, command.bytes,
-                                command.scope, is_steady, sampled_kernel(process, command)},
-                               further_scopes});
+      const auto [entry, is_new] = targets.try_emplace(
+          {{command.launch, process.calls[command.call].function, command.queue, command.bytes, command.scope,
+            is_steady, sampled_kernel(process, command), process.stack_of(command.call)},
+           further_scopes});
       if (is_new) entry->second = targets_of(process, index, is_steady);
       for (const auto& [gathered, part, series, variant_hash] : entry->second) {
         RunSummary::Row& row = gathered->row;
@@ -318,6 +326,9 @@ void add_totals(const Run& run, RunSummary& summary) {
 }  // namespace
 
 RunSummary summarise_run(const Run& run, Subject subject, const Split& split) {
+  if (subject == Subject::gap)
+    throw Error("gaps cannot be compared. Use --by site, or `kernlap report --by gap` on each.");
+  if (subject == Subject::site) require_stacks(run.timeline);
   RunSummary summary{.rows = RowGatherer(subject, split).rows(run),
                      .commands = RowGatherer({}, {}).rows(run),
                      .warnings = run.timeline.warnings};

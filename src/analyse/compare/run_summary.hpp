@@ -27,6 +27,10 @@ struct RunSummary {
     double noise = 0;               ///< How far the logarithm of `typical` may differ between identical runs.
     double least_change = 0;        ///< The same, in nanoseconds.
     std::set<std::string> sizes;
+    // Only for a site.
+    std::optional<timeline::Frame> site;
+    std::set<std::string> commands;  ///< The names of those that it enqueued.
+    std::string former_name;         ///< If it is taken to have moved.
     /// How many launches had each size and scalar arguments, by a hash of those. Empty if arguments were not recorded.
     std::unordered_map<std::uint64_t, std::int64_t> settings;
   };
@@ -47,6 +51,7 @@ struct RunSummary {
   std::vector<std::string> warnings;
 };
 
+/// Throws Error if the subject cannot be compared in this run.
 RunSummary summarise_run(const Run& run, Subject subject, const Split& split = {});
 
 }  // namespace kernlap::analysis

@@ -59,8 +59,8 @@ struct Compiles {
   std::array<Nanoseconds, kPhaseCount> by_phase{};
   std::int64_t builds = 0;
 
-  void add(const ProcessRun& run, const Interval& stretch, std::string_view place) {
-    evidence.add(stretch.within(run.window()), place);
+  void add(const ProcessRun& run, const Interval& stretch, std::string_view place, Index call) {
+    evidence.add(stretch.within(run.window()), place, run.process.site_of(run.process.stack_of(call)));
     by_phase[run.phase_at(stretch.begin)] += stretch.within(run.window()).length();
   }
   Phase phase() const { return static_cast<Phase>(std::ranges::max_element(by_phase) - by_phase.begin()); }
@@ -88,6 +88,7 @@ void find_failed_builds(Findings& findings) {
                         ? "The trace holds no build log. Check the build options, and that the driver has a compiler."
                         : "Fix what the build log says. A missing header often needs an -I option.",
           .log = build.log};
+      if (const timeline::Frame* site = part.process.site_of(build.stack)) finding->sites = {*site};
     }
   }
   if (!finding) return;
@@ -105,20 +106,21 @@ void find_slow_builds(Findings& findings) {
   for (const auto& [account, replay] : findings.processes) {
     const BuildHabits& own = habits.emplace_back(account, repeats);
     const Process& process = account.process;
-    std::vector<std::pair<Interval, std::string_view>> stretches;
+    std::vector<std::tuple<Interval, std::string_view, Index>> stretches;  // With the call.
     for (const Index index : account.compiling.calls) {
       const timeline::Call& call = process.calls[index];
       const std::string& function = process.functions[call.function];
       if (!function.starts_with("clEnqueue"))  // That one has a delay too.
-        stretches.emplace_back(Interval{call.begin, call.end}, function);
+        stretches.emplace_back(Interval{call.begin, call.end}, function, index);
     }
     for (const auto& [command, delay] : account.compiling.delays)
-      stretches.emplace_back(delay, "kernels' first launches");
+      stretches.emplace_back(delay, "kernels' first launches", process.commands[command].call);
     // Threads may compile side by side, and no instant counts twice.
-    std::ranges::stable_sort(stretches, {}, [](const auto& stretch) { return stretch.first.begin; });
+    std::ranges::stable_sort(stretches, {}, [](const auto& stretch) { return std::get<Interval>(stretch).begin; });
     Nanoseconds counted_until = std::numeric_limits<Nanoseconds>::min();
-    for (const auto& [stretch, place] : stretches) {
-      compiles[own.is_habit(stretch)].add(account.run, {std::max(stretch.begin, counted_until), stretch.end}, place);
+    for (const auto& [stretch, place, call] : stretches) {
+      compiles[own.is_habit(stretch)].add(account.run, {std::max(stretch.begin, counted_until), stretch.end}, place,
+                                          call);
       counted_until = std::max(counted_until, stretch.end);
     }
     for (const Build& build : process.builds) {
@@ -150,7 +152,8 @@ void find_slow_builds(Findings& findings) {
        .advice = "Keep the built programs between runs: in the driver's cache, or by saving CL_PROGRAM_BINARIES "
                  "for clCreateProgramWithBinary. Build only what is used. `kernlap report --by build` lists them.",
        .at_stake = compiles[0].evidence.time,
-       .assumption = "if compiling took no time"},
+       .assumption = "if compiling took no time",
+       .sites = compiles[0].evidence.sites.ranked()},
       without(false));
   std::string evidence = compiles[1].text();
   if (repeats.count > 0) {
@@ -165,7 +168,8 @@ void find_slow_builds(Findings& findings) {
        .advice = "Build each program once, and keep it and its kernels. Pass what changes as arguments, rather "
                  "than as source or options.",
        .at_stake = compiles[1].evidence.time,
-       .assumption = "if each were built once"},
+       .assumption = "if each were built once",
+       .sites = compiles[1].evidence.sites.ranked()},
       without(true));
 }
 

@@ -70,7 +70,8 @@ Cuts unused_units(const Account& account, Evidence& evidence, std::set<std::stri
     evidence.add(cuts[*index] = static_cast<Nanoseconds>(static_cast<double>(command.duration) * (1 - groups / units)),
                  {command.start, command.end},
                  fmt::format("{} with {} for {:.0f} compute units", process.name_of(command),
-                             counted(static_cast<std::uint64_t>(groups), "work-group"), units));
+                             counted(static_cast<std::uint64_t>(groups), "work-group"), units),
+                 process.site_of(command));
     names.insert(process.name_of(command));
   }
   return cuts;
@@ -90,7 +91,8 @@ void find_few_groups(Findings& findings) {
        .advice = "Use a smaller local size, split each work-item's loop among more work-items, or batch the work.",
        .at_stake = evidence.time,
        .assumption = "if that work were spread over every unit",
-       .name = names.size() == 1 ? std::string(*names.begin()) : ""},
+       .name = names.size() == 1 ? std::string(*names.begin()) : "",
+       .sites = evidence.sites.ranked()},
       [&](std::size_t index) { return shortened_by(cuts[index]); });
 }
 
@@ -106,7 +108,7 @@ void find_dominant_kernel(Findings& findings) {
       if (command.launch == kNone) continue;
       Evidence*& evidence = of_launch[command.launch];
       if (evidence == nullptr) evidence = &kernels[account.process.name_of(command)];
-      evidence->add(command.duration, {command.start, command.end});
+      evidence->add(command.duration, {command.start, command.end}, {}, account.process.site_of(command));
     }
   }
   if (kernels.empty()) return;
@@ -123,7 +125,8 @@ void find_dominant_kernel(Findings& findings) {
                               "which of its launches cost most.",
                     .at_stake = evidence.time,
                     .assumption = "if it took half the time",
-                    .name = std::string(name)},
+                    .name = std::string(name),
+                    .sites = evidence.sites.ranked()},
                    [&](std::size_t index) {
                      return Change{.duration = [&account = findings.processes[index].account, name](Index position) {
                        const Command& command = account.process.commands[position];
@@ -154,7 +157,8 @@ Cuts repeated_transfers(const Account& account, Evidence& evidence) {
         fmt::format("{} of {}", process.name_of(first), format_bytes(static_cast<double>(first.bytes)));
     for (const Index index : std::span(commands).subspan(1)) {
       const Command& command = process.commands[index];
-      if (is_steady(account, command)) evidence.add(cuts[index] = command.duration, {command.start, command.end}, name);
+      if (is_steady(account, command))
+        evidence.add(cuts[index] = command.duration, {command.start, command.end}, name, process.site_of(command));
     }
   }
   return cuts;
@@ -180,7 +184,8 @@ void find_repeated_transfers(Findings& findings) {
                     .advice = "If the data does not change, copy it once and keep it on the device. Otherwise, overlap "
                               "the copy on a second queue.",
                     .at_stake = evidence.time,
-                    .assumption = "without those transfers"},
+                    .assumption = "without those transfers",
+                    .sites = evidence.sites.ranked()},
                    [&](std::size_t index) {
                      Change change = shortened_by(cuts[index]);
                      // A driver may stage the bytes inside the enqueue call.

@@ -84,6 +84,13 @@ std::optional<Finding> drift_of(const Account& account) {
   const auto [name, change] = most_changed(account, all, moment, step->first_after, periods.size() - step->first_after);
   if (change / static_cast<double>(step->after - step->before) >= 0.5) {
     finding.name = name;
+    SiteTimes sites;
+    for (const timeline::Index index : account.by_start) {
+      const timeline::Command& command = account.process.commands[index];
+      if (all.holds(command.start) && account.process.name_of(command) == name)
+        sites.add(account.process.site_of(command), command.duration);
+    }
+    finding.sites = sites.ranked();
     finding.evidence +=
         fmt::format(" {} of the difference is in {}.", format_duration(std::llround(std::abs(change))), name);
   }

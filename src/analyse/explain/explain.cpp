@@ -118,7 +118,15 @@ class Explainer {
     result_.phases = run_.phase_table();
     result_.idle = idle_table(idle_, result_.span);
     result_.iterations = run_.iteration_table();
-    result_.findings = finding_table(findings(), result_.span);
+    const std::vector<Finding> found = findings();
+    result_.findings = finding_table(found, result_.span);
+    for (const Finding& finding : found) result_.sites.push_back(finding.sites);
+    if (!found.empty() && !timeline_.has_stacks()) {
+      const bool has_host_work = std::ranges::count(found, "host_bound", &Finding::kind) > 0;
+      result_.hint =
+          fmt::format("To see the lines of source behind each finding{}, record with `kernlap run --stacks`.",
+                      has_host_work ? ", and the functions that keep the host busy" : "");
+    }
     if (!what_ifs.empty()) {
       result_.predicted = result_.wall;
       for (const auto& [account, replay] : processes_)

@@ -25,7 +25,9 @@ struct Explanation {
   /// The largest saving first: title, kind, at_stake_ns, share, evidence, advice, phase, saving_ns, assumption, name,
   /// log.
   Table findings;
-  Table path_totals;  ///< name, kind, count, total_ns, share.
+  std::vector<std::vector<timeline::Frame>> sites;  ///< For each finding.
+  std::string hint;                                 ///< How to learn more, if there is a way.
+  Table path_totals;                                ///< name, kind, count, total_ns, share.
 
   std::size_t path_process = 0;  ///< The one that ended last.
   std::deque<PathStep> critical_path;

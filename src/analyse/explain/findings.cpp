@@ -7,10 +7,11 @@
 
 namespace kernlap::analysis {
 
-void Evidence::add(Nanoseconds more, const Interval& stretch, std::string_view name) {
+void Evidence::add(Nanoseconds more, const Interval& stretch, std::string_view name, const timeline::Frame* site) {
   if (more <= 0) return;
   time += more;
   ++count;
+  sites.add(site, more);
   if (more > longest.length()) longest = {stretch.begin, stretch.begin + more};
   if (name.empty()) return;
   auto entry = by_name.find(name);
@@ -47,6 +48,17 @@ void Findings::propose(Finding finding, const Fix& fix) {
   for (std::size_t index = 0; index < processes.size(); ++index) saving += processes[index].replay.saving(fix(index));
   finding.saving = std::min(saving, *finding.at_stake);
   if (matters(*finding.saving, finding.phase)) state(std::move(finding));
+}
+
+void Findings::state(Finding finding) {
+  constexpr std::size_t kMostSites = 5;
+  std::vector<timeline::Frame> sites;
+  for (timeline::Frame& site : finding.sites) {
+    if (sites.size() < kMostSites && !site.is_unknown() && std::ranges::count(sites, site) == 0)
+      sites.push_back(std::move(site));
+  }
+  finding.sites = std::move(sites);
+  found_.push_back(std::move(finding));
 }
 
 std::vector<Finding> Findings::ranked() && {

@@ -13,10 +13,14 @@ struct Evidence {
   std::int64_t count = 0;
   Interval longest;
   std::map<std::string, Nanoseconds, std::less<>> by_name;
+  SiteTimes sites;
 
-  void add(const Interval& stretch, std::string_view name = {}) { add(stretch.length(), stretch, name); }
+  void add(const Interval& stretch, std::string_view name = {}, const timeline::Frame* site = nullptr) {
+    add(stretch.length(), stretch, name, site);
+  }
   /// `more` is a part of `stretch`.
-  void add(Nanoseconds more, const Interval& stretch, std::string_view name = {});
+  void add(Nanoseconds more, const Interval& stretch, std::string_view name = {},
+           const timeline::Frame* site = nullptr);
   /// "a (3ms), b (1ms) and 4 more".
   std::string largest() const;
   /// "once, for 2.00s", or "50 times, for 1.00ms on average".
@@ -34,6 +38,7 @@ struct Finding {
   std::string assumption = {};               ///< What the saving is for: "if it took half the time".
   std::string name = {};                     ///< Of its kernel, if it is about one.
   std::string log = {};                      ///< Of a failed build.
+  std::vector<timeline::Frame> sites = {};   ///< Where to look, the best first.
 };
 
 /// One process, ready to be asked.
@@ -60,7 +65,7 @@ class Findings {
   /// Lists it if replaying `fix` saves enough.
   void propose(Finding finding, const Fix& fix);
   /// Lists it as it is.
-  void state(Finding finding) { found_.push_back(std::move(finding)); }
+  void state(Finding finding);
 
   /// The largest saving first.
   std::vector<Finding> ranked() &&;

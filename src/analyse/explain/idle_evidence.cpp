@@ -69,7 +69,8 @@ class IdleGatherer {
     for (Index device = 0; process_.devices.size() > 1 && device < process_.devices.size(); ++device) {
       account_.for_each_gap(device, [&](const Gap& gap) {
         for (const Gap::Piece& piece : gap.pieces) {
-          if (piece.cause == kDependency) evidence_.dependencies.add(piece.within(window_), name_after(gap));
+          if (piece.cause == kDependency)
+            evidence_.dependencies.add(piece.within(window_), name_after(gap), site_after(gap));
         }
       });
     }
@@ -79,6 +80,7 @@ class IdleGatherer {
 
  private:
   std::string_view name_after(const Gap& gap) const { return process_.name_of(process_.commands[gap.after]); }
+  const timeline::Frame* site_after(const Gap& gap) const { return process_.site_of(process_.commands[gap.after]); }
 
   /// A loop could end as soon as its workers' mean, and ends with their slowest.
   void gather_loops() {
@@ -116,7 +118,7 @@ class IdleGatherer {
     for (const Gap::Piece& whole : gap.pieces) {
       const Interval piece = whole.within(window_);
       if (piece.length() == 0) continue;
-      if (whole.cause == kUserEvent) evidence_.user_events.add(piece, name_after(gap));
+      if (whole.cause == kUserEvent) evidence_.user_events.add(piece, name_after(gap), site_after(gap));
       if (whole.cause == kLaunch) driver += piece.length();
       if (whole.cause != kHost) continue;
       const auto [in_calls, allocating] = in_calls_.of(thread, piece);
@@ -129,17 +131,19 @@ class IdleGatherer {
 
     // Where the program's own work is short, it is part of the price of a wait: without the wait it would overlap the
     // device.
-    Evidence* of_wait = note_waits(gap, thread);
+    const auto [of_wait, wait_site] = note_waits(gap, thread);
     if (of_wait != nullptr && own < 4 * driver) driver += std::exchange(own, 0);
-    (of_wait != nullptr ? *of_wait : evidence_.launches).add(driver, gap, name_after(gap));
+    (of_wait != nullptr ? *of_wait : evidence_.launches)
+        .add(driver, gap, name_after(gap), wait_site != nullptr ? wait_site : site_after(gap));
     if (own > 0) add_own_work(gap, thread, own, longest_own);
   }
 
-  /// Notes the habit of the thread's waits that ended in the gap. Null if none did.
-  Evidence* note_waits(const Gap& gap, Index thread) {
+  /// Notes the habit of the thread's waits that ended in the gap, and gives the first one's site. Nulls if none did.
+  std::pair<Evidence*, const timeline::Frame*> note_waits(const Gap& gap, Index thread) {
     const std::span<const HostWait> waits = account_.dependencies.waits_of(thread);
     auto wait = std::ranges::lower_bound(waits, gap.begin, {}, &HostWait::end);
-    if (wait == waits.end() || wait->end > gap.end || wait->call == kNone) return nullptr;
+    if (wait == waits.end() || wait->end > gap.end || wait->call == kNone) return {};
+    const Index stack = process_.stack_of(wait->call);
     std::int64_t kernels = 0;
     for (; !commands_left_.empty() && commands_left_.front() != gap.after; commands_left_ = commands_left_.subspan(1))
       kernels += process_.commands[commands_left_.front()].work == Work::kernel ? 1 : 0;
@@ -149,12 +153,12 @@ class IdleGatherer {
     for (; wait != waits.end() && wait->end <= gap.end; ++wait) {
       if (wait->call != kNone) places_.habits[&*wait - account_.dependencies.waits().data()] = habit;
     }
-    return &evidence_.waits[static_cast<std::size_t>(habit)];
+    return {&evidence_.waits[static_cast<std::size_t>(habit)], stack != kNone ? process_.site_of(stack) : nullptr};
   }
 
   void add_own_work(const Gap& gap, Index thread, Nanoseconds own, const Interval& stretch) {
     constexpr Nanoseconds kWorthNaming = 20'000;
-    if (own >= kWorthNaming) own_work_[thread].push_back(stretch);
+    if (own >= kWorthNaming || process_.has_stacks()) own_work_[thread].push_back(stretch);
     if (own > longest_) {
       rest_.add(std::exchange(longest_, own), std::exchange(places_.one_off, stretch));
     } else {
@@ -174,7 +178,7 @@ class IdleGatherer {
     const bool is_one_off = longest_ > (is_steady_ ? rest_.time : 9 * rest_.time);
     (is_one_off ? evidence_.one_offs : rest_).add(longest_, places_.one_off);
     if (is_one_off) {
-      name_holder(evidence_.one_offs, longest_,
+      name_holder(evidence_.one_offs, evidence_.one_off_places, longest_,
                   [&](const Interval& stretch) { return stretch.begin == places_.one_off.begin; });
     } else {
       places_.one_off = {};
@@ -182,17 +186,22 @@ class IdleGatherer {
     evidence_.host.time += rest_.time;
     evidence_.host.count += rest_.count;
     if (rest_.longest.length() > evidence_.host.longest.length()) evidence_.host.longest = rest_.longest;
-    name_holder(evidence_.host, rest_.time,
+    name_holder(evidence_.host, evidence_.host_places, rest_.time,
                 [&](const Interval& stretch) { return !is_one_off || stretch.begin != places_.one_off.begin; });
   }
 
-  /// Names the innermost scope or task that holds most of the `wanted` work.
-  void name_holder(Evidence& evidence, Nanoseconds total, const std::function<bool(const Interval&)>& wanted) const {
+  /// Names the innermost scope or task that holds most of the `wanted` work, and finds its places in the program.
+  void name_holder(Evidence& evidence, HostWork& places, Nanoseconds total,
+                   const std::function<bool(const Interval&)>& wanted) const {
     std::vector<Cover> work;
+    HostProfile profile(process_);
     for (std::vector<Interval> stretches : own_work_) {
       std::erase_if(stretches, std::not_fn(wanted));
+      for (std::size_t i = 0; process_.has_stacks() && i < stretches.size(); ++i)
+        profile.add(static_cast<Index>(work.size()), stretches[i]);
       work.emplace_back(std::move(stretches));
     }
+    places.add(process_, profile);
     std::map<std::pair<Index, Index>, Nanoseconds> held;  // By scope, and by a task's name.
     for (const timeline::Span& span : process_.spans)
       held[{span.label, kNone}] += work[span.thread].overlap({span.begin, span.end});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyse/explain/findings.hpp"
+#include "analyse/explain/host_work.hpp"
 
 namespace kernlap::analysis {
 
@@ -9,8 +10,10 @@ enum class WaitHabit : std::uint8_t { after_each_launch, frequent, blocking_tran
 inline constexpr std::size_t kWaitHabits = 3;
 
 struct IdleEvidence {
-  Evidence host;                      ///< The program's own work, by the innermost scope or task that holds most of it.
-  Evidence one_offs;                  ///< Stretches of that work which are each longer than all the rest.
+  Evidence host;      ///< The program's own work, by the innermost scope or task that holds most of it.
+  Evidence one_offs;  ///< Stretches of that work which are each longer than all the rest.
+  HostWork host_places;
+  HostWork one_off_places;
   Nanoseconds round_trip_copies = 0;  ///< Around host work that sits between a read and a write.
   Nanoseconds host_in_round_trips = 0;
   Evidence unbalanced_loops;

@@ -17,34 +17,41 @@ class IdleFinder {
   }
 
   void host_work() {
-    const auto where = [](const Evidence& evidence) {
-      return evidence.by_name.empty() ? "" : fmt::format(" Most of that was in {}.", evidence.largest());
+    const auto where = [](const Evidence& evidence, const HostWork& places) {
+      return (evidence.by_name.empty() ? "" : fmt::format(" Most of that was in {}.", evidence.largest())) +
+             places.text();
     };
     std::string evidence = fmt::format("The device sat idle {}, while the program ran its own code or slept.{}",
-                                       evidence_.host.how_often(), where(evidence_.host));
+                                       evidence_.host.how_often(), where(evidence_.host, evidence_.host_places));
     if (2 * evidence_.host_in_round_trips > evidence_.host.time + evidence_.one_offs.time) {
       evidence += fmt::format(" It is a round trip: the work sits between a read and a write, which take another {}.",
                               format_duration(evidence_.round_trip_copies));
     }
-    propose(evidence_.host, "host_bound", "The device waits for the host's own work", evidence,
-            phase_ == kSteady
-                ? "Speed that work up, or move it to the device. Or enqueue the next commands before it, so that "
-                  "they overlap it. NVTX ranges or kernlap::Scope show which part it is."
-                : kStartUpAdvice,
-            "if that work took no time", [&](std::size_t index) {
-              return Change{.own_time = [&, index](Index, const Interval& whole) {
-                const Interval stretch = whole.within(window(index));
-                return stretch.length() - stretch.within(places_[index].one_off).length();
-              }};
-            });
-    propose(evidence_.one_offs, "host_bound", "The device waits for one long piece of the host's own work",
-            fmt::format("The device sat idle {}, while the program ran its own code or slept.{}",
-                        evidence_.one_offs.how_often(), where(evidence_.one_offs)),
-            kStartUpAdvice, "if that work took no time", [&](std::size_t index) {
-              return Change{.own_time = [&, index](Index, const Interval& stretch) {
-                return stretch.within(places_[index].one_off).length();
-              }};
-            });
+    propose(
+        evidence_.host, "host_bound", "The device waits for the host's own work", evidence,
+        phase_ == kSteady
+            ? "Speed that work up, or move it to the device. Or enqueue the next commands before it, so that "
+              "they overlap it."
+            : kStartUpAdvice,
+        "if that work took no time",
+        [&](std::size_t index) {
+          return Change{.own_time = [&, index](Index, const Interval& whole) {
+            const Interval stretch = whole.within(window(index));
+            return stretch.length() - stretch.within(places_[index].one_off).length();
+          }};
+        },
+        &evidence_.host_places);
+    propose(
+        evidence_.one_offs, "host_bound", "The device waits for one long piece of the host's own work",
+        fmt::format("The device sat idle {}, while the program ran its own code or slept.{}",
+                    evidence_.one_offs.how_often(), where(evidence_.one_offs, evidence_.one_off_places)),
+        kStartUpAdvice, "if that work took no time",
+        [&](std::size_t index) {
+          return Change{.own_time = [&, index](Index, const Interval& stretch) {
+            return stretch.within(places_[index].one_off).length();
+          }};
+        },
+        &evidence_.one_off_places);
     propose(
         evidence_.unbalanced_loops, "unbalanced_workers", "CPU workers are unbalanced",
         fmt::format("In {}, the slowest worker ran this much longer than the mean: {}.",
@@ -118,8 +125,7 @@ class IdleFinder {
 
  private:
   static constexpr const char* kStartUpAdvice =
-      "Keep its result between runs, or do it on another thread while the device works. NVTX ranges or kernlap::Scope "
-      "show which part it is.";
+      "Keep its result between runs, or do it on another thread while the device works.";
 
   Interval window(std::size_t process) const { return findings_.run.processes[process].phase(phase_); }
 
@@ -128,8 +134,10 @@ class IdleFinder {
   }
 
   void propose(const Evidence& evidence, const char* kind, const char* title, std::string text, const char* advice,
-               const char* assumption, const Findings::Fix& fix) {
-    findings_.propose({kind, phase_, title, std::move(text), advice, evidence.time, {}, assumption}, fix);
+               const char* assumption, const Findings::Fix& fix, const HostWork* places = nullptr) {
+    Finding finding{kind, phase_, title, std::move(text), advice, evidence.time, {}, assumption};
+    finding.sites = places != nullptr ? places->sites() : evidence.sites.ranked();
+    findings_.propose(std::move(finding), fix);
   }
 
   void wait(WaitHabit habit, const char* kind, const char* title, const char* advice) {
@@ -205,7 +213,10 @@ void find_allocations(Findings& findings) {
     for (const auto& [index, time] : costs.emplace_back(allocation_costs(account))) {
       const timeline::Call& call = process.calls[index];
       const std::string& function = process.functions[call.function];
-      evidence.add(time, {call.begin, call.end}, allocates(function) ? function : "the first launch after one");
+      evidence.add(time, {call.begin, call.end}, allocates(function) ? function : "the first launch after one",
+                   function.starts_with("clCreate") || function == "clSVMAlloc"
+                       ? process.site_of(process.stack_of(index))
+                       : nullptr);
     }
     allocations += std::ranges::count_if(process.allocations, [&](const timeline::Allocation& allocation) {
       return allocation.created && account.run.phase(kSteady).holds(*allocation.created);
@@ -219,7 +230,8 @@ void find_allocations(Findings& findings) {
                                evidence.largest()),
        .advice = "Allocate the buffers once, or keep a pool of them.",
        .at_stake = evidence.time,
-       .assumption = "if the buffers were reused"},
+       .assumption = "if the buffers were reused",
+       .sites = evidence.sites.ranked()},
       [&](std::size_t index) {
         const auto cost = [&own = costs[index]](Index call) { return own.contains(call) ? own.at(call) : 0; };
         // What an enqueue spent on allocating held its own kernel up too.

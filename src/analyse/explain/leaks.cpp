@@ -72,11 +72,27 @@ std::int64_t leaked_references(const Process& process, std::string_view object, 
   return growth(leaked);
 }
 
+/// Counts the steady state's calls that made such an object. Which of them were never released is not recorded.
+void add_makers(const ProcessRun& run, std::string_view object, SiteTimes& sites) {
+  const Process& process = run.process;
+  const auto count = [&](timeline::Index call) {
+    if (run.phase(kSteady).holds(process.calls[call].begin)) sites.add(process.site_of(process.stack_of(call)), 1);
+  };
+  const std::string maker = fmt::format("clCreate{}{}", object == "Event" ? "User" : "", object);
+  for (timeline::Index call = 0; call < process.call_stacks.size(); ++call) {
+    if (process.functions[process.calls[call].function].starts_with(maker)) count(call);
+  }
+  for (const timeline::Command& command : process.commands) {
+    if (object == "Event" && command.program_has_event) count(command.call);
+  }
+}
+
 }  // namespace
 
 void find_leaks(Findings& findings) {
   std::map<std::string_view, std::int64_t> leaked;
   double bytes = 0;
+  SiteTimes sites;
   for (const ProcessRun& part : findings.run.processes) {
     const Process& process = part.process;
     if (!process.exited || process.lost_records || part.iterations().empty()) continue;
@@ -89,7 +105,9 @@ void find_leaks(Findings& findings) {
                                        {"Context", "context"},
                                        {"Sampler", "sampler"}}) {
       // Calls during a pause are not recorded, although allocations and their releases are.
-      if (process.pauses.empty()) leaked[noun] += leaked_references(process, object, uses);
+      const std::int64_t count = process.pauses.empty() ? leaked_references(process, object, uses) : 0;
+      leaked[noun] += count;
+      if (count >= kFewestLeaked) add_makers(part, object, sites);
     }
     Uses buffers;
     Uses sizes;
@@ -101,6 +119,11 @@ void find_leaks(Findings& findings) {
         loop.count(sizes, *allocation.created, static_cast<std::int64_t>(std::min(allocation.bytes, kLargest)));
     }
     leaked["buffer"] += growth(buffers);
+    for (const timeline::Allocation& allocation : process.allocations) {
+      if (growth(buffers) >= kFewestLeaked && !allocation.released &&
+          part.phase(kSteady).holds(allocation.created.value_or(-1)))
+        sites.add(process.site_of(allocation.stack), 1);
+    }
     if (growth(buffers) > 0) bytes += static_cast<double>(sizes.in_half[0] + sizes.in_half[1]);
   }
   std::vector<std::string> parts;
@@ -114,7 +137,8 @@ void find_leaks(Findings& findings) {
        .title = "Objects pile up inside the loop",
        .evidence = fmt::format("Made throughout the steady state, and never released: {}.", fmt::join(parts, ", ")),
        .advice = "Release each in the iteration that made it, or reuse it. Pass a null pointer for an event that "
-                 "nothing needs."});
+                 "nothing needs.",
+       .sites = sites.ranked()});
 }
 
 }  // namespace kernlap::analysis

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include <utility>
 
 #include "base/text.hpp"
@@ -50,8 +51,11 @@ struct Whole {
   const char* name;
 };
 
-void print_finding(Terminal& out, const Table& findings, std::size_t index, int number, const Whole& whole) {
+void print_finding(Terminal& out, const analysis::Explanation& explanation, std::size_t index, int number,
+                   const Whole& whole) {
   constexpr std::size_t kLogLines = 12;
+  constexpr std::size_t kSites = 3;
+  const Table& findings = explanation.findings;
   const auto text = [&](const char* key) {
     const auto* value = std::get_if<std::string>(&findings.rows[index][findings.column(key)]);
     return value != nullptr ? *value : "";
@@ -62,6 +66,8 @@ void print_finding(Terminal& out, const Table& findings, std::size_t index, int 
                   "  Predicted saving: ");
   out.paragraph(text("evidence"), "  ");
   out.quote(text("log"), kLogLines);
+  for (const timeline::Frame& site : explanation.sites[index] | std::views::take(kSites))
+    out.line("  At: " + site.text(true));
   out.paragraph(text("advice"), "  Try: ");
 }
 
@@ -84,7 +90,7 @@ void print_findings(Terminal& out, const analysis::Explanation& explanation) {
       if (has_sections && std::exchange(is_first, false)) out.paragraph(steady ? "In the steady state" : "At start-up");
       // Compiling may be spread over several phases.
       const bool fits = findings.rows[index][findings.column("saving_ns")] <= Cell(steady_state.time);
-      print_finding(out, findings, index, ++number, steady && fits ? steady_state : run);
+      print_finding(out, explanation, index, ++number, steady && fits ? steady_state : run);
     }
   }
 }
@@ -107,6 +113,10 @@ void print_explanation(Terminal& out, const analysis::Explanation& explanation, 
   out.iterations(explanation.iterations);
   if (!explanation.findings.rows.empty()) {
     print_findings(out, explanation);
+    if (!explanation.hint.empty()) {
+      out.paragraph("");
+      out.paragraph(explanation.hint);
+    }
   } else if (explanation.span) {
     out.paragraph("");
     out.paragraph(

@@ -1,10 +1,12 @@
 #include "analyse/export/html.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "analyse/export/page_histograms.hpp"
 #include "analyse/export/page_json.hpp"
 #include "analyse/export/page_timeline.hpp"
+#include "analyse/report/flames.hpp"
 #include "analyse/report/model_report.hpp"
 #include "analyse/report/overview.hpp"
 
@@ -26,6 +28,7 @@ constexpr std::string_view kPageScript =
 #include "format.js.inc"
 #include "tables.js.inc"
 #include "roofline.js.inc"
+#include "flames.js.inc"
 #include "timeline_rows.js.inc"
 #include "timeline_paint.js.inc"
 #include "timeline.js.inc"
@@ -52,6 +55,23 @@ std::string page_parents(const timeline::Timeline& timeline) {
   });
 }
 
+/// A frame is [its text, that with its whole path], and a path is [device time, idle time, frames].
+std::string page_stacks(const analysis::Run& run) {
+  if (!run.timeline.has_stacks()) return "null";
+  const analysis::Flames flames = analysis::flames(run);
+  const auto frame_json = [](const timeline::Frame& frame) {
+    return fmt::format("[{},{}]", page::string(frame.text()), page::string(frame.text(true)));
+  };
+  const auto path_json = [](const auto& path) {
+    return fmt::format("[{},{},[{}]]", path.second.device, path.second.idle, fmt::join(path.first, ","));
+  };
+  return page::object(
+      {{"frames", page::array(flames.frames, frame_json)},
+       {"paths", page::array(flames.paths, path_json)},
+       {"sites", page::report(analysis::report(run, Subject::site))},
+       {"gaps", run.timeline.is_sampled() ? "null" : page::report(analysis::report(run, Subject::gap))}});
+}
+
 std::string page_explanation(const analysis::Run& run, const analysis::Explanation& explanation) {
   const auto time = [](std::optional<Nanoseconds> value) { return value ? page::cell(*value) : "null"; };
   // One for each row of the table, which leaves out the processes in which nothing repeats.
@@ -61,6 +81,9 @@ std::string page_explanation(const analysis::Run& run, const analysis::Explanati
     std::ranges::transform(part.iterations(), durations.begin(), &analysis::Interval::length);
     if (!durations.empty()) latencies.push_back(page::histogram(durations));
   }
+  const auto sites_json = [](const std::vector<timeline::Frame>& sites) {
+    return page::array(sites, [](const timeline::Frame& site) { return page::string(site.text(true)); });
+  };
   return page::object({{"wall", time(explanation.wall)},
                        {"account", page::table(explanation.account)},
                        {"phases", page::table(explanation.phases)},
@@ -71,6 +94,8 @@ std::string page_explanation(const analysis::Run& run, const analysis::Explanati
                        {"iterations", page::table(explanation.iterations)},
                        {"latencies", page::array(latencies, std::identity())},
                        {"findings", page::table(explanation.findings)},
+                       {"sites", page::array(explanation.sites, sites_json)},
+                       {"hint", page::string(explanation.hint)},
                        {"pathTotals", page::table(explanation.path_totals)}});
 }
 
@@ -116,6 +141,7 @@ std::string page_data(const timeline::Timeline& timeline, const PageOptions& opt
                        {"memory", page_report(run, Subject::memory)},
                        {"ranks", page_report(run, Subject::process)},
                        {"layers", page::report(analysis::report(run, Subject::layer))},
+                       {"stacks", page_stacks(run)},
                        {"parents", page_parents(timeline)},
                        {"model", model ? page::report(*model) : "null"},
                        {"comparison", options.baseline ? page_comparison(*options.baseline, run) : "null"},

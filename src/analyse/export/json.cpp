@@ -88,6 +88,12 @@ void write_json(std::ostream& out, const timeline::Timeline& timeline, const ana
                 {"devices", objects_of(explanation.devices)},
                 {"warnings", explanation.warnings},
                 {"critical_path_totals", objects_of(explanation.path_totals)}};
+  if (!explanation.hint.empty()) document["hint"] = explanation.hint;
+  for (std::size_t index = 0; index < explanation.sites.size(); ++index) {
+    analysis::Table sites{analysis::kSiteColumns};
+    std::ranges::transform(explanation.sites[index], std::back_inserter(sites.rows), analysis::cells_of);
+    document["findings"][index]["sites"] = objects_of(sites);
+  }
   for (const std::string& warning : timeline.warnings) document["warnings"].push_back(warning);
   const std::string text = text_of(document);
   out << std::string_view(text).substr(0, text.rfind('\n')) << ",\n  \"critical_path\": [";

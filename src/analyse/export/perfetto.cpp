@@ -1,6 +1,7 @@
 #include "analyse/export/perfetto.hpp"
 
 #include <protozero/pbf_writer.hpp>
+#include <set>
 #include <unordered_map>
 
 #include "analyse/export/counters.hpp"
@@ -24,15 +25,18 @@ constexpr int kPid = 1, kTid = 2, kThreadName = 5, kProcessName = 6;
 }  // namespace descriptor
 namespace event {
 constexpr int kCategoryId = 3, kAnnotation = 4, kType = 9, kNameId = 10, kTrackUuid = 11, kCounterValue = 30,
-              kFlowId = 47, kTerminatingFlowId = 48;
+              kFlowId = 47, kTerminatingFlowId = 48, kCallstackId = 56;
 constexpr int kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounter = 4;
 }  // namespace event
 namespace annotation {
 constexpr int kNameId = 1, kInteger = 4, kString = 6;
 }  // namespace annotation
 namespace interned {
-constexpr int kCategory = 1, kEventName = 2, kAnnotationName = 3;
+constexpr int kCategory = 1, kEventName = 2, kAnnotationName = 3, kFunctionName = 5, kFrame = 6, kCallstack = 7,
+              kMappingPath = 17, kSourcePath = 18, kMapping = 19;
 constexpr int kId = 1, kText = 2;
+constexpr int kFrameFunction = 2, kFrameMapping = 3, kFrameSource = 5, kFrameLine = 6, kCallstackFrame = 2,
+              kMappingPathId = 7;
 }  // namespace interned
 
 class PerfettoSink : public TrackSink {
@@ -73,9 +77,11 @@ class PerfettoSink : public TrackSink {
     const std::uint64_t name = intern(interned::kEventName, slice.name);
     const std::uint64_t category = intern(interned::kCategory, slice.category);
     for (const auto& argument : slice.arguments) intern(interned::kAnnotationName, argument.first);
+    const std::uint64_t stack = slice.stack != nullptr ? intern_stack(*slice.stack, slice.frames) : 0;
     write_event(slice.begin, slice.instant ? event::kInstant : event::kSliceBegin, [&](pbf_writer& message) {
       message.add_uint64(event::kNameId, name);
       message.add_uint64(event::kCategoryId, category);
+      if (stack != 0) message.add_uint64(event::kCallstackId, stack);
       for (const std::uint64_t arrow : slice.arrows_out) message.add_fixed64(event::kFlowId, arrow);
       for (const std::uint64_t arrow : slice.arrows_in) message.add_fixed64(event::kTerminatingFlowId, arrow);
       for (const auto& [key, value] : slice.arguments) {
@@ -163,15 +169,51 @@ class PerfettoSink : public TrackSink {
   std::uint64_t intern(int kind, std::string_view text) {
     auto& ids = interned_[kind];
     const auto [entry, is_new] = ids.try_emplace(text, ids.size() + 1);
-    if (is_new) {
-      write_packet([&, id = entry->second](pbf_writer& message) {
-        pbf_writer data(message, packet::kInternedData);
-        pbf_writer definition(data, kind);
-        definition.add_uint64(interned::kId, id);
-        definition.add_string(interned::kText, printable(text));
-      });
-    }
+    if (is_new)
+      define(kind, entry->second, [&](pbf_writer& fields) { fields.add_string(interned::kText, printable(text)); });
     return entry->second;
+  }
+
+  template <class Fill>
+  void define(int kind, std::uint64_t id, Fill fill) {
+    write_packet([&](pbf_writer& message) {
+      pbf_writer data(message, packet::kInternedData);
+      pbf_writer fields(data, kind);
+      fields.add_uint64(interned::kId, id);
+      fill(fields);
+    });
+  }
+
+  std::uint64_t intern_frame(const timeline::Frame& frame) {
+    const auto [entry, is_new] = stack_parts_.try_emplace(&frame, stack_parts_.size() + 1);
+    if (!is_new) return entry->second;
+    const std::uint64_t name = intern(interned::kFunctionName, *frame_names_.insert(frame.name()).first);
+    const std::uint64_t source = intern(interned::kSourcePath, frame.file);
+    const bool is_known = interned_[interned::kMappingPath].contains(timeline::base_name(frame.module));
+    const std::uint64_t module = intern(interned::kMappingPath, timeline::base_name(frame.module));
+    if (!is_known)
+      define(interned::kMapping, module,
+             [&](pbf_writer& fields) { fields.add_uint64(interned::kMappingPathId, module); });
+    define(interned::kFrame, entry->second, [&](pbf_writer& fields) {
+      fields.add_uint64(interned::kFrameFunction, name);
+      fields.add_uint64(interned::kFrameMapping, module);
+      if (!frame.file.empty()) fields.add_uint64(interned::kFrameSource, source);
+      if (frame.line != 0) fields.add_uint64(interned::kFrameLine, frame.line);
+    });
+    return entry->second;
+  }
+
+  std::uint64_t intern_stack(const timeline::Stack& stack, std::span<const timeline::Frame> frames) {
+    const auto [entry, is_new] = stack_parts_.try_emplace(&stack, stack_parts_.size() + 1);
+    const std::uint64_t id = entry->second;
+    if (!is_new) return id;
+    std::vector<std::uint64_t> ids(stack.frames.size());  // The outermost first.
+    std::ranges::transform(stack.frames, ids.rbegin(),
+                           [&](timeline::Index frame) { return intern_frame(frames[frame]); });
+    define(interned::kCallstack, id, [&](pbf_writer& fields) {
+      for (const std::uint64_t frame : ids) fields.add_uint64(interned::kCallstackFrame, frame);
+    });
+    return id;
   }
 
   std::ostream& out_;
@@ -182,6 +224,8 @@ class PerfettoSink : public TrackSink {
   std::uint64_t track_uuid_ = 0;
   std::vector<Nanoseconds> open_ends_;
   std::unordered_map<int, std::unordered_map<std::string_view, std::uint64_t>> interned_;
+  std::unordered_map<const void*, std::uint64_t> stack_parts_;  ///< Frames and stacks.
+  std::set<std::string> frame_names_;
 };
 
 }  // namespace

@@ -164,6 +164,43 @@ CREATE TABLE allocations (
   released_ns INTEGER
 );
 
+-- The next five tables are empty without `kernlap run --stacks`.
+CREATE TABLE frames (
+  id INTEGER PRIMARY KEY,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  name TEXT NOT NULL,
+  file TEXT,
+  line INTEGER,
+  function TEXT,
+  module TEXT
+);
+
+CREATE TABLE stacks (
+  id INTEGER PRIMARY KEY,
+  site_id INTEGER REFERENCES frames
+);
+
+-- Depth 0 is the innermost frame.
+CREATE TABLE stack_frames (
+  stack_id INTEGER NOT NULL REFERENCES stacks,
+  depth INTEGER NOT NULL,
+  frame_id INTEGER NOT NULL REFERENCES frames
+);
+
+CREATE TABLE call_stacks (
+  call_id INTEGER PRIMARY KEY REFERENCES calls,
+  stack_id INTEGER NOT NULL REFERENCES stacks
+);
+
+CREATE TABLE samples (
+  process_id INTEGER NOT NULL REFERENCES processes,
+  tid INTEGER NOT NULL,
+  stack_id INTEGER NOT NULL REFERENCES stacks,
+  is_python INTEGER NOT NULL,
+  time_ns INTEGER NOT NULL,
+  duration_ns INTEGER NOT NULL
+);
+
 CREATE TABLE phases (
   process_id INTEGER NOT NULL REFERENCES processes,
   phase TEXT NOT NULL,
@@ -200,6 +237,15 @@ CREATE TABLE findings (
   log TEXT
 );
 
+CREATE TABLE finding_sites (
+  finding_rank INTEGER NOT NULL REFERENCES findings,
+  rank INTEGER NOT NULL,
+  file TEXT,
+  line INTEGER,
+  function TEXT,
+  module TEXT
+);
+
 CREATE TABLE warnings (
   text TEXT NOT NULL
 );
@@ -216,6 +262,12 @@ JOIN queues ON queues.id = commands.queue_id
 JOIN devices ON devices.id = queues.device_id
 LEFT JOIN kernels ON kernels.id = commands.kernel_id
 LEFT JOIN scopes ON scopes.id = commands.scope_id;
+
+CREATE VIEW call_sites AS
+SELECT call_id, stack_id, frames.name AS site, file, line, function, module
+FROM call_stacks
+JOIN stacks ON stacks.id = call_stacks.stack_id
+LEFT JOIN frames ON frames.id = stacks.site_id;
 
 CREATE VIEW kernel_times AS
 SELECT name,

@@ -130,6 +130,8 @@ class ProcessRows {
     commands_.begin_process(process.commands.size());
     user_events_.begin_process(process.user_events.size());
     allocations_.begin_process(process.allocations.size());
+    frames_.begin_process(process.frames.size());
+    stacks_.begin_process(process.stacks.size());
 
     database_.insert("processes", process_id_, process.pid, process.name, process.host, process.rank,
                      process.command_line, process.exited, process.begin, process.end, process.collection_time);
@@ -139,6 +141,7 @@ class ProcessRows {
     add_calls(process);
     add_commands(process);
     add_allocations(process);
+    add_stacks(process);
   }
 
  private:
@@ -230,9 +233,29 @@ class ProcessRows {
     }
   }
 
+  void add_stacks(const timeline::Process& process) {
+    for (Index i = 0; const timeline::Frame& frame : process.frames) {
+      const std::vector<analysis::Cell> cells = analysis::cells_of(frame);
+      database_.insert("frames", frames_[i++], process_id_, frame.text(), cells[0], cells[1], cells[2], cells[3]);
+    }
+    for (Index i = 0; i < process.stacks.size(); ++i) {
+      database_.insert("stacks", stacks_[i], frames_[process.stacks[i].site]);
+      for (int depth = 0; const Index frame : process.stacks[i].frames)
+        database_.insert("stack_frames", stacks_[i], depth++, frames_[frame]);
+    }
+    for (Index call = 0; call < process.call_stacks.size(); ++call) {
+      if (const auto stack = stacks_[process.call_stacks[call]]) database_.insert("call_stacks", calls_[call], stack);
+    }
+    for (const timeline::Sample& sample : process.samples) {
+      database_.insert("samples", process_id_, sample.tid, stacks_[sample.stack], sample.is_of_python, sample.time,
+                       sample.duration);
+    }
+  }
+
   Database& database_;
   std::int64_t process_id_ = 0;
-  RowIds threads_, devices_, queues_, builds_, kernels_, scopes_, calls_, commands_, user_events_, allocations_;
+  RowIds threads_, devices_, queues_, builds_, kernels_, scopes_, calls_, commands_, user_events_, allocations_,
+      frames_, stacks_;
 };
 
 void add_answers(Database& database, const analysis::Run& run, bool has_build_logs) {
@@ -252,6 +275,12 @@ void add_answers(Database& database, const analysis::Run& run, bool has_build_lo
     const auto cell = [&](const char* key) { return row[explanation.findings.column(key)]; };
     database.insert("findings", rank++, cell("kind"), cell("phase"), cell("title"), cell("name"), cell("at_stake_ns"),
                     cell("saving_ns"), cell("assumption"), cell("evidence"), cell("advice"), cell("log"));
+  }
+  for (std::size_t finding = 0; finding < explanation.sites.size(); ++finding) {
+    for (int rank = 1; const timeline::Frame& site : explanation.sites[finding]) {
+      const std::vector<analysis::Cell> cells = analysis::cells_of(site);
+      database.insert("finding_sites", finding + 1, rank++, cells[0], cells[1], cells[2], cells[3]);
+    }
   }
 }
 

@@ -125,6 +125,8 @@ void Terminal::paragraph(std::string_view text, std::string_view label) {
   out_ << line << '\n';
 }
 
+void Terminal::line(std::string_view text) { out_ << printable(text) << '\n'; }
+
 void Terminal::quote(std::string_view text, std::size_t most_lines) {
   for (; !text.empty() && most_lines > 0; --most_lines) {
     const std::string_view line = text.substr(0, text.find('\n'));

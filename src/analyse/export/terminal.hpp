@@ -14,6 +14,8 @@ class Terminal {
 
   /// Wraps `text` at spaces. `label` begins the first line, and the others are indented.
   void paragraph(std::string_view text, std::string_view label = {});
+  /// One line, however long, so that an editor can follow a file and line in it.
+  void line(std::string_view text);
   /// Text whose lines are to stay as they are, such as a build log.
   void quote(std::string_view text, std::size_t most_lines);
   void overview(const analysis::Overview& overview);

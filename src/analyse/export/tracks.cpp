@@ -180,12 +180,21 @@ class ProcessLayout {
     return slice;
   }
 
+  void add_stack(Slice& slice, Index call) const {
+    const Index stack = process_.stack_of(call);
+    if (stack == kNone) return;
+    slice.arguments.emplace_back("site", process_.site_of(stack)->text());
+    slice.stack = &process_.stacks[stack];
+    slice.frames = process_.frames;
+  }
+
   Slice call_slice(Index index) const {
     const Call& call = process_.calls[index];
     Slice slice{.name = process_.functions[call.function], .category = "api", .begin = call.begin, .end = call.end};
     if (call.status != 0) slice.arguments.emplace_back("error", call.status);
     if (const timeline::FoldedCalls* fold = process_.folded(index))
       slice.arguments.insert(slice.arguments.end(), {{"calls", fold->count}, {"total_ns", fold->total}});
+    add_stack(slice, index);
     const Index command = call.queue != kNone ? command_made_by(index) : kNone;
     if (command != kNone && shows(process_.commands[command])) slice.arrows_out.push_back(first_arrow_ + command);
     return slice;
@@ -218,6 +227,7 @@ class ProcessLayout {
       add_sizes("local_size", launch.local_size);
       add_sizes("global_offset", launch.global_offset);
     }
+    add_stack(slice, command.call);
     if (shows(process_.calls[command.call])) slice.arrows_in.push_back(first_arrow_ + index);
     for (auto [i, end] = arrows_in_.equal_range(index); i != end; ++i) slice.arrows_in.push_back(i->second);
     for (auto [i, end] = arrows_out_.equal_range(index); i != end; ++i) slice.arrows_out.push_back(i->second);

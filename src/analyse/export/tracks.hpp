@@ -29,6 +29,8 @@ struct Slice {
   /// An arrow's id appears on two slices, and the one that it leaves does not begin after the one that it enters.
   std::vector<std::uint64_t> arrows_out;
   std::vector<std::uint64_t> arrows_in;
+  const timeline::Stack* stack = nullptr;        ///< Of its call.
+  std::span<const timeline::Frame> frames = {};  ///< Those that the stack refers to.
 };
 
 /// Gets a process, then each of its tracks followed by that track's slices: by their beginnings, outer ones first.

@@ -78,6 +78,7 @@ Report memory_report(const Run& run, bool split_processes) {
       Usage& kind = kinds
           [RowName{std::string(name_of(allocation.storage))}.split_by({.process = split_processes}, process).text()];
       kind.add(allocation.duration);
+      kind.sites.add(process.site_of(allocation.stack), own_bytes);
       for (Usage* usage : {&kind, &all}) {
         usage->bytes = add_saturating(usage->bytes, own_bytes);
         usage->changes.emplace_back(*allocation.created, own_bytes);

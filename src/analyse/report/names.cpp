@@ -52,6 +52,8 @@ RowName command_name(const Process& process, const Command& command, const Split
   const Index kernel = command.launch != kNone ? process.launches[command.launch].kernel : kNone;
   const Index build = kernel != kNone ? process.kernels[kernel].build : kNone;
   if (split.options && build != kNone) name.details.push_back({"options", program_name(process.builds[build])});
+  if (const timeline::Frame* site = process.site_of(command); split.site && site != nullptr)
+    name.details.push_back({"call_site", site->text()});
   if (split.device) name.details.push_back({"device", device_name(process, process.queues[command.queue].device)});
   return std::move(name).split_by(split, process, phase);
 }

@@ -12,6 +12,7 @@
 #include "analyse/report/memory_report.hpp"
 #include "analyse/report/rows.hpp"
 #include "analyse/report/scope_reports.hpp"
+#include "analyse/report/site_reports.hpp"
 #include "base/interval_union.hpp"
 #include "base/text.hpp"
 
@@ -35,9 +36,11 @@ Rows<Row> rows_of_commands(const Run& run, const Split& split, Wanted wanted, Co
       if (!wanted(command.work) || !part.holds(command)) continue;
       const timeline::Call& call = process.calls[command.call];
       const Phase phase = split.phase ? part.phase_at(part.time_of(command)) : kSteady;
-      count(rows.find({command.launch, call.function, command.queue, split.size ? command.bytes : 0, phase},
-                      [&] { return command_name(process, command, split, phase); }),
-            process, command);
+      Row& row = rows.find({command.launch, call.function, command.queue, split.size ? command.bytes : 0, phase,
+                            split.site ? process.stack_of(command.call) : 0},
+                           [&] { return command_name(process, command, split, phase); });
+      count(row, process, command);
+      if (!split.site) row.sites.add(process.site_of(command), command.timed() ? command.duration : 0);
     }
   }
   return rows;
@@ -130,6 +133,8 @@ Table by_api(const Run& run, const Split& split) {
       const timeline::FoldedCalls* fold = process.folded(index);
       fold != nullptr ? row.add_together({fold->count, fold->total, fold->shortest, fold->longest})
                       : row.add(call.end - call.begin);
+      if (const Index stack = process.stack_of(index); stack != kNone)
+        row.sites.add(process.site_of(stack), call.end - call.begin);
       if (call.status != 0) row.errors = add_saturating(row.errors, fold != nullptr ? fold->count : 1);
     }
   }
@@ -197,6 +202,7 @@ Table by_build(const Run& run, const Split& split) {
       if (!build.duration || !part.holds(build.begin)) continue;
       Row& row = row_of(index);
       row.add(*build.duration);
+      row.sites.add(process.site_of(build.stack), *build.duration);
       row.options = build.options;
       row.errors += build.status != 0 ? 1 : 0;
       row.with_callback += build.with_callback ? 1 : 0;
@@ -251,7 +257,10 @@ Report by_process(const Run& run) {
 }  // namespace
 
 Report report(const Run& run, Subject subject, const Split& split) {
+  if (subject == Subject::site || subject == Subject::gap || split.site) require_stacks(run.timeline);
   switch (subject) {
+    case Subject::site: return by_site(run, split);
+    case Subject::gap: return by_gap(run, split);
     case Subject::kernel: return {"Kernels, device time", by_kernel(run, split)};
     case Subject::layer: return {"Layers, device time of what they enqueued", by_layer(run, split)};
     case Subject::task: return {"CPU tasks, wall time", by_task(run, split)};

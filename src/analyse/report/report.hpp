@@ -4,7 +4,7 @@
 
 namespace kernlap::analysis {
 
-enum class Subject : std::uint8_t { kernel, layer, transfer, api, task, queue, build, memory, process };
+enum class Subject : std::uint8_t { kernel, layer, transfer, api, task, queue, build, memory, process, site, gap };
 
 /// What to show apart, besides names. Each applies where it means something.
 struct Split {
@@ -13,8 +13,10 @@ struct Split {
   bool size = false;     ///< A kernel's global and local size, or a transfer's bytes.
   bool options = false;  ///< A kernel's source and build options.
   bool phase = false;    ///< Commands of the warm-up and of the steady state.
+  bool site = false;     ///< Commands, by where they were enqueued.
 };
 
+/// Throws Error if it needs stacks, and the trace has none.
 Report report(const Run& run, Subject subject, const Split& split = {});
 
 }  // namespace kernlap::analysis

@@ -15,7 +15,7 @@ namespace kernlap::analysis {
 template <class Row>
 class Rows {
  public:
-  using Key = std::array<std::uint64_t, 5>;
+  using Key = std::array<std::uint64_t, 6>;
 
   void begin_process() {
     by_key_.clear();
@@ -43,7 +43,7 @@ class Rows {
     StatisticsTable result(columns);
     for (auto& [name, entry] : by_name_) result.add(name, entry.second, further(entry.second));
     Table table = std::move(result).finish(whole);
-    for (const char* key : {"size", "options", "device", "phase", "process"}) add_split_column(table, key);
+    for (const char* key : {"size", "options", "device", "phase", "process", "call_site"}) add_split_column(table, key);
     return table;
   }
 

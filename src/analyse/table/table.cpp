@@ -6,6 +6,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "base/text.hpp"
+
 namespace kernlap::analysis {
 namespace {
 
@@ -28,6 +30,12 @@ std::int64_t add_saturating(std::int64_t sum, std::uint64_t more) {
 
 std::size_t Table::column(std::string_view key) const {
   return static_cast<std::size_t>(std::ranges::find(columns, key, &Column::key) - columns.begin());
+}
+
+std::vector<Cell> cells_of(const timeline::Frame& site) {
+  const auto text = [](const std::string& value) { return value.empty() ? Cell() : Cell(value); };
+  return {text(site.file), site.line != 0 ? Cell(add_saturating(0, site.line)) : Cell(), text(site.function),
+          text(site.module)};
 }
 
 void Occurrences::add_together(const Together& more) {
@@ -86,9 +94,21 @@ void StatisticsTable::add(std::string name, Occurrences& occurrences, const std:
     row[kMax] = all.longest;
   }
   row.insert(row.end(), further.begin(), further.end());
+  sites_.push_back(occurrences.sites.ranked());
   const bool is_estimate = occurrences.strata.unsampled() > 0;
   const std::optional<double> error = is_estimate ? occurrences.strata.estimate().value_or(Estimate()).error : 0;
   estimates_.push_back({is_estimate, error && row[kTotal] != Cell() ? Cell(rounded(*error)) : Cell()});
+}
+
+void StatisticsTable::add_sites() {
+  table_.columns.push_back({"site", "from"});
+  table_.columns.insert(table_.columns.end(), kSiteColumns.begin(), kSiteColumns.end());
+  for (std::size_t i = 0; i < sites_.size(); ++i) {
+    const std::vector<timeline::Frame>& sites = sites_[i];
+    const std::string others = sites.size() > 1 ? " and " + counted(sites.size() - 1, "other site") : "";
+    table_.rows[i].push_back(sites.empty() ? Cell() : Cell(sites.front().text() + others));
+    std::ranges::move(cells_of(sites.empty() ? timeline::Frame() : sites.front()), std::back_inserter(table_.rows[i]));
+  }
 }
 
 Table StatisticsTable::finish(std::optional<Nanoseconds> whole) && {
@@ -97,6 +117,7 @@ Table StatisticsTable::finish(std::optional<Nanoseconds> whole) && {
     for (std::size_t i = 0; i < estimates_.size(); ++i)
       table_.rows[i].insert(table_.rows[i].end(), estimates_[i].begin(), estimates_[i].end());
   }
+  if (!std::ranges::all_of(sites_, [](const auto& sites) { return sites.empty(); })) add_sites();
   double sum = 0;
   for (const auto& row : table_.rows) {
     if (const auto* total = std::get_if<std::int64_t>(&row[kTotal])) sum += static_cast<double>(*total);

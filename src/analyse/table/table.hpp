@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analyse/table/estimate.hpp"
+#include "analyse/table/site_times.hpp"
 #include "base/clock.hpp"
 #include "base/ranks.hpp"
 
@@ -37,6 +38,10 @@ struct Table {
   std::size_t column(std::string_view key) const;
 };
 
+inline const std::vector<Column> kSiteColumns{{"file"}, {"line", "", Unit::count}, {"function"}, {"module"}};
+/// For kSiteColumns.
+std::vector<Cell> cells_of(const timeline::Frame& site);
+
 /// A "/" in its key nests it in JSON.
 struct Figure {
   Column column;
@@ -61,6 +66,7 @@ struct Occurrences {
     Nanoseconds shortest = std::numeric_limits<Nanoseconds>::max();
     Nanoseconds longest = 0;
   } together;
+  SiteTimes sites;
 
   /// With an estimate for what sampling passed over. Empty if there are occurrences, and none has a duration.
   std::optional<Nanoseconds> total() const;
@@ -74,7 +80,7 @@ struct Occurrences {
 };
 
 /// A table whose rows have a name, statistics of their durations, and further cells. If sampling passed over any
-/// occurrence, it ends with the columns `estimated` and `total_error_ns`.
+/// occurrence, the columns `estimated` and `total_error_ns` follow. If any has sites, `site` and kSiteColumns do.
 class StatisticsTable {
  public:
   explicit StatisticsTable(const std::vector<Column>& further);
@@ -88,8 +94,11 @@ class StatisticsTable {
   Table unsorted() && { return std::move(table_); }
 
  private:
+  void add_sites();
+
   Table table_;
   std::vector<std::array<Cell, 2>> estimates_;  ///< For each row.
+  std::vector<std::vector<timeline::Frame>> sites_;
 };
 
 /// The sum, which stops at the largest value where a damaged trace would overflow it.

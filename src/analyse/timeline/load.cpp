@@ -32,6 +32,7 @@ void shift_times(Process& process, Nanoseconds step) {
   for (Span& span : process.spans) shift(span.begin, span.end);
   for (Task& task : process.tasks) shift(task.begin, task.end);
   for (Collection& collection : process.collections) shift(collection.begin, collection.end);
+  for (Sample& sample : process.samples) shift(sample.time);
   for (Call& call : process.calls) shift(call.begin, call.end);
   for (Command& command : process.commands) {
     shift(command.over_by);
@@ -77,7 +78,7 @@ void drop_unreadable(std::vector<fs::path>& files, trace::DamageList& damages) {
 
 }  // namespace
 
-Timeline load(std::span<const fs::path> traces, const Progress& progress) {
+Timeline load(std::span<const fs::path> traces, const Progress& progress, const StackOptions& stacks) {
   std::vector<fs::path> files;
   for (const fs::path& trace : traces) std::ranges::copy(trace::process_files(trace), std::back_inserter(files));
   trace::DamageList damages;
@@ -90,6 +91,7 @@ Timeline load(std::span<const fs::path> traces, const Progress& progress) {
   std::set<std::uint64_t> identities;
   std::map<std::string, Nanoseconds> unix_offset_of_boot;
   std::vector<Nanoseconds> unix_offsets;
+  StackLoader stack_loader(stacks, damages);
   double size_read = 0;
   for (const fs::path& file : files) {
     const trace::Reader reader(file);
@@ -103,8 +105,10 @@ Timeline load(std::span<const fs::path> traces, const Progress& progress) {
     });
     damages.add(reader.name(), damage);
     const Nanoseconds unix_offset = unix_offset_of_boot.emplace(builder.boot(), builder.unix_offset()).first->second;
+    const StackRecords stored_stacks = builder.take_stacks();
     Process process = std::move(builder).finish();
     if (process.calls.empty() && process.threads.empty()) continue;
+    stack_loader.complete(process, stored_stacks, file);
     process.exited = reader.header().exited != 0;
     process.lost_records = damage.any();
     if (process.lost_records) {  // The record of a return may be among them.

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "analyse/timeline/timeline.hpp"
+#include "analyse/timeline/stack_loader.hpp"
 
 namespace kernlap::timeline {
 
@@ -13,6 +13,7 @@ using Progress = std::function<void(double)>;
 
 /// Reads traces (folders, or single files of them) as one timeline. A process that appears twice counts once. Damage
 /// becomes warnings; throws Error for what is not a readable trace at all.
-Timeline load(std::span<const std::filesystem::path> traces, const Progress& progress = {});
+Timeline load(std::span<const std::filesystem::path> traces, const Progress& progress = {},
+              const StackOptions& stacks = {});
 
 }  // namespace kernlap::timeline

@@ -179,7 +179,8 @@ void ProcessBuilder::add_activity(trace::Decoder& record) {
   switch (record.kind()) {
     case Kind::entered: {
       const auto entered = record.read<trace::Entered>();
-      thread.entered.emplace_back(time, function(entered.function), kernel(entered.kernel));
+      thread.entered.emplace_back(time, function(entered.function), kernel(entered.kernel),
+                                  stacks_.stack(entered.stack));
       break;
     }
     case Kind::call: add_call(time, record.read<trace::Call>()); break;
@@ -210,7 +211,8 @@ void ProcessBuilder::add_activity(trace::Decoder& record) {
           .with_callback = (build.flags & trace::Build::kWithCallback) != 0,
           .source_hash = build.source_hash,
           .options = std::string(build.options),
-          .log = std::string(build.log)};
+          .log = std::string(build.log),
+          .stack = thread.last_stack};
       break;
     }
     case Kind::allocation: {
@@ -218,7 +220,8 @@ void ProcessBuilder::add_activity(trace::Decoder& record) {
       // A parent is older than its views, which rules out cycles.
       const Index parent = made.parent != 0 && made.parent < made.id ? allocation(made.parent) : kNone;
       Allocation& entry = process_.allocations[allocation(made.id)];
-      entry = {made.storage, time, static_cast<Nanoseconds>(made.duration), entry.released, made.bytes, parent};
+      entry = {made.storage,     time, static_cast<Nanoseconds>(made.duration), entry.released, made.bytes, parent,
+               thread.last_stack};
       break;
     }
     case Kind::release: process_.allocations[allocation(record.read<trace::Release>().id)].released = time; break;
@@ -283,7 +286,7 @@ void ProcessBuilder::add_annotation(trace::Decoder& record) {
       process_.sample_one_in = std::max<std::uint64_t>(record.read<trace::Sampling>().one_in, 1);
       break;
     case Kind::window: windows_.emplace_back(time, record.read<trace::Window>()); break;
-    default: break;  // A kind from a later release.
+    default: stacks_.add(record);  // It ignores a kind from a later release.
   }
 }
 
@@ -297,6 +300,11 @@ Index ProcessBuilder::add_call(Nanoseconds time, const trace::Call& record) {
                                                       .queue = record.queue != 0 ? queue(record.queue) : kNone});
   process_.end = std::max(process_.end, call.end);
   ThreadState& thread = thread_states_[thread_];
+  thread.last_stack = stacks_.stack(record.stack);
+  if (record.stack != 0) {
+    process_.call_stacks.resize(index, kNone);
+    process_.call_stacks.push_back(thread.last_stack);
+  }
   while (!thread.entered.empty() && std::get<0>(thread.entered.back()) >= time) thread.entered.pop_back();
   if (thread.waits_time == time) {
     for (const trace::Id event : thread.waits) waits_.emplace_back(index, event);
@@ -319,7 +327,9 @@ void ProcessBuilder::add_command(Nanoseconds time, const trace::Command& record)
   commands_[record.id] = static_cast<Index>(process_.commands.size());
   process_.commands.push_back(
       {.bytes = record.bytes,
-       .call = add_call(time, {.function = record.function, .duration = record.duration, .queue = record.queue}),
+       .call = add_call(
+           time,
+           {.function = record.function, .duration = record.duration, .queue = record.queue, .stack = record.stack}),
        .queue = queue(record.queue),
        .launch = record.work == Work::kernel ? launch_of(record) : kNone,
        .scope = scope(record.scope),
@@ -375,6 +385,7 @@ void ProcessBuilder::find_pauses() {
 }
 
 Process ProcessBuilder::finish() && {
+  if (process_.has_stacks()) process_.call_stacks.resize(process_.calls.size(), kNone);
   limit_nesting(process_);
   resolve_started_ranges(process_, std::move(range_starts_));
   find_pauses();
@@ -392,7 +403,7 @@ Process ProcessBuilder::finish() && {
   for (std::size_t i = 0; i < process_.threads.size(); ++i) {
     if (thread_states_[i].entered.empty()) continue;
     Thread& thread = process_.threads[i];
-    std::tie(thread.unreturned_since, thread.unreturned_function, thread.unreturned_kernel) =
+    std::tie(thread.unreturned_since, thread.unreturned_function, thread.unreturned_kernel, thread.unreturned_stack) =
         thread_states_[i].entered.back();
   }
   for (std::string& name : process_.functions) {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "analyse/timeline/id_table.hpp"
+#include "analyse/timeline/stack_records.hpp"
 #include "analyse/timeline/started_ranges.hpp"
 #include "analyse/timeline/timeline.hpp"
 #include "trace/decoder.hpp"
@@ -22,6 +22,9 @@ class ProcessBuilder {
   const std::string& boot() const { return boot_; }
   Nanoseconds unix_offset() const { return unix_offset_; }
 
+  /// Those that the process refers to by their positions.
+  StackRecords take_stacks() { return std::move(stacks_); }
+
   /// The process, with device stamps on its host's clock.
   Process finish() &&;
 
@@ -29,8 +32,9 @@ class ProcessBuilder {
   struct ThreadState {
     Nanoseconds waits_time = 0;
     std::vector<trace::Id> waits;
-    std::vector<std::tuple<Nanoseconds, Index, Index>>
-        entered;  ///< Time, function and kernel. A stack, because callbacks make calls within calls.
+    /// Time, function, kernel and stack. There may be several, because callbacks make calls within calls.
+    std::vector<std::tuple<Nanoseconds, Index, Index, Index>> entered;
+    Index last_stack = kNone;  ///< A build or an allocation follows the record of its call.
   };
 
   void add_definition(trace::Decoder& record);
@@ -55,6 +59,7 @@ class ProcessBuilder {
   Index thread_ = kNone;
   std::vector<ThreadState> thread_states_;
   IdTable threads_, functions_, devices_, queues_, builds_, kernels_, allocations_, commands_, user_events_, labels_;
+  StackRecords stacks_;
   std::map<std::vector<std::uint64_t>, Index> launches_;
   std::vector<std::uint64_t> launch_key_;
   std::deque<std::pair<Index, trace::Id>> waits_;

@@ -7,6 +7,24 @@
 
 namespace kernlap::timeline {
 
+std::string Frame::name() const {
+  if (!function.empty()) return function;
+  return module.empty() ? "(unknown)" : fmt::format("{}+{:#x}", base_name(module), address);
+}
+
+std::string Frame::text(bool whole_path) const {
+  if (file.empty())
+    return function.empty() || module.empty() ? name() : fmt::format("{} ({})", function, base_name(module));
+  return fmt::format("{} ({}{})", name(), whole_path ? file : base_name(file),
+                     line != 0 ? fmt::format(":{}", line) : "");
+}
+
+const Frame* Process::site_of(Index stack) const {
+  static const Frame kUnknown;
+  if (!has_stacks()) return nullptr;
+  return stack != kNone && stacks[stack].site != kNone ? &frames[stacks[stack].site] : &kUnknown;
+}
+
 const FoldedCalls* Process::folded(Index call) const {
   const auto found = std::ranges::lower_bound(folded_calls, call, {}, &FoldedCalls::call);
   return found != folded_calls.end() && found->call == call ? &*found : nullptr;
@@ -35,6 +53,8 @@ std::string Process::label() const {
 }
 
 bool Timeline::is_sampled() const { return std::ranges::any_of(processes, &Process::is_sampled); }
+
+bool Timeline::has_stacks() const { return std::ranges::any_of(processes, &Process::has_stacks); }
 
 bool is_transfer(Work work) { return work >= Work::read && work <= Work::migrate; }
 

@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "analyse/timeline/frame.hpp"
 #include "base/clock.hpp"
 #include "trace/records.hpp"
 
@@ -30,6 +31,7 @@ struct Thread {
   std::string name;
   Index unreturned_function = kNone;  ///< The call that it was in when the trace ended.
   Index unreturned_kernel = kNone;
+  Index unreturned_stack = kNone;
   Nanoseconds unreturned_since = 0;
 };
 
@@ -67,6 +69,7 @@ struct Build {
   std::uint64_t source_hash = 0;
   std::string options;
   std::string log;  ///< Of a failure. It may quote source code.
+  Index stack = kNone;
 };
 
 struct Kernel {
@@ -162,6 +165,7 @@ struct Allocation {
   std::optional<Nanoseconds> released;
   std::uint64_t bytes = 0;
   Index parent = kNone;
+  Index stack = kNone;
 };
 
 /// A scope's path, or a task's name.
@@ -208,6 +212,23 @@ struct Pause {
   Nanoseconds end = 0;
 };
 
+struct Stack {
+  /// The innermost first, with a frame for each inlined function. Those of kernlap and of the loader are left out, and
+  /// so are the interpreter's where there are Python frames.
+  std::vector<Index> frames;
+  Index site = kNone;  ///< The frame that stands for it: see choose_site.
+  bool site_is_own = false;
+};
+
+/// Where a thread was, as seen from outside.
+struct Sample {
+  Nanoseconds time = 0;
+  Nanoseconds duration = 0;  ///< The time that it stands for.
+  std::uint64_t tid = 0;
+  Index stack = 0;
+  bool is_of_python = false;  ///< Those are taken by the clock, and the others only while the thread runs.
+};
+
 struct Loader {
   std::string path;
   trace::WayIn way{};
@@ -241,6 +262,11 @@ struct Process {
   std::vector<Allocation> allocations;
   std::vector<Label> labels;
   std::vector<Pause> pauses;  ///< In order, and within `begin` and `end`.
+  // These are empty without --stacks.
+  std::vector<Frame> frames;  ///< No two are equal.
+  std::vector<Stack> stacks;
+  std::vector<Index> call_stacks;  ///< For each call.
+  std::vector<Sample> samples;     ///< In order.
   // Deques, because these run to millions, and a growing vector needs up to three times its size.
   std::deque<Span> spans;
   std::deque<Task> tasks;
@@ -258,6 +284,13 @@ struct Process {
   Process& operator=(Process&&) = default;
 
   bool is_sampled() const { return sample_one_in > 1; }
+  bool has_stacks() const { return !call_stacks.empty(); }
+  Index stack_of(Index call) const { return has_stacks() ? call_stacks[call] : kNone; }
+  /// Null if the process has no stacks, and otherwise an unknown frame for kNone.
+  const Frame* site_of(Index stack) const;
+  const Frame* site_of(const Command& command) const {
+    return has_stacks() ? site_of(call_stacks[command.call]) : nullptr;
+  }
   /// Null for a call that stands for itself alone.
   const FoldedCalls* folded(Index call) const;
   /// Calls `visit(label)` for every scope that a command counts in, its own first.
@@ -282,6 +315,7 @@ struct Timeline {
 
   /// Whether any process timed only some of its commands.
   bool is_sampled() const;
+  bool has_stacks() const;
 };
 
 bool is_transfer(Work work);

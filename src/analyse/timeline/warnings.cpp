@@ -145,7 +145,9 @@ void warn_of_processes(Timeline& timeline) {
     if (!process.host.empty()) hosts.insert(process.host);
     for (const std::string& name : process.unseen) unseen[name] = 1;
     for (const Thread& thread : process.threads) {
-      if (thread.unreturned_function != kNone) ++unreturned[process.functions[thread.unreturned_function]];
+      const Frame* site = thread.unreturned_stack != kNone ? process.site_of(thread.unreturned_stack) : nullptr;
+      if (thread.unreturned_function != kNone)
+        ++unreturned[process.functions[thread.unreturned_function] + (site != nullptr ? " in " + site->text() : "")];
       if (thread.unreturned_kernel != kNone) ++in_enqueue[process.kernels[thread.unreturned_kernel].name];
     }
   }

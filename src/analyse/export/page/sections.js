@@ -88,14 +88,29 @@ function findingsSection({ explanation }) {
   const findings = recordsOf(explanation.findings);
   if (findings.length === 0)
     return explanation.span === null ? null : html("p", {}, "No change that kernlap knows of would save 5%.");
-  return findings.map(({ title, phase, saving_ns: saving, assumption, evidence, advice, log }) =>
+  const articles = findings.map(({ title, phase, saving_ns: saving, assumption, evidence, advice, log }, i) =>
     html("article", { class: "finding" },
       html("h3", {}, html("span", {}, title), html("span", {}, phase === "steady" ? "steady state" : "start-up")),
       saving !== null && html("p", {}, html("span", { class: "muted" }, "Predicted saving: "),
         `${formatTime(saving)} (${formatValue(saving / explanation.wall, "fraction")}) ${assumption}.`),
       html("p", {}, evidence),
       log !== null && html("p", { style: "white-space: pre-wrap; font-family: monospace" }, log.replaceAll("\\n", "\n")),
+      explanation.sites[i].map((site) => html("p", { class: "site" }, html("span", { class: "muted" }, "At: "), site)),
       html("p", {}, html("span", { class: "muted" }, "Try: "), advice)));
+  return [articles, explanation.hint !== "" && hint(explanation.hint)];
+}
+
+function sourceSection({ stacks }) {
+  if (!stacks) return null;
+  const isBlank = (site) => site.count === 0;
+  return [
+    titled(stacks.sites.title, tableView(stacks.sites.table, { isBlank })),
+    titled("Device time, under the stacks that enqueued it", flameGraph(stacks, 0, "device-flames")),
+    titled("Idle time, under what the host was doing", flameGraph(stacks, 1, "idle-flames")),
+    hint("Click a frame to fill the width with it, and one above it to go back. Between OpenCL calls, samples share out " +
+      "the idle time, so those widths are estimates."),
+    stacks.gaps && titled(stacks.gaps.title, tableView(stacks.gaps.table)),
+  ];
 }
 
 function timelineSection({ timeline, span, calls }) {
@@ -182,6 +197,7 @@ function buildPage(data) {
     ["model", "Model", modelSection(data)],
     ["device", "Device work", reportsSection(data.kernels, data.transfers, data.queues)],
     ["layers", "Layers", layersSection(data)],
+    ["source", "Source", sourceSection(data)],
     ["timeline", "Timeline", timelineSection(data)],
     ["causes", "Causes", causesSection(data)],
     ["host", "Host work", reportsSection(data.api, data.tasks, data.builds, data.memory)],

@@ -1,0 +1,103 @@
+#include "analyse/report/flames.hpp"
+
+#include <ranges>
+
+#include "analyse/account/host_profile.hpp"
+#include "analyse/report/rows.hpp"
+
+namespace kernlap::analysis {
+namespace {
+
+using timeline::Index;
+using timeline::kNone;
+using timeline::Process;
+
+class FlameGatherer {
+ public:
+  Flames take() && { return std::move(flames_); }
+
+  void add_device_time(const ProcessRun& run) {
+    const Process& process = run.process;
+    std::map<std::pair<Index, std::string_view>, Occurrences> commands;
+    for (const timeline::Command& command : process.commands) {
+      if (is_work(command) && run.holds(command))
+        add(commands[{process.stack_of(command.call), process.name_of(command)}], process, command);
+    }
+    for (const auto& [key, occurrences] : commands)
+      add_path(process, key.first, key.second, &Flames::Times::device, occurrences.total().value_or(0));
+  }
+
+  void add_idle_time(const ProcessRun& run) {
+    const Process& process = run.process;
+    const Account account(run);
+    HostProfile profile(process);
+    std::map<std::pair<Index, Cause>, Nanoseconds> of_driver;
+    account.for_each_gap(kNone, [&](const Gap& gap) {
+      const Index next = gap.after != kNone ? process.stack_of(process.commands[gap.after].call) : kNone;
+      for (const Gap::Piece& piece : gap.pieces) {
+        const Interval shown = piece.within(run.window());
+        const bool is_in_call = piece.cause == kBuild && account.compiling.in_calls.overlap(shown) == shown.length();
+        if ((piece.cause == kHost || is_in_call) && process.has_stacks()) {
+          profile.add(profile.thread_of(gap), shown);
+        } else {
+          of_driver[{next, piece.cause}] += shown.length();
+        }
+      }
+    });
+    const auto add_idle = [&](Index stack, std::string_view leaf, Nanoseconds time) {
+      add_path(process, stack, leaf, &Flames::Times::idle, time);
+    };
+    for (const auto& [key, time] : of_driver) add_idle(key.first, fmt::format("({})", name_of(key.second)), time);
+    for (const auto& [key, time] : profile.in_calls) add_idle(key.first, process.functions[key.second], time);
+    for (const auto& [calls, between] : profile.between) {
+      // Samples share out the measured time. What they leave was spent asleep, or in the operating system.
+      const HostProfile::Sampled& sampled = between.python.empty() ? between.native : between.python;
+      const double scale = std::min(1.0, static_cast<double>(between.time) / static_cast<double>(sum_of(sampled)));
+      Nanoseconds rest = between.time;
+      for (const auto& [stack, time] : sampled) {
+        const auto share = std::min(rest, static_cast<Nanoseconds>(scale * static_cast<double>(time)));
+        add_idle(stack, {}, share);
+        rest -= share;
+      }
+      const bool is_last = calls.second == kNone;
+      add_idle(is_last ? calls.first : calls.second, is_last ? "(host, after this call)" : "(host, before this call)",
+               rest);
+    }
+  }
+
+ private:
+  Index position_of(const timeline::Frame& frame) {
+    const auto [entry, is_new] = positions_.try_emplace(frame, flames_.frames.size());
+    if (is_new) flames_.frames.push_back(frame);
+    return entry->second;
+  }
+
+  void add_path(const Process& process, Index stack, std::string_view leaf, Nanoseconds Flames::Times::* kind,
+                Nanoseconds time) {
+    if (time <= 0) return;
+    std::vector<Index> path{position_of({.function = process.title})};
+    if (stack != kNone) {
+      for (const Index frame : process.stacks[stack].frames | std::views::reverse)
+        path.push_back(position_of(process.frames[frame]));
+    }
+    if (!leaf.empty()) path.push_back(position_of({.function = std::string(leaf)}));
+    Nanoseconds& sum = flames_.paths[path].*kind;
+    sum = add_saturating(sum, time);
+  }
+
+  Flames flames_;
+  std::map<timeline::Frame, Index> positions_;
+};
+
+}  // namespace
+
+Flames flames(const Run& run) {
+  FlameGatherer gatherer;
+  for (const ProcessRun& part : run.processes) {
+    gatherer.add_device_time(part);
+    if (!run.timeline.is_sampled()) gatherer.add_idle_time(part);
+  }
+  return std::move(gatherer).take();
+}
+
+}  // namespace kernlap::analysis
