@@ -72,7 +72,7 @@ Environment capture_environment(const trace::Destination& destination, const fs:
                           {trace::kLaunchersVariable, trace::launcher_fingerprint(secure_getenv)}};
   // An outer `kernlap run` may have set these for itself.
   for (const char* variable : {trace::kSampleVariable, trace::kSinceVariable, trace::kDurationVariable,
-                               trace::kPausedVariable, trace::kMaxSizeVariable}) {
+                               trace::kPausedVariable, trace::kMaxSizeVariable, trace::kStacksVariable}) {
     if (secure_getenv(variable) != nullptr) environment[variable] = "";
   }
 

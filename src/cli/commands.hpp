@@ -7,6 +7,7 @@
 
 #include "analyse/compare/diff.hpp"
 #include "analyse/predict/what_if.hpp"
+#include "analyse/timeline/sites.hpp"
 
 namespace kernlap::cli {
 
@@ -19,6 +20,8 @@ struct RunOptions {
   Nanoseconds duration = 0;  ///< 0 for no end.
   bool paused = false;
   std::uint64_t max_size = 0;  ///< 0 for no cap.
+  bool has_stacks = false;
+  bool may_download = false;  ///< Debug information.
   std::vector<std::string> annotations;
   std::vector<std::string> command;
 };
@@ -31,6 +34,7 @@ struct ReportOptions {
   analysis::Subject subject = analysis::Subject::kernel;
   analysis::Split split;
   analysis::Selection selection;
+  timeline::SiteRule sites;
   Format format = Format::table;
 };
 int report(const ReportOptions& options);
@@ -38,6 +42,7 @@ int report(const ReportOptions& options);
 struct ExplainOptions {
   std::vector<std::filesystem::path> traces;
   analysis::Selection selection;
+  timeline::SiteRule sites;
   std::vector<analysis::WhatIf> what_ifs;
   Format format = Format::table;
 };
@@ -50,6 +55,7 @@ struct DiffOptions {
   analysis::Split split;
   Format format = Format::table;
   analysis::Selection selection;
+  timeline::SiteRule sites;
   std::optional<analysis::Per> per;
   std::optional<double> fail_above;  ///< In percent.
 };
@@ -59,7 +65,9 @@ struct ExportOptions {
   std::vector<std::filesystem::path> traces;
   std::filesystem::path output;
   analysis::Selection selection;
+  timeline::SiteRule sites;
   bool has_build_logs = false;
+  bool shows_idle_time = false;  ///< In a flame graph.
 };
 int export_trace(const ExportOptions& options);
 

@@ -40,6 +40,7 @@ void summarise(const timeline::Timeline& timeline, const fs::path& folder, std::
     const analysis::Report part = analysis::report(run, subject);
     if (!part.table.rows.empty()) out.report(part, 5);
   }
+  if (timeline.has_stacks()) out.report(analysis::report(run, Subject::site), 5);
   if (const analysis::Report memory = analysis::report(run, Subject::memory); !memory.table.rows.empty()) {
     stream << '\n';
     out.figures(memory.figures, "Memory: ");
@@ -50,17 +51,18 @@ void summarise(const timeline::Timeline& timeline, const fs::path& folder, std::
   }
   out.warnings(warnings);
   stream << printable(fmt::format("\nAdvice:    kernlap explain {0}\n"
-                                  "More:      kernlap report {0} --by kernel|api|build|...\n"
+                                  "More:      kernlap report {0} --by kernel|{1}|build|...\n"
                                   "Timeline:  kernlap export {0} -o timeline.pftrace\n",
-                                  shell_word(folder.string())),
+                                  shell_word(folder.string()), timeline.has_stacks() ? "site|gap" : "api"),
                       "\n");
 }
 
 /// An outer `kernlap run` asked for all of its descendants' work, so it gets these files too.
-void share_with_outer_run(const std::vector<fs::path>& files) {
+void share_with_outer_run(std::vector<fs::path> files) {
   const char* folder = secure_getenv(trace::kFolderVariable);
   const char* prefix = secure_getenv(trace::kPrefixVariable);
-  if (folder == nullptr || prefix == nullptr) return;
+  if (folder == nullptr || prefix == nullptr || files.empty()) return;
+  if (fs::path own = trace::run_file_of(files.front()); !own.empty()) files.push_back(std::move(own));
   for (const fs::path& file : files) {
     std::error_code error;
     fs::copy_file(file, fs::path(folder) / fmt::format("{}-{}", prefix, file.filename().string()), error);
@@ -136,9 +138,7 @@ void conclude(const RunOptions& options, const trace::Claim& claim, const RunFac
     claim.add_warning(facts.missed_processes);
   }
   const fs::path folder = claim.folder();
-  std::vector<fs::path> files = trace::process_files(folder);
-  std::erase_if(
-      files, [&](const fs::path& file) { return !file.filename().string().starts_with(claim.destination().prefix); });
+  const std::vector<fs::path> files = claim.own_files();
   share_with_outer_run(files);
   if (files.empty() || options.quiet) {
     std::ranges::for_each(facts.annotation_warnings, print_error);

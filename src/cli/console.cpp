@@ -5,6 +5,7 @@
 
 #include <iostream>
 
+#include "analyse/symbols/namer.hpp"
 #include "analyse/timeline/load.hpp"
 #include "base/progress_line.hpp"
 #include "base/text.hpp"
@@ -30,9 +31,10 @@ void flush_output() {
 
 void print_error(std::string_view message) { std::cerr << "kernlap: " + printable(message) + '\n'; }
 
-timeline::Timeline load_with_progress(std::span<const std::filesystem::path> traces) {
+timeline::Timeline load_with_progress(std::span<const std::filesystem::path> traces, const timeline::SiteRule& sites) {
   ProgressLine line;
-  return timeline::load(traces, [&](double fraction) { line.update("Reading the trace", fraction); });
+  return timeline::load(traces, [&](double fraction) { line.update("Reading the trace", fraction); },
+                        {sites, symbols::make_namer()});
 }
 
 }  // namespace kernlap::cli

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "analyse/export/terminal.hpp"
+#include "analyse/timeline/sites.hpp"
 
 namespace kernlap::cli {
 
@@ -18,7 +19,8 @@ exporter::Terminal standard_error(std::ostream& stream = std::cerr);
 void print_error(std::string_view message);
 
 /// Loads traces. If that takes a while and standard error is a terminal, it shows progress there.
-timeline::Timeline load_with_progress(std::span<const std::filesystem::path> traces);
+timeline::Timeline load_with_progress(std::span<const std::filesystem::path> traces,
+                                      const timeline::SiteRule& sites = {});
 
 /// Throws Error if standard output cannot be written.
 void flush_output();

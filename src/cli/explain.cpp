@@ -8,7 +8,7 @@
 namespace kernlap::cli {
 
 int explain(const ExplainOptions& options) {
-  const timeline::Timeline timeline = load_with_progress(options.traces);
+  const timeline::Timeline timeline = load_with_progress(options.traces, options.sites);
   analysis::Explanation explanation = analysis::explain({timeline, options.selection}, options.what_ifs);
   if (options.format == Format::json) {
     exporter::write_json(std::cout, timeline, explanation);

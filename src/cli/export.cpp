@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "analyse/export/chrome.hpp"
+#include "analyse/export/flame_files.hpp"
 #include "analyse/export/html.hpp"
 #include "analyse/export/perfetto.hpp"
 #include "analyse/export/sqlite.hpp"
@@ -30,7 +31,7 @@ exporter::Window window_of(const ExportOptions& options, const timeline::Timelin
 void export_tracks(const ExportOptions& options, decltype(exporter::write_chrome)& write) {
   // Perfetto's UI runs out of memory at about 2 GB, and needs several times the size of the file.
   constexpr std::uintmax_t kLargeFile = 500'000'000;
-  const timeline::Timeline timeline = load_with_progress(options.traces);
+  const timeline::Timeline timeline = load_with_progress(options.traces, options.sites);
   const exporter::Window window = window_of(options, timeline);
   write_file(options.output, [&](std::ostream& out) { write(out, timeline, window); });
   std::string next_step = "Open it at https://ui.perfetto.dev.";
@@ -42,9 +43,30 @@ void export_tracks(const ExportOptions& options, decltype(exporter::write_chrome
 void export_database(const ExportOptions& options) {
   if (options.selection.from.value_or(0) != 0 || options.selection.to)
     throw Error("a database holds the whole trace. Leave out --from and --to, and select by start_ns in your query.");
-  const timeline::Timeline timeline = load_with_progress(options.traces);
+  const timeline::Timeline timeline = load_with_progress(options.traces, options.sites);
   exporter::write_sqlite(options.output, timeline, options.has_build_logs);
   announce_export(options, timeline, "Start with the views kernel_times and named_commands.");
+}
+
+void export_flames(const ExportOptions& options, bool is_folded) {
+  const timeline::Timeline timeline = load_with_progress(options.traces, options.sites);
+  if (options.shows_idle_time && timeline.is_sampled())
+    throw Error("idle time needs every command, and this trace is sampled. Record again without --sample.");
+  const analysis::Flames flames = analysis::flames({timeline, options.selection});
+  if (is_folded) {
+    write_file(options.output,
+               [&](std::ostream& out) { exporter::write_folded(out, flames, options.shows_idle_time); });
+  } else {
+    exporter::write_pprof(options.output, flames, options.shows_idle_time);
+  }
+  announce_export(
+      options, timeline,
+      fmt::format("{}{}{}",
+                  !is_folded                ? "Open it with `go tool pprof`. Its sample types are device and idle."
+                  : options.shows_idle_time ? "It has the device's idle time, in nanoseconds."
+                                            : "It has device time, in nanoseconds. --idle gives idle time.",
+                  timeline.is_sampled() ? " The times are estimated from a sample of the commands." : "",
+                  timeline.has_stacks() ? "" : " It has no call stacks: record those with `kernlap run --stacks`."));
 }
 
 /// Without the folders above it, which are nothing to the page's reader.
@@ -62,7 +84,7 @@ void export_page(const ExportOptions& options) {
   }
   page.name = short_trace_name(traces.front());
   if (traces.size() > 1) page.name += fmt::format(" and {} more", traces.size() - 1);
-  const timeline::Timeline timeline = load_with_progress(traces);
+  const timeline::Timeline timeline = load_with_progress(traces, options.sites);
   page.window = window_of(options, timeline);
   write_file(options.output, [&](std::ostream& out) { exporter::write_html(out, timeline, page); });
   announce_export(
@@ -76,7 +98,11 @@ int export_trace(const ExportOptions& options) {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then gives an error, and the draft is removed.
   for (const std::filesystem::path& trace : options.traces) refuse_to_replace_input(options.output, trace);
   const std::string extension = lower_case(options.output.extension().string());
-  if (extension == ".pftrace" || extension == ".perfetto-trace") {
+  const bool is_flame_graph = extension == ".folded" || extension == ".pprof";
+  if (options.shows_idle_time && !is_flame_graph) throw Error("--idle is for flame graphs: FILE.folded or FILE.pprof.");
+  if (is_flame_graph) {
+    export_flames(options, extension == ".folded");
+  } else if (extension == ".pftrace" || extension == ".perfetto-trace") {
     export_tracks(options, exporter::write_perfetto);
   } else if (extension == ".json") {
     export_tracks(options, exporter::write_chrome);
@@ -86,7 +112,8 @@ int export_trace(const ExportOptions& options) {
     export_page(options);
   } else {
     throw Error(fmt::format(
-        "cannot tell a format from the name {}. End it in .pftrace (Perfetto), .json (Chrome), .sqlite or .html.",
+        "cannot tell a format from the name {}. End it in .pftrace (Perfetto), .json (Chrome), .sqlite, .html, "
+        ".folded or .pprof.",
         shell_word(options.output.string())));
   }
   return 0;

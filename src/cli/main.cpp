@@ -85,6 +85,28 @@ void add_selection(CLI::App& command, analysis::Selection& selection) {
       ->default_str("");
 }
 
+void add_site_rule(CLI::App& command, timeline::SiteRule& rule) {
+  constexpr const char* kGroup = "Which frame is the site, with `run --stacks`";
+  const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* help) {
+    command.add_option(name, list, help)
+        ->allow_extra_args(false)
+        ->check([](const std::string& text) { return text.empty() ? "the text is empty" : ""; })
+        ->option_text("TEXT")
+        ->group(kGroup);
+  };
+  add_list("--own-code", rule.own_code, "Frames whose file, library or function holds this are yours");
+  add_list("--library-code", rule.library_code, "Those that hold this are not");
+  const auto add_steps = [&](const char* name, int sign, const char* help) {
+    command.add_option_function<int>(
+               name, [&rule, sign](int steps) { rule.steps_up += sign * steps; }, help)
+        ->check(CLI::Range(0, 1000))
+        ->option_text("N")
+        ->group(kGroup);
+  };
+  add_steps("--up", 1, "Go this many frames from your innermost one, towards its callers");
+  add_steps("--down", -1, "The same, towards OpenCL");
+}
+
 analysis::WhatIf parse_what_if(const std::string& text) {
   const std::size_t sign = text.rfind('=');
   analysis::WhatIf what_if{text.substr(0, sign), -1};
@@ -102,6 +124,10 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   add_folder(command, "-o,--output", options.trace, "TRACE", "The trace's folder [PROGRAM.kernlap]");
   command.add_flag("--force", options.force, "Remove the trace that is there, before the program starts");
   command.add_flag("-q,--quiet", options.quiet, "Print no summary");
+  CLI::Option* stacks =
+      command.add_flag("--stacks", options.has_stacks, "Record call stacks, which lead each time to a line of source");
+  command.add_flag("--debuginfod", options.may_download, "With --stacks, download names from $DEBUGINFOD_URLS")
+      ->needs(stacks);
   command.add_option("--sample", options.sample, "Time about one command in N, and count all [1]")
       ->check(CLI::Range(1, 1'000'000'000))
       ->option_text("N");
@@ -135,11 +161,13 @@ void add_rows(CLI::App& command, analysis::Subject& subject, analysis::Split& sp
               {"queue", Subject::queue},
               {"build", Subject::build},
               {"memory", Subject::memory},
-              {"process", Subject::process}},
+              {"process", Subject::process},
+              {"site", Subject::site},
+              {"gap", Subject::gap}},
              "What a row is");
   const auto choose = [&split](const std::vector<std::string>& words) {
     const auto has = [&](const char* word) { return std::ranges::count(words, word) > 0; };
-    split = {has("process"), has("device"), has("size"), has("options"), has("phase")};
+    split = {has("process"), has("device"), has("size"), has("options"), has("phase"), has("site")};
   };
   command.add_option_function<std::vector<std::string>>("--split", choose, "Show rows apart by these (a comma list)")
       ->delimiter(',')
@@ -150,7 +178,8 @@ void add_rows(CLI::App& command, analysis::Subject& subject, analysis::Split& sp
 CLI::App& add_report(CLI::App& app, ReportOptions& options) {
   CLI::App& command = *app.add_subcommand("report", "Show where the time went");
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
-  add_rows(command, options.subject, options.split, {"size", "options", "device", "process", "phase"});
+  add_rows(command, options.subject, options.split, {"size", "options", "device", "process", "phase", "site"});
+  add_site_rule(command, options.sites);
   add_selection(command, options.selection);
   add_format(command, options.format);
   return command;
@@ -160,6 +189,7 @@ CLI::App& add_explain(CLI::App& app, ExplainOptions& options) {
   CLI::App& command = *app.add_subcommand("explain", "Say where the wall time went, and what to change first");
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
   add_selection(command, options.selection);
+  add_site_rule(command, options.sites);
   const auto take = [&options](const std::vector<std::string>& texts) {
     std::ranges::transform(texts, std::back_inserter(options.what_ifs), parse_what_if);
   };
@@ -177,6 +207,7 @@ CLI::App& add_diff(CLI::App& app, DiffOptions& options) {
   command.add_option("BEFORE", options.before, "A trace, or a comma list of repeated runs")->required();
   command.add_option("AFTER", options.after, "The same, after the change")->required();
   add_rows(command, options.subject, options.split, {"size", "options", "device"});
+  add_site_rule(command, options.sites);
   add_selection(command, options.selection);
   add_choice(command, "--per", options.per,
              {{"launch", analysis::Per::launch}, {"iteration", analysis::Per::iteration}, {"run", analysis::Per::run}},
@@ -196,12 +227,16 @@ CLI::App& add_diff(CLI::App& app, DiffOptions& options) {
 }
 
 CLI::App& add_export(CLI::App& app, ExportOptions& options) {
-  CLI::App& command = *app.add_subcommand("export", "Write a timeline for Perfetto, a database, or a page to share");
+  CLI::App& command =
+      *app.add_subcommand("export", "Write a timeline for Perfetto, a database, a page or a flame graph");
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
-  command.add_option("-o,--output", options.output, "FILE.pftrace, .json, .sqlite or .html")->required();
+  command.add_option("-o,--output", options.output, "FILE.pftrace, .json, .sqlite, .html, .folded or .pprof")
+      ->required();
   add_times(command, options.selection);
   command.add_flag("--build-logs", options.has_build_logs,
                    "Include the logs of failed builds, which may quote source code");
+  command.add_flag("--idle", options.shows_idle_time, "Make the flame graph of idle time, and not of device time");
+  add_site_rule(command, options.sites);
   return command;
 }
 

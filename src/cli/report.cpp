@@ -9,7 +9,7 @@
 namespace kernlap::cli {
 
 int report(const ReportOptions& options) {
-  const timeline::Timeline timeline = load_with_progress(options.traces);
+  const timeline::Timeline timeline = load_with_progress(options.traces, options.sites);
   const analysis::Run run(timeline, options.selection);
   const analysis::Report result = analysis::report(run, options.subject, options.split);
   switch (options.format) {

@@ -14,6 +14,7 @@
 #include "cli/console.hpp"
 #include "cli/missed_work.hpp"
 #include "cli/parallel_launch.hpp"
+#include "cli/stack_recording.hpp"
 #include "trace/environment.hpp"
 #include "trace/folder.hpp"
 
@@ -86,6 +87,15 @@ int record(const RunOptions& options) {
     environment[trace::kMaxSizeVariable] = std::to_string(options.max_size);
   }
   add_control(environment, options);
+  std::optional<ScratchFile> python_threads;
+  std::optional<StackRecording> stacks;
+  if (options.has_stacks) {
+    environment[trace::kStacksVariable] = python_threads.emplace(destination, ".python").path();
+    stacks.emplace(options, destination,
+                   size_counter ? trace::SizeLimit::shared_through(size_counter->path().c_str(), options.max_size)
+                                : trace::SizeLimit(),
+                   python_threads->path());
+  }
   const Outcome outcome = run_child(options.command, environment);
 
   // From here on, nothing may change the exit status.
@@ -93,6 +103,7 @@ int record(const RunOptions& options) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     if (outcome.signal != 0) print_error("the program was ended by " + describe_signal(outcome.signal) + ".");
+    if (stacks) stacks->finish(claim.own_files());
     conclude(options, claim,
              {outcome, witness.text(), warnings, missed.warning(), processes_still_running(destination.prefix)});
   } catch (const std::exception& error) {
