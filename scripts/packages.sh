@@ -2,11 +2,11 @@
 # shellcheck shell=bash disable=SC2034
 
 build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-  libprotozero-dev libxxhash-dev libtbb-dev libsqlite3-dev)
+  libprotozero-dev libxxhash-dev libtbb-dev libsqlite3-dev libdw-dev zlib1g-dev)
 demo_packages=(clpeak)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libclblast-dev pocl-opencl-icd clpeak python3-pytest
   python3-pyopencl python3-onnx oclgrind chromium libomp5 libopencv-dnn-dev openmpi-bin mpich abigail-tools
-  python3-venv git pkgconf dpkg-dev file)
+  python3-venv git pkgconf dpkg-dev file golang-go libdebuginfod1)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
 has_opencl_driver() {
@@ -52,6 +52,17 @@ install_test_venv() {
     build/venv/bin/pip install --quiet "${pinned[@]}"
     echo "${pinned[*]}" >build/venv/pinned
   fi
+}
+
+# Makes build/pythons, with each version whose frames `run --stacks` reads. Without micromamba, their tests are skipped.
+install_test_pythons() {
+  command -v micromamba >/dev/null || return 0
+  local version
+  for version in 3.10 3.11 3.12 3.13 3.14; do
+    [[ -x build/pythons/$version/bin/python ]] && continue
+    echo "Installing with micromamba, into build/pythons: Python $version"
+    micromamba create --yes --quiet --prefix "$PWD/build/pythons/$version" --channel conda-forge "python=$version" >/dev/null
+  done
 }
 
 # Configures and builds a CMake preset.

@@ -4,6 +4,7 @@ add_subdirectory(fake_driver)
 add_subdirectory(library)
 add_subdirectory(programs)
 add_subdirectory(annotations)
+add_subdirectory(stacks)
 add_subdirectory(fuzz)
 add_subdirectory(operators)
 

@@ -14,3 +14,10 @@ def work(tmp_path):
 def either(request, tmp_path):
     """A workspace for each kind of loader."""
     return Workspace(tmp_path) if request.param == "layers" else Workspace(tmp_path, LD_LIBRARY_PATH=PLAIN_LOADER)
+
+
+@pytest.fixture
+def traced(work):
+    """A workspace that records with --stacks."""
+    work.run_options = ["--stacks"]
+    return work

@@ -9,6 +9,12 @@ import pytest
 from harness import KERNLAP, SCENARIO, flowing
 
 
+@pytest.fixture(autouse=True, params=[[], ["--stacks"]], ids=["plain", "stacks"])
+def with_and_without_stacks(request):
+    for name in {"work", "either"} & set(request.fixturenames):
+        request.getfixturevalue(name).run_options = request.param
+
+
 def assert_holds_every_launch(work):
     assert work.counts() == {"finished": 300, "stuck": 7}
     assert work.column("timed") == {"finished": 300, "stuck": 0}
@@ -33,7 +39,7 @@ def test_an_exit_with_a_gate_unset_does_not_wait(either, fake, how, status):
 
 @pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
 def test_interrupting_a_hung_program_names_the_call_that_hung(work, send, number):
-    command = (KERNLAP, "run", "-o", "trace", SCENARIO, "end", "hang")
+    command = (KERNLAP, "run", "-o", "trace", *work.run_options, SCENARIO, "end", "hang")
     with work.start(*command, process_group=0, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
         assert process.stdout.readline() == "hanging\n"
         while "Calls that had not returned: clFinish" not in work.warnings():

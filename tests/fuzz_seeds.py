@@ -38,11 +38,13 @@ def traces(work):
     scenarios += ["launches 20 1000 4", "early-release"]
     commands = [("run", "--force", "-o", "trace", SCENARIO, *words.split()) for words in scenarios]
     commands += [("run", "--force", "-o", "trace", "--sample", 2, PROGRAMS / name) for name in ("layers", "pausing")]
+    commands += [("run", "--force", "-o", "trace", "--stacks", PROGRAMS / "sites_in_c")]
     commands += [("model", "m.onnx", "--runs", 3, "--force", "-o", "trace")]
     for command in commands:
         work.kernlap(*command, env={"KERNLAP_CACHE": work.folder, "KERNLAP_FAKE": "devices=2"})
         file = work.files()[0].read_bytes()
         yield records_in(file)
+        yield from (records_in(own.read_bytes()) for own in work.trace.glob("*.klr"))
     yield file.rstrip(b"\0")
 
 

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import SCENARIO
+from harness import SCENARIO, THREAD_SANITIZED
 
 
 @pytest.mark.parametrize(("ending", "status"), [([], 0), ([int(signal.SIGKILL)], 128 + signal.SIGKILL)])
@@ -36,6 +36,7 @@ def test_many_processes_that_lose_records_share_one_warning(work):
     assert " 50 commands among them" in work.warnings()
 
 
+@pytest.mark.skipif(THREAD_SANITIZED, reason="Writing to a closed descriptor races with every open, by design.")
 def test_writes_to_closed_standard_descriptors_fail_and_reach_no_trace(work):
     work.scenario("closed-streams")
     assert work.counts() == {"work": 50_000}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 BUILD = Path(os.environ.get("KERNLAP_BUILD", Path(__file__).parent.parent / "build")).resolve()
 SANITIZED = bool(os.environ.get("KERNLAP_SANITIZE"))
+THREAD_SANITIZED = os.environ.get("KERNLAP_SANITIZE") == "thread"
 KERNLAP = BUILD / "bin/kernlap"
 PROGRAMS = BUILD / "tests"
 SCENARIO = PROGRAMS / "scenario"
@@ -50,6 +51,7 @@ class Workspace:
         self.folder = folder
         self.trace = folder / "trace"
         self.environment = ENVIRONMENT | environment
+        self.run_options = []
 
     def start(self, *command, env=None, **options):
         variables = {name: str(value) for name, value in (self.environment | (env or {})).items() if value is not None}
@@ -71,7 +73,7 @@ class Workspace:
         return self.call(KERNLAP, *arguments, **options)
 
     def run(self, *command, **options):
-        return self.kernlap("run", "--force", "-o", self.trace, "--", *command, **options)
+        return self.kernlap("run", "--force", "-o", self.trace, *self.run_options, "--", *command, **options)
 
     def scenario(self, *arguments, fake="", **options):
         return self.run(SCENARIO, *arguments, env={"KERNLAP_FAKE": fake}, **options)
@@ -91,6 +93,20 @@ class Workspace:
     def counts(self, by="kernel", *options):
         return self.column("count", by, *options)
 
+    def findings(self, *options):
+        return json.loads(self.kernlap("explain", self.trace, "--format", "json", *options).stdout)["findings"]
+
+    def stacks(self):
+        """For each command's name, its stacks. Each is a list of (file, line, function), the innermost first."""
+        stacks = {}
+        for name, command, *frame in self.query(
+            "SELECT named_commands.name, named_commands.id, file, line, function FROM named_commands"
+            " JOIN call_stacks USING (call_id) JOIN stack_frames USING (stack_id) JOIN frames ON frames.id = frame_id"
+            " ORDER BY named_commands.id, depth"
+        ):
+            stacks.setdefault(name, {}).setdefault(command, []).append(tuple(frame))
+        return {name: list(commands.values()) for name, commands in stacks.items()}
+
     def warnings(self):
         return "\n".join(self.report()["warnings"])
 
@@ -106,17 +122,28 @@ class Workspace:
         self.kernlap("export", self.trace, "-o", "timeline.json", *options)
         slices, tracks, starts, ends = [], {}, {}, {}
         for event in json.loads((self.folder / "timeline.json").read_text())["traceEvents"]:
-            place = event["pid"], event.get("tid")
+            track = event["pid"], event.get("tid")
             if event["ph"] == "M":
-                tracks[place] = event["args"]["name"]
+                tracks[track] = event["args"]["name"]
             elif event["ph"] == "X":
                 begin = round(event["ts"] * 1000)
                 end = begin + round(event["dur"] * 1000)
-                slices.append(Slice(event["name"], event["cat"], begin, end, tracks[place], event["args"]))
+                slices.append(Slice(event["name"], event["cat"], begin, end, tracks[track], event["args"]))
             else:
                 (starts if event["ph"] == "s" else ends)[event["id"]] = slices[-1]
         assert starts.keys() == ends.keys()
         return Timeline(slices, [(starts[arrow], ends[arrow]) for arrow in starts])
+
+
+def marked(label, file):
+    """The path and number of the line in tests/stacks/ whose comment is "at: LABEL"."""
+    path = Path(__file__).resolve().parent / "stacks" / file
+    [number] = (n for n, line in enumerate(path.read_text().splitlines(), 1) if line.endswith(f" at: {label}"))
+    return str(path), number
+
+
+def place(row):
+    return row["file"], row["line"]
 
 
 def flowing(text):

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from browser import Browser
-from harness import PROGRAMS, SANITIZED
+from harness import PROGRAMS, SANITIZED, marked
 from onnx_models import Model, pocl_workspace, run_model
 
 KERNELS = "#device .table:first-of-type"
@@ -181,3 +181,27 @@ def test_the_page_leads_with_the_answer_and_then_the_kernels_under_the_scripts_n
     sections = page.each("section", "node.id")
     assert sections[0] == "findings"
     assert sections.index("device") < sections.index("timeline")
+
+
+def test_the_flame_graph_has_widths_by_time_and_zooms(work, show):
+    work.run_options = ["--stacks"]
+    work.run(PROGRAMS / "sites_in_c")
+    page = show()
+
+    def boxes():
+        return dict(page.each("#device-flames button", "[node.textContent, node.getBoundingClientRect().toJSON()]"))
+
+    file, line = marked("helper", "sites.c")
+    caller = f"main (sites.c:{marked('blur', 'sites.c')[1]})"
+    whole = boxes()
+    total = sum(row["total_ns"] for row in work.report("site")["rows"])
+    assert whole["blur"]["width"] / whole["all"]["width"] == pytest.approx(30_000_000 / total, abs=0.002)
+    assert whole[caller]["top"] < whole[f"launch (sites.c:{line})"]["top"] < whole["blur"]["top"]
+    assert f"At: launch ({file}:{line})" in page.texts(".finding .site")
+    assert rows(page, "#source .table:first-of-type")[f"launch (sites.c:{line})"]["total"] == "30.0 ms"
+
+    leaves = page.texts("#idle-flames .leaf")
+    page.click("#idle-flames .leaf", "(launch)")
+    assert page.texts("#idle-flames .leaf") == ["(launch)"] != leaves
+    page.click("#idle-flames button", "all")
+    assert page.texts("#idle-flames .leaf") == leaves

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import BUILD, Slice
+from harness import BUILD, PROGRAMS, Slice, marked
 
 READER = Path(__file__).with_name("read_perfetto.py")
 
@@ -62,3 +62,13 @@ def test_it_has_iterations_and_counters(work):
     work.scenario("memory")
     [held] = [track["values"] for track in read_export(work)["tracks"] if track["name"] == "Allocated bytes"]
     assert max(value for _, value in held) == work.report("memory")["peak_bytes"]
+
+
+def test_a_command_and_its_call_have_their_site_and_stack(traced):
+    traced.run(PROGRAMS / "sites_in_c")
+    slices = read_export(traced)["slices"]
+    helper, caller = (marked(label, "sites.c") for label in ("helper", "blur"))
+    for name in ("blur", "clEnqueueTask"):
+        item = next(item for item in slices if item["name"] == name)
+        assert item["arguments"]["site"] == f"launch (sites.c:{helper[1]})"
+        assert item["stack"][-2:] == [["sites_in_c", *caller, "main"], ["sites_in_c", *helper, "launch"]]

@@ -36,7 +36,7 @@ class Sequence:
             assert packet.sequence_flags == TracePacket.SEQ_NEEDS_INCREMENTAL_STATE
         assert self.interned is not None, "Perfetto drops packets that need state until it has been cleared"
         for field, entries in packet.interned_data.ListFields():
-            self.interned[field.name].update({entry.iid: entry.name for entry in entries})
+            self.interned[field.name].update({entry.iid: getattr(entry, "name", entry) for entry in entries})
         if "track_descriptor" in found:
             self.add_track(packet.track_descriptor)
         if "track_event" in found:
@@ -58,7 +58,7 @@ class Sequence:
         self.tracks[descriptor.uuid] = track
 
     def add_event(self, event, time):
-        names = ("name_iid", "category_iids", "debug_annotations")
+        names = ("name_iid", "category_iids", "debug_annotations", "callstack_iid")
         fields(event, "type", "track_uuid", "flow_ids", "terminating_flow_ids", "counter_value", *names)
         if event.type == TrackEvent.TYPE_COUNTER:
             self.tracks[event.track_uuid]["values"].append((time, event.counter_value))
@@ -74,6 +74,7 @@ class Sequence:
             "end": time,
             "track": self.tracks[event.track_uuid],
             "arguments": dict(map(self.argument, event.debug_annotations)),
+            "stack": self.stack(event.callstack_iid),
             "instant": event.type == TrackEvent.TYPE_INSTANT,
             "arrows_out": list(event.flow_ids),
             "arrows_in": list(event.terminating_flow_ids),
@@ -82,6 +83,25 @@ class Sequence:
         if not item["instant"]:
             assert event.type == TrackEvent.TYPE_SLICE_BEGIN
             self.open_slices[event.track_uuid].append(item)
+
+    def stack(self, number):
+        """[module, file, line, function] for each frame, the outermost first."""
+
+        def text(kind, iid):
+            return self.interned[kind][iid].str.decode() if iid != 0 else None
+
+        frames = (
+            [self.interned["frames"][iid] for iid in self.interned["callstacks"][number].frame_ids] if number else []
+        )
+        return [
+            [
+                text("mapping_paths", *self.interned["mappings"][frame.mapping_id].path_string_ids),
+                text("source_paths", frame.source_path_iid),
+                frame.line_number,
+                text("function_names", frame.function_name_id),
+            ]
+            for frame in frames
+        ]
 
     def argument(self, annotation):
         found = fields(annotation, "name_iid", "int_value", "string_value")

@@ -34,7 +34,7 @@ std::string as_file(std::string_view input) {
 void analyse(const timeline::Timeline& timeline, std::size_t choice) {
   std::ostringstream out;
   exporter::Terminal terminal(out, 100);
-  const auto subject = static_cast<analysis::Subject>(choice / 8 % (static_cast<int>(analysis::Subject::process) + 1));
+  const auto subject = static_cast<analysis::Subject>(choice / 8 % (static_cast<int>(analysis::Subject::gap) + 1));
   switch (choice % 8) {
     case 0: return exporter::write_chrome(out, timeline, {});
     case 1: return exporter::write_perfetto(out, timeline, {});
