@@ -48,6 +48,7 @@ def test_interrupting_a_hung_program_names_the_call_that_hung(work, send, number
         summary = process.stderr.read()
     assert process.returncode == (-number if send is os.killpg else 128 + number)  # A shell shows both as 128 + n.
     assert "stuck x7" in flowing(summary)
+    assert ("had not returned: clFinish in " in flowing(summary)) == bool(work.run_options)
     assert_holds_every_launch(work)
 
 

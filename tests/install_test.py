@@ -96,7 +96,7 @@ def test_the_man_page_has_every_option(work, command):
     ("typed", "offered"),
     [
         ("ex", "explain export"),
-        ("run --d", "--delay --duration"),
+        ("run --d", "--debuginfod --delay --duration"),
         ("report t --by t", "transfer task"),
         ("run -- ls --d", ""),
     ],

@@ -136,6 +136,7 @@ void warn_of_clocks(Timeline& timeline) {
 
 void warn_of_processes(Timeline& timeline) {
   Tally cut_off;
+  std::deque<std::string> calls;
   Tally unreturned;
   Tally in_enqueue;
   Tally unseen;
@@ -147,7 +148,8 @@ void warn_of_processes(Timeline& timeline) {
     for (const Thread& thread : process.threads) {
       const Frame* site = thread.unreturned_stack != kNone ? process.site_of(thread.unreturned_stack) : nullptr;
       if (thread.unreturned_function != kNone)
-        ++unreturned[process.functions[thread.unreturned_function] + (site != nullptr ? " in " + site->text() : "")];
+        ++unreturned[calls.emplace_back(process.functions[thread.unreturned_function] +
+                                        (site != nullptr ? " in " + site->text() : ""))];
       if (thread.unreturned_kernel != kNone) ++in_enqueue[process.kernels[thread.unreturned_kernel].name];
     }
   }
