@@ -38,6 +38,7 @@ def main() -> None:
         "bare": loop("bare"),
         "timed by hand": loop("timed"),
         "kernlap run": [kernlap, "run", "--quiet", "--force", "-o", "trace", "--", *loop("bare")],
+        "kernlap run --stacks": [kernlap, "run", "--quiet", "--force", "-o", "stacks", "--stacks", *loop("bare")],
         "kernlap run --sample 32": [kernlap, "run", "--quiet", "--force", "-o", "sample", "--sample=32", *loop("bare")],
         **{peer: [*shlex.split(peer), *loop("bare")] for peer in options.peer},
     }

@@ -1,7 +1,7 @@
 // own_cost bare|timed LAUNCHES
 //
 // For the fake driver, whose kernels then take no time. Prints the nanoseconds for a clock read, a clSetKernelArg and a
-// launch, each from the fastest of many batches. own_cost.py runs it.
+// launch from 30 frames deep, each from the fastest of many batches. own_cost.py runs it.
 #include <CL/cl.h>
 
 #include <algorithm>
@@ -26,6 +26,17 @@ double best_time(long repeats, long step, Action action) {
     best = std::min(best, kernlap::host_now() - begin);
   }
   return static_cast<double>(best) / kBatch;
+}
+
+/// Runs `action` this many frames deeper, each of another function.
+template <int Depth, class Action>
+[[gnu::noinline]] void deeper(const Action& action) {
+  if constexpr (Depth > 1) {
+    deeper<Depth - 1>(action);
+  } else {
+    action();
+  }
+  asm volatile("");  // Or the call would be a jump.
 }
 
 void read_and_release(cl_event event) {
@@ -60,8 +71,10 @@ int main(int argc, char** argv) {
   const double call = best_time(repeats, 1, [&] { clSetKernelArg(kernel, 0, sizeof duration, &duration); });
   const double launch = best_time(repeats, kPerFinish, [&] {
     std::array<cl_event, kPerFinish> events{};
-    for (cl_event& event : events)
-      clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, &items, 0, nullptr, timed ? &event : nullptr);
+    deeper<30>([&] {
+      for (cl_event& event : events)
+        clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, &items, 0, nullptr, timed ? &event : nullptr);
+    });
     clFinish(queue);
     if (timed) std::ranges::for_each(events, read_and_release);
   });

@@ -201,7 +201,7 @@ def test_the_flame_graph_has_widths_by_time_and_zooms(work, show):
     assert rows(page, "#source .table:first-of-type")[f"launch (sites.c:{line})"]["total"] == "30.0 ms"
 
     leaves = page.texts("#idle-flames .leaf")
-    page.click("#idle-flames .leaf", "(launch)")
-    assert page.texts("#idle-flames .leaf") == ["(launch)"] != leaves
+    page.click("#idle-flames .leaf", leaves[0])
+    assert page.texts("#idle-flames .leaf") == leaves[:1] != leaves
     page.click("#idle-flames button", "all")
     assert page.texts("#idle-flames .leaf") == leaves
