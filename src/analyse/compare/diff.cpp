@@ -211,7 +211,10 @@ class Comparer {
         resized += before.sizes != after.sizes ? 1 : 0;
         recounted += before.count != after.count ? 1 : 0;
       }
-      if (!per_ && !before.sizes.empty() && may_be_regrouped(before, after)) {
+      if (per_.value_or(Per::launch) == Per::launch && verdict.ratio && has_other_commands(name)) {
+        verdict.word = "unclear";
+        note = "it enqueues other commands than before: compare with --per iteration or --per run";
+      } else if (!per_ && !before.sizes.empty() && may_be_regrouped(before, after)) {
         verdict.word = "unclear";
         note = fmt::format("{} before and {} after, with other sizes or arguments: {}",
                            counted(before.count, "command"), after.count, kRegrouped);
@@ -242,6 +245,14 @@ class Comparer {
           "Launches became more and cheaper, or fewer and dearer, so kernlap cannot tell how much work each side did. "
           "Say what is the same work on both sides, with --per run, --per iteration or --per launch.");
     }
+  }
+
+  /// Whether a site's mean is over different things on the two sides.
+  bool has_other_commands(const std::string& name) const {
+    const auto before = before_.front().rows.find(name);
+    const auto after = after_.front().rows.find(name);
+    return before != before_.front().rows.end() && after != after_.front().rows.end() &&
+           before->second.commands != after->second.commands;
   }
 
   /// Each row's site as it is after, or for one that was removed, as it was before.

@@ -29,9 +29,9 @@ bool is_plumbing(const Frame& frame) {
 
 bool is_installed(const Frame& frame) {
   const Texts packages{"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3", "/.cargo/registry/"};
-  const Texts system{"/usr/lib",        "/lib/",         "/lib64/",
-                     "/usr/local/lib",  "/usr/include/", "/usr/local/include/",
-                     "/usr/local/cuda", "/opt/rocm",     "/opt/intel/"};
+  const Texts system{
+      "/usr/bin/",           "/usr/lib",        "/lib/",     "/lib64/",    "/usr/local/lib", "/usr/include/",
+      "/usr/local/include/", "/usr/local/cuda", "/opt/rocm", "/opt/intel/"};
   return std::ranges::any_of(
              std::array{&frame.file, &frame.module},
              [&](const auto* path) { return holds_any(*path, packages) || starts_with_any(*path, system); }) ||
