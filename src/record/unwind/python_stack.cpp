@@ -1,12 +1,14 @@
 #include "record/unwind/python_stack.hpp"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstring>
 
 #include "record/unwind/key_table.hpp"
 #include "record/unwind/native_stack.hpp"
-#include "trace/layout.hpp"
 
 namespace kernlap::unwind {
 
@@ -135,7 +137,7 @@ bool PythonStack::walk_frames(Address state) {
   return true;
 }
 
-bool PythonStack::add_frame(Address code, const std::byte* frame, Address anchor) {
+[[gnu::flatten]] bool PythonStack::add_frame(Address code, const std::byte* frame, Address anchor) {
   constexpr std::uint8_t kGeneratorOwner = 1;
   const bool is_old = interpreter_.minor_version == 10;
   std::array<std::byte, kCodeBytes> buffer;
@@ -158,12 +160,13 @@ bool PythonStack::add_frame(Address code, const std::byte* frame, Address anchor
     // By content, because generated code is often freed, and the next takes its addresses.
     std::string unused;
     std::size_t width = 0;
-    for (const Address text : {file, name}) key = trace::stable_hash(characters_of(text, unused, width), key);
-    key = trace::stable_hash(bytes_of(lines, unused), key);
+    for (const std::string_view part :
+         {characters_of(file, unused, width), characters_of(name, unused, width), bytes_of(lines, unused)})
+      key = mixed(key, XXH3_64bits(part.data(), part.size()));
   } else {
     for (const Address part : {code, file, name, lines}) key = mixed(key, part);
   }
-  frames.push_back({key | 1, anchor, code, static_cast<std::size_t>(std::max<std::int64_t>(offset, 0))});
+  frames.push_back({key, anchor, code, static_cast<std::size_t>(std::max<std::int64_t>(offset, 0))});
   return true;
 }
 
