@@ -17,12 +17,12 @@ THREADS = 4
 PID, RETURNED, STOP = range(3)
 
 
-def start(work, rest, **options):
+def start(work, rest, *flags, **options):
     """Starts the scenario, and returns its process and the numbers that it shares."""
     with open(work.folder / "progress", "w+b") as file:
         file.truncate(24)
         progress = memoryview(mmap.mmap(file.fileno(), 24)).cast("q")
-    command = (KERNLAP, "run", "--quiet", "--force", "-o", "trace", SCENARIO, "endure", "progress", THREADS, rest)
+    command = (KERNLAP, "run", "--quiet", "--force", *flags, "-o", "trace", SCENARIO, "endure", "progress", THREADS, rest)
     return work.start(*command, **options), progress
 
 
@@ -32,8 +32,8 @@ def wait_until(process, condition):
         time.sleep(0.001)
 
 
-def kill_once(work, delay):
-    process, progress = start(work, 0)
+def kill_once(work, delay, flags):
+    process, progress = start(work, 0, *flags)
     with process:
         wait_until(process, lambda: progress[PID])
         time.sleep(delay)
@@ -44,10 +44,11 @@ def kill_once(work, delay):
     assert not re.search("damaged|cut short|lost", str(report))
 
 
-def test_a_kill_at_any_moment_leaves_every_launch_that_had_returned(either):
+@pytest.mark.parametrize("flags", [[], ["--stacks"]], ids=["plain", "stacks"])
+def test_a_kill_at_any_moment_leaves_every_launch_that_had_returned(either, flags):
     moments = random.Random(1)
     for _ in range(KILLS):
-        kill_once(either, 0.1 * moments.random() ** 2)
+        kill_once(either, 0.1 * moments.random() ** 2, flags)
 
 
 def usage(pid):

@@ -17,7 +17,7 @@ def folded(work, *options):
 
 def test_folded_stacks_put_each_command_under_its_callers(traced):
     traced.run(IN_C)
-    times = {(path[0], *path[-3:]): time for path, time in folded(traced)[0].items() if path[-1] != "ReadBuffer"}
+    times = {path: time for path, time in folded(traced)[0].items() if path[-1] != "ReadBuffer"}
     line = {label: f"(sites.c:{marked(label, 'sites.c')[1]})" for label in ("helper", "blur", "sum")}
     assert times == {
         ("sites_in_c", f"main {line[name]}", f"launch {line['helper']}", name): time

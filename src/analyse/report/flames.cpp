@@ -4,6 +4,7 @@
 
 #include "analyse/account/host_profile.hpp"
 #include "analyse/report/rows.hpp"
+#include "analyse/timeline/sites.hpp"
 
 namespace kernlap::analysis {
 namespace {
@@ -72,14 +73,26 @@ class FlameGatherer {
     return entry->second;
   }
 
+  /// Leaves out what starts every thread, which Python's samples lack, so that both kinds of stack have one root.
+  void add_frames(std::vector<Index>& path, const Process& process, const timeline::Stack& stack) {
+    bool is_at_start = true;
+    for (const Index position : stack.frames | std::views::reverse) {
+      const timeline::Frame& frame = process.frames[position];
+      is_at_start &= frame.function == "_start" || timeline::base_name(frame.module).starts_with("libc.so");
+      if (is_at_start) continue;
+      if (!timeline::is_interpreter(frame.module)) {
+        path.push_back(position_of(frame));
+      } else if (const Index interpreter = position_of({.function = "(Python)"}); path.back() != interpreter) {
+        path.push_back(interpreter);
+      }
+    }
+  }
+
   void add_path(const Process& process, Index stack, std::string_view leaf, Nanoseconds Flames::Times::* kind,
                 Nanoseconds time) {
     if (time <= 0) return;
     std::vector<Index> path{position_of({.function = process.title})};
-    if (stack != kNone) {
-      for (const Index frame : process.stacks[stack].frames | std::views::reverse)
-        path.push_back(position_of(process.frames[frame]));
-    }
+    if (stack != kNone) add_frames(path, process, process.stacks[stack]);
     if (!leaf.empty()) path.push_back(position_of({.function = std::string(leaf)}));
     Nanoseconds& sum = flames_.paths[path].*kind;
     sum = add_saturating(sum, time);
