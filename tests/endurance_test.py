@@ -22,7 +22,8 @@ def start(work, rest, *flags, **options):
     with open(work.folder / "progress", "w+b") as file:
         file.truncate(24)
         progress = memoryview(mmap.mmap(file.fileno(), 24)).cast("q")
-    command = (KERNLAP, "run", "--quiet", "--force", *flags, "-o", "trace", SCENARIO, "endure", "progress", THREADS, rest)
+    program = (SCENARIO, "endure", "progress", THREADS, rest)
+    command = (KERNLAP, "run", "--quiet", "--force", *flags, "-o", "trace", *program)
     return work.start(*command, **options), progress
 
 
