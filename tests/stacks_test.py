@@ -5,6 +5,7 @@ import select
 import shutil
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 from harness import KERNLAP, PROGRAMS, SCENARIO, THREAD_SANITIZED, flowing, marked, place
@@ -165,6 +166,7 @@ def test_names_are_downloaded_only_on_request(traced, options, is_asked):
             "DEBUGINFOD_MAXTIME": 1,
             "DEBUGINFOD_RETRY_LIMIT": 0,
             "HOME": traced.folder,
+            "LSAN_OPTIONS": f"suppressions={Path(__file__).parent}/stacks/debuginfod_leaks.txt:print_suppressions=0",
         }
         assert traced.run("sh", "-c", "./app; echo $DEBUGINFOD_URLS", env=variables).stdout == url + "\n"
         assert bool(select.select([server], [], [], 0)[0]) == is_asked

@@ -91,9 +91,7 @@ def deep():
 
 
 def decode_frame():
-    end = time.process_time() + 0.03
-    while time.process_time() < end:
-        sum(range(20_000))  # at: decode
+    sum(range(3_000_000))  # at: decode
 
 
 def rest():
