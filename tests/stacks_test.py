@@ -86,7 +86,8 @@ def odd_stacks(work, *arguments, **options):
 
 def test_a_stack_of_100000_frames_keeps_its_inner_ones(traced):
     room = (200 << 20, resource.getrlimit(resource.RLIMIT_STACK)[1])
-    [stack] = odd_stacks(traced, "deep", 100_000, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, room))
+    depth = 20_000 if THREAD_SANITIZED else 100_000  # Its own record of the stack overflows, even without kernlap.
+    [stack] = odd_stacks(traced, "deep", depth, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, room))
     assert 300 < len(stack) < 500
     assert {function.rsplit("::")[-1] for _, _, function in stack[1:-1]} == {"descend"}
     assert stack[-1] == UNKNOWN
@@ -109,7 +110,8 @@ def test_a_fiber_has_its_own_frames_only(traced):
 
 @pytest.mark.parametrize(("scenario", "label", "count"), [("signal", "raise", 2), ("callback", "set", 1)])
 def test_a_stack_runs_through_a_signal_handler_or_a_callback(traced, scenario, label, count):
-    stacks = odd_stacks(traced, scenario)
+    # OpenCL allocates, and so may only be called from a handler that has not interrupted malloc. This one is raised.
+    stacks = odd_stacks(traced, scenario, env={"TSAN_OPTIONS": "report_signal_unsafe=0"})
     assert [marked(label, "odd_stacks.cpp") in [frame[:2] for frame in stack] for stack in stacks] == [True] * count
 
 
