@@ -7,3 +7,5 @@ target_link_libraries(kernlap_trace PUBLIC kernlap_base kernlap_trace_writer)
 
 kernlap_test(trace_test SOURCES call_folder_test.cpp codec_test.cpp folder_test.cpp launcher_test.cpp reader_test.cpp
              LIBRARIES kernlap_trace)
+
+add_subdirectory(captured)

@@ -1,6 +1,7 @@
 #include "trace/folder.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -11,6 +12,8 @@
 
 #include "base/text.hpp"
 #include "kernlap/error.hpp"
+#include "trace/captured/contents.hpp"
+#include "trace/captured/launch.hpp"
 #include "trace/layout.hpp"
 #include "trace/locks.hpp"
 
@@ -48,6 +51,23 @@ bool is_process_file(const fs::path& path, const std::string& manifest) {
   std::array<char, kFileMagic.size()> magic{};
   std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
   return magic == kFileMagic || magic == decltype(magic){};
+}
+
+/// Leaves whatever else the user has put there, such as an edited source.
+void remove_captures(const fs::path& trace) {
+  const fs::path folder = trace / captured::kFolder;
+  const fs::path data = folder / captured::kDataFolder;
+  for (const fs::path& place : {data, folder}) {
+    if (is_foreign(folder.c_str()) || is_foreign(place.c_str()) || !fs::is_directory(place)) continue;
+    for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(place), {})) {
+      const std::string name = entry.path().filename().string();
+      const char* pattern = place == data ? "+([0-9a-f]).@(cl|h|bin)" : "*.+([0-9]).+([0-9]).json";
+      const bool is_named_by_us = fnmatch(pattern, name.c_str(), FNM_EXTMATCH) == 0 &&
+                                  (place != data || name.find('.') == captured::kDigestLength);
+      if (is_named_by_us || name.starts_with(captured::kDraftsFolder)) fs::remove_all(entry.path());
+    }
+    rmdir(place.c_str());
+  }
 }
 
 Error unwritable(const fs::path& folder, int error) {
@@ -124,6 +144,7 @@ std::optional<Claim> Claim::try_take(const fs::path& folder, const std::optional
       for (const fs::path& file : files) {
         if (is_process_file(file, found)) fs::remove(file);
       }
+      remove_captures(folder);
       if (ftruncate(manifest.get(), 0) != 0) throw unwritable(folder, errno);
       addition.insert(0, title);
     }

@@ -57,6 +57,8 @@ enum class Kind : std::uint8_t {
   stack = 31,
   sample = 32,
   symbol = 33,
+  kernel_needs = 34,
+  capture = 35,
 };
 
 /// Its time is when the program was loaded, or the process forked.
@@ -107,7 +109,12 @@ struct Device {
   Text name;
   Text platform;
   Text driver_version;
-  auto fields() { return std::tie(id, type, compute_units, timer_resolution, name, platform, driver_version); }
+  Unsigned local_bytes = 0;
+  Unsigned compute_capability = 0;  ///< NVIDIA's, as 10 times the major version plus the minor.
+  auto fields() {
+    return std::tie(id, type, compute_units, timer_resolution, name, platform, driver_version, local_bytes,
+                    compute_capability);
+  }
 };
 
 struct Queue {
@@ -124,6 +131,22 @@ struct Kernel {
   Id build = 0;
   Text name;
   auto fields() { return std::tie(id, build, name); }
+};
+
+/// What the driver says of a kernel on a device, after its first launch there.
+struct KernelNeeds {
+  static constexpr Kind kKind = Kind::kernel_needs;
+  Id kernel = 0;
+  Id device = 0;
+  Unsigned local_bytes = 0;    ///< For each work-group, with that launch's local arguments.
+  Unsigned private_bytes = 0;  ///< For each work-item.
+  Unsigned largest_group = 0;
+  Unsigned group_multiple = 0;
+  Unsigned spill_bytes = 0;  ///< These two come from Intel's queries.
+  Unsigned registers = 0;
+  auto fields() {
+    return std::tie(kernel, device, local_bytes, private_bytes, largest_group, group_multiple, spill_bytes, registers);
+  }
 };
 
 /// A call that may never return has begun. Its Call or Command record has the same time, and follows when it returns.
@@ -304,6 +327,15 @@ struct Collection {
   static constexpr Kind kKind = Kind::collection;
   Unsigned duration = 0;
   auto fields() { return std::tie(duration); }
+};
+
+/// The thread spent this long capturing a launch. One such record comes before the launch, and one after.
+struct Capture {
+  static constexpr Kind kKind = Kind::capture;
+  Unsigned duration = 0;
+  Id command = 0;  ///< Only the second has these.
+  Text file;       ///< In the captures folder, unless a warning says why not.
+  auto fields() { return std::tie(duration, command, file); }
 };
 
 /// A name under a parent, which is older: a scope's path. A task's name is a label without a parent.
