@@ -7,6 +7,7 @@
 #include "record/capture/describe_work.hpp"
 #include "record/capture/events.hpp"
 #include "record/capture/programs.hpp"
+#include "record/capture/queues.hpp"
 
 namespace kernlap::capture {
 
@@ -90,6 +91,8 @@ auto enqueue(Call<F>& call, Arguments... values) {
         command.kernel = kernel.id;
         command.kernel_object = is_sampling() ? kernel.object : 0;
         command.arguments = kernel.arguments >> 43 | 1;  // 21 bits are stored in 3 bytes.
+        const trace::Id device = watch_of(call, enqueued.queue).definition().device;
+        if (kernel.last_device != device) record_needs(call.next, std::get<1>(arguments), enqueued.queue, device);
       }
       record_command(call, enqueued, command);
     });

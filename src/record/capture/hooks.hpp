@@ -6,6 +6,7 @@
 #include "record/capture/enqueue_hook.hpp"
 #include "record/capture/event_hooks.hpp"
 #include "record/capture/extensions.hpp"
+#include "record/capture/lift/hooks.hpp"
 #include "record/capture/program_hooks.hpp"
 #include "record/capture/queue_hooks.hpp"
 #include "record/capture/stacks.hpp"
@@ -99,12 +100,16 @@ template <Function F, class... Arguments>
     if (this_thread.muted) return real(arguments...);
   } else if constexpr ((kEnqueues<F> && F != Function::clEnqueueSVMFree) || F == Function::clSetKernelArg) {
     // The other hooks run even when nothing records, so that an instrument can start at any time.
-    if (!is_recording()) return real(arguments...);
+    if (!is_recording() && !lift::is_wanted.load(std::memory_order_relaxed)) return real(arguments...);
   }
   const InsideHook inside;
   Call<F> call{{next, inside.thread, F}, real};
   if constexpr (has_stack(F)) {
     if (records_stacks.load(std::memory_order_acquire)) call.stack = current_stack(inside.thread);
+  }
+  if constexpr (requires { lift::around(call, arguments...); }) {
+    if (lift::is_wanted.load(std::memory_order_acquire)) [[unlikely]]
+      return lift::around(call, arguments...);
   }
   return hook(call, arguments...);
 }

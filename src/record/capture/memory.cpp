@@ -18,14 +18,6 @@ struct Allocations {
 
 Allocations& allocations() { return process_local<Allocations>(); }
 
-/// The beginning of the SVM block that holds `address`; null if none does.
-const void* svm_block_at(const char* address) {
-  const std::lock_guard lock(allocations().svm_mutex);
-  const auto after = allocations().svm_ends.upper_bound(address);
-  return after != allocations().svm_ends.begin() && address < std::prev(after)->second ? std::prev(after)->first
-                                                                                       : nullptr;
-}
-
 void record(const Passage& call, const void* handle, trace::Allocation allocation) {
   allocation.id = ++allocations().last_id;
   allocation.duration = call.duration();
@@ -59,7 +51,7 @@ void record_memory_object(const Passage& call, cl_mem memory) {
   }
   // A buffer may be a view of an SVM block.
   if (parent == nullptr && (flags & CL_MEM_USE_HOST_PTR) != 0)
-    parent = svm_block_at(query<char*>(info, memory, CL_MEM_HOST_PTR));
+    parent = svm_block_at(query<char*>(info, memory, CL_MEM_HOST_PTR)).data();
   record(call, memory,
          {.storage = storage,
           .bytes = query<std::size_t>(info, memory, CL_MEM_SIZE),
@@ -81,6 +73,19 @@ void note_allocation_released(const void* handle) {
   emit(host_now(), trace::Release{*gone});
   const std::lock_guard lock(allocations().svm_mutex);
   allocations().svm_ends.erase(static_cast<const char*>(handle));
+}
+
+std::string_view svm_block_at(const void* address) {
+  const std::lock_guard lock(allocations().svm_mutex);
+  const auto after = allocations().svm_ends.upper_bound(static_cast<const char*>(address));
+  if (after == allocations().svm_ends.begin() || address >= std::prev(after)->second) return {};
+  return {std::prev(after)->first, std::prev(after)->second};
+}
+
+std::string_view svm_extent() {
+  const std::lock_guard lock(allocations().svm_mutex);
+  const auto& ends = allocations().svm_ends;
+  return ends.empty() ? std::string_view() : std::string_view(ends.begin()->first, ends.rbegin()->second);
 }
 
 trace::Id allocation_id(const void* handle) { return allocations().ids.get(handle); }

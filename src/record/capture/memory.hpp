@@ -13,6 +13,11 @@ void note_allocation_released(const void* handle);
 void note_retained(cl_mem memory);
 inline void note_released(cl_mem memory) { note_allocation_released(memory); }
 
+/// The SVM block that holds `address`; empty if none does.
+std::string_view svm_block_at(const void* address);
+/// From the lowest SVM block to the end of the highest.
+std::string_view svm_extent();
+
 /// 0 for a handle that we do not know.
 trace::Id allocation_id(const void* handle);
 

@@ -2,9 +2,10 @@
 
 #include <cstring>
 #include <map>
+#include <set>
 #include <tuple>
 
-#include "base/query.hpp"
+#include "base/kernel_needs.hpp"
 #include "record/capture/handle_map.hpp"
 #include "record/capture/memory.hpp"
 
@@ -34,6 +35,7 @@ struct Programs {
   trace::Id last_kernel = 0;
   trace::Id last_kernel_object = 0;
   std::map<std::tuple<trace::Id, trace::Id, std::string>, trace::Id> kernel_ids;  ///< By program, build and name.
+  std::set<std::pair<trace::Id, trace::Id>> with_needs;                           ///< Kernels and devices.
 };
 
 trace::Kernel definition_of(const auto& entry) {
@@ -47,8 +49,11 @@ void forget_kernels(trace::Id program, trace::Id before_build) {
   const std::lock_guard lock(state().name_mutex);
   auto& ids = state().kernel_ids;
   const auto end = ids.lower_bound({program, before_build, {}});
-  for (auto entry = ids.lower_bound({program, 0, {}}); entry != end; entry = ids.erase(entry))
+  for (auto entry = ids.lower_bound({program, 0, {}}); entry != end; entry = ids.erase(entry)) {
     emit_last_definition(definition_of(*entry));
+    auto& known = state().with_needs;
+    known.erase(known.lower_bound({entry->second, 0}), known.lower_bound({entry->second + 1, 0}));
+  }
 }
 
 /// That of the first device on which it did not build.
@@ -128,7 +133,28 @@ void note_released(cl_program program) {
   if (const auto gone = state().programs.release(program)) forget_kernels(gone->id, gone->last_build + 1);
 }
 
-KernelFacts known_kernel(cl_kernel kernel) { return state().kernels.get(kernel).facts; }
+KernelFacts known_kernel(cl_kernel kernel) {
+  KernelFacts facts;
+  state().kernels.update(kernel, [&](const KernelEntry& entry) { facts = entry.facts; });
+  return facts;
+}
+
+void record_needs(const Dispatch& next, cl_kernel kernel, cl_command_queue queue, trace::Id device) {
+  trace::Id id = 0;
+  state().kernels.update(kernel, [&](KernelEntry& entry) {
+    entry.facts.last_device = device;
+    id = entry.facts.id;
+  });
+  {
+    const std::lock_guard lock(state().name_mutex);
+    if (!state().with_needs.emplace(id, device).second) return;
+  }
+  auto* handle = query<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+  const KernelNeeds needs = query_needs(next.clGetKernelWorkGroupInfo, kernel, handle,
+                                        query_text(next.clGetDeviceInfo, handle, CL_DEVICE_EXTENSIONS));
+  emit(host_now(), trace::KernelNeeds{id, device, needs.local_bytes, needs.private_bytes, needs.largest_group,
+                                      needs.group_multiple, needs.spill_bytes, needs.registers});
+}
 
 KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel) {
   Programs& programs = state();

@@ -17,6 +17,7 @@ struct KernelFacts {
   trace::Id id = 0;             ///< Shared by all kernels of one name and build.
   trace::Id object = 0;         ///< This cl_kernel's own.
   std::uint64_t arguments = 0;  ///< A hash of its scalar arguments, as they are set now.
+  trace::Id last_device = 0;    ///< That of its last launch.
 };
 
 /// Gives a valid kernel its ids. Call it for every new kernel, whose address may have been another's.
@@ -24,6 +25,9 @@ KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel);
 
 /// Of any handle; zeros if it is not a kernel that we know.
 KernelFacts known_kernel(cl_kernel kernel);
+
+/// Records what a kernel needs on the queue's device, unless the trace has that.
+void record_needs(const Dispatch& next, cl_kernel kernel, cl_command_queue queue, trace::Id device);
 
 /// Takes the arguments of a clSetKernelArg that succeeded.
 void note_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value);

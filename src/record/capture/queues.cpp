@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/query.hpp"
+#include "base/kernel_needs.hpp"
 #include "record/capture/disguise.hpp"
 #include "record/capture/handle_map.hpp"
 
@@ -48,7 +48,9 @@ DeviceFacts describe_device(const Dispatch& next, cl_device_id device) {
       .timer_resolution = query<std::size_t>(next.clGetDeviceInfo, device, CL_DEVICE_PROFILING_TIMER_RESOLUTION),
       .name = name,
       .platform = platform,
-      .driver_version = driver_version};
+      .driver_version = driver_version,
+      .local_bytes = query<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE),
+      .compute_capability = query_compute_capability(next.clGetDeviceInfo, device)};
   const bool is_version_2 = !text(CL_DEVICE_VERSION).starts_with("OpenCL 1.");
   DeviceFacts facts{.has_complete_stamp = is_version_2,
                     .has_device_queues = is_version_2 && query<cl_uint>(next.clGetDeviceInfo, device,

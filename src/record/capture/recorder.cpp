@@ -12,6 +12,7 @@
 #include "base/descriptor.hpp"
 #include "base/unobtrusive.hpp"
 #include "record/capture/entry_points.hpp"
+#include "record/capture/lift/lifting.hpp"
 #include "record/capture/settings.hpp"
 #include "record/capture/stacks.hpp"
 #include "trace/environment.hpp"
@@ -120,6 +121,7 @@ const Settings* read_settings() {
   if (const std::uint64_t most = number_setting(trace::kMaxSizeVariable); most != 0 && counter != nullptr)
     result->limit = trace::SizeLimit::shared_through(counter, most);
   start_control();
+  lift::start_lifting();
   return result;
 }
 
@@ -136,6 +138,10 @@ const Settings* read_settings() {
 }  // namespace
 
 void start_recorder() { [[maybe_unused]] static const Settings* const once = settings = read_settings(); }
+
+const trace::Destination& trace_destination() { return settings.load()->destination; }
+
+const trace::SizeLimit& trace_size_limit() { return settings.load()->limit; }
 
 ThreadWriter* acquire_writer() noexcept {
   if (settings == nullptr) return nullptr;

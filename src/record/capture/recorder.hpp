@@ -64,6 +64,10 @@ struct InsideHook {
 /// Reads the environment, once, to learn whether there is a trace to write.
 void start_recorder();
 
+/// These two are only for a process that has a trace to write.
+const trace::Destination& trace_destination();
+const trace::SizeLimit& trace_size_limit();
+
 /// Gives the calling thread a writer, creating the file if need be. Null if there is no trace, or no memory.
 ThreadWriter* acquire_writer() noexcept;
 
