@@ -12,13 +12,14 @@ target_link_libraries(kernlap_analysis PUBLIC kernlap_timeline)
 add_library(kernlap_answers STATIC
   compare/diff.cpp compare/moved_sites.cpp compare/run_summary.cpp compare/verdict.cpp
   explain/build_findings.cpp explain/critical_path.cpp explain/device_findings.cpp explain/drift.cpp explain/explain.cpp
-  explain/findings.cpp explain/host_work.cpp explain/idle_evidence.cpp explain/idle_findings.cpp explain/leaks.cpp
+  explain/findings.cpp explain/host_work.cpp explain/idle_evidence.cpp explain/idle_findings.cpp
+  explain/kernel_findings.cpp explain/leaks.cpp
   predict/replay.cpp predict/what_if.cpp)
 target_link_libraries(kernlap_answers PUBLIC kernlap_analysis)
 
 kernlap_test(analysis_test
   SOURCES account/iterations_test.cpp compare/diff_test.cpp explain/critical_path_test.cpp explain/explain_test.cpp
-          explain/findings_test.cpp predict/replay_test.cpp table/table_test.cpp
+          explain/findings_test.cpp explain/kernel_findings_test.cpp predict/replay_test.cpp table/table_test.cpp
   LIBRARIES kernlap_answers)
 
 if(KERNLAP_BUILD_CLI)

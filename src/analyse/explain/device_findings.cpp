@@ -40,7 +40,6 @@ Change shortened_by(const Cuts& cuts) {
 
 /// For each kernel and size: whether it mostly takes longer than launching does. A short one may be preempted at times.
 std::vector<bool> long_launches(const Account& account) {
-  constexpr Nanoseconds kLongerThanALaunch = 50'000;
   std::vector<std::int64_t> long_less_short(account.process.launches.size());
   for (const Index index : account.by_start) {
     const Command& command = account.process.commands[index];
@@ -122,7 +121,8 @@ void find_dominant_kernel(Findings& findings) {
                                          100 * static_cast<double>(evidence.time) / static_cast<double>(all)),
                     .evidence = fmt::format("It ran {}.", evidence.how_often()),
                     .advice = "Make this kernel faster, or give it less work. `kernlap report --split size` shows "
-                              "which of its launches cost most.",
+                              "which of its launches cost most. " +
+                              how_to_replay(name),
                     .at_stake = evidence.time,
                     .assumption = "if it took half the time",
                     .name = std::string(name),
@@ -168,6 +168,7 @@ Cuts repeated_transfers(const Account& account, Evidence& evidence) {
 
 void find_slow_kernels(Findings& findings) {
   find_few_groups(findings);
+  find_kernel_needs(findings);
   find_dominant_kernel(findings);
 }
 

@@ -74,12 +74,19 @@ class Findings {
   std::vector<Finding> found_;
 };
 
+/// A kernel that takes less mostly waits to be launched.
+inline constexpr Nanoseconds kLongerThanALaunch = 50'000;
+
+/// A sentence of advice.
+std::string how_to_replay(std::string_view kernel);
+
 void find_failed_builds(Findings& findings);
 void find_slow_builds(Findings& findings);
 /// What the host did while the device was idle.
 void find_idle_time(Findings& findings, Phase phase);
 void find_allocations(Findings& findings);
 void find_slow_kernels(Findings& findings);
+void find_kernel_needs(Findings& findings);
 void find_repeated_transfers(Findings& findings);
 void find_rank_imbalance(Findings& findings);
 void find_drift(Findings& findings);

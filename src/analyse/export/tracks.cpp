@@ -48,6 +48,7 @@ class ProcessLayout {
     };
     gather(process_.spans, &ProcessLayout::span_slice);
     gather(process_.tasks, &ProcessLayout::task_slice);
+    gather(process_.captures, &ProcessLayout::capture_slice);
     gather(process_.calls, &ProcessLayout::call_slice);
     for (auto& [tid, stays] : stays_of) {
       std::ranges::stable_sort(stays, {}, [](const Stay& stay) { return std::pair(stay.begin, -stay.end); });
@@ -168,6 +169,11 @@ class ProcessLayout {
                                    fmt::format("{} keys: see the first slice of this scope", label.facts.size()));
     }
     return slice;
+  }
+
+  Slice capture_slice(Index index) const {
+    const timeline::Capture& capture = process_.captures[index];
+    return {.name = "kernlap --capture", .category = "capture", .begin = capture.begin, .end = capture.end};
   }
 
   Slice task_slice(Index index) const {

@@ -51,6 +51,7 @@ struct KernelRow : Occurrences {
   std::set<std::pair<const Process*, Index>> variants;            ///< A kernel with its sizes.
   Nanoseconds first_launches = 0;                                 ///< Of each variant.
   Nanoseconds longest_later = 0;
+  std::set<const KernelNeeds*> needs;
 
   void add_launch(const Process& process, const Command& command) {
     analysis::add(*this, process, command);
@@ -59,10 +60,19 @@ struct KernelRow : Occurrences {
       longest_later = std::max(longest_later, command.duration);
       return;
     }
+    needs.insert(process.needs_of(command));
     first_launches = add_saturating(first_launches, command.duration);
     const Index kernel = process.launches[command.launch].kernel;
     if (const Index build = kernel != kNone ? process.kernels[kernel].build : kNone; build != kNone)
       programs.emplace(process.builds[build].source_hash, process.builds[build].options);
+  }
+
+  /// Empty unless all of its kernels agree.
+  Cell need(std::uint64_t KernelNeeds::* which, bool may_be_zero) const {
+    std::set<std::uint64_t> values;
+    for (const KernelNeeds* known : needs) values.insert(known != nullptr ? known->*which : UINT64_MAX);
+    if (values.size() != 1 || *values.begin() > INT64_MAX || (*values.begin() == 0 && !may_be_zero)) return {};
+    return static_cast<std::int64_t>(*values.begin());
   }
 
   /// What would make the row mislead.
@@ -85,9 +95,21 @@ struct KernelRow : Occurrences {
 Table by_kernel(const Run& run, const Split& split) {
   auto rows = rows_of_commands<KernelRow>(run, split, timeline::is_launch, std::mem_fn(&KernelRow::add_launch));
   Table table = rows.table({}, [](const KernelRow&) { return std::vector<Cell>(); });
-  // Last, so that the columns before it keep their places.
-  table.columns.push_back({"note"});
-  for (std::vector<Cell>& row : table.rows) row.emplace_back(rows.named(std::get<std::string>(row.front())).note());
+  // Last, so that the columns before them keep their places.
+  table.columns.insert(table.columns.end(), {{"note"},
+                                             {"local_bytes", "", Unit::bytes},
+                                             {"private_bytes", "", Unit::bytes},
+                                             {"largest_group", "", Unit::count},
+                                             {"group_multiple", "", Unit::count},
+                                             {"spill_bytes", "", Unit::bytes},
+                                             {"registers", "", Unit::count}});
+  for (std::vector<Cell>& cells : table.rows) {
+    const KernelRow& row = rows.named(std::get<std::string>(cells.front()));
+    cells.insert(cells.end(),
+                 {row.note(), row.need(&KernelNeeds::local_bytes, true), row.need(&KernelNeeds::private_bytes, true),
+                  row.need(&KernelNeeds::largest_group, false), row.need(&KernelNeeds::group_multiple, false),
+                  row.need(&KernelNeeds::spill_bytes, false), row.need(&KernelNeeds::registers, false)});
+  }
   return table;
 }
 

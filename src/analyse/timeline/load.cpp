@@ -32,6 +32,7 @@ void shift_times(Process& process, Nanoseconds step) {
   for (Span& span : process.spans) shift(span.begin, span.end);
   for (Task& task : process.tasks) shift(task.begin, task.end);
   for (Collection& collection : process.collections) shift(collection.begin, collection.end);
+  for (Capture& capture : process.captures) shift(capture.begin, capture.end);
   for (Sample& sample : process.samples) shift(sample.time);
   for (Call& call : process.calls) shift(call.begin, call.end);
   for (Command& command : process.commands) {

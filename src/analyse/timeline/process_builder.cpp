@@ -103,7 +103,7 @@ void ProcessBuilder::add(trace::Decoder& chunk) {
     process_.begin = any_record_ ? std::min(process_.begin, chunk.time()) : chunk.time();
     process_.end = std::max(process_.end, chunk.time());
     any_record_ = true;
-    if (chunk.kind() <= Kind::kernel) {
+    if (chunk.kind() <= Kind::kernel || chunk.kind() == Kind::kernel_needs) {
       add_definition(chunk);
     } else {
       if (thread_ == kNone) select_thread(0);
@@ -151,7 +151,10 @@ void ProcessBuilder::add_definition(trace::Decoder& record) {
           std::string(device.driver_version),
           device.compute_units,
           (device.type & (kCpuType | kGpuType)) == kGpuType,
-          static_cast<Nanoseconds>(std::clamp<std::uint64_t>(device.timer_resolution, 1, kLongestTick))};
+          static_cast<Nanoseconds>(std::clamp<std::uint64_t>(device.timer_resolution, 1, kLongestTick)),
+          {},
+          device.local_bytes,
+          device.compute_capability};
       break;
     }
     case Kind::queue: {
@@ -162,9 +165,17 @@ void ProcessBuilder::add_definition(trace::Decoder& record) {
     }
     case Kind::kernel: {
       const auto definition = record.read<trace::Kernel>();
-      process_.kernels[kernels_.place(definition.id, process_.kernels)] = {
-          std::string(definition.name),
-          definition.build != 0 ? builds_.place(definition.build, process_.builds) : kNone};
+      Kernel& entry = process_.kernels[kernels_.place(definition.id, process_.kernels)];
+      entry.name = definition.name;
+      entry.build = definition.build != 0 ? builds_.place(definition.build, process_.builds) : kNone;
+      break;
+    }
+    case Kind::kernel_needs: {
+      const auto needs = record.read<trace::KernelNeeds>();
+      const Index device = devices_.place(needs.device, process_.devices);
+      process_.kernels[kernels_.place(needs.kernel, process_.kernels)].needs[device] = {
+          needs.local_bytes,    needs.private_bytes, needs.largest_group,
+          needs.group_multiple, needs.spill_bytes,   needs.registers};
       break;
     }
     default: break;
@@ -235,14 +246,22 @@ void ProcessBuilder::add_activity(trace::Decoder& record) {
       break;
     }
     case Kind::unseen: process_.unseen.emplace_back(record.read<trace::Unseen>().name); break;
-    case Kind::collection: {
-      const auto duration = static_cast<Nanoseconds>(record.read<trace::Collection>().duration);
-      process_.collections.push_back({time, time + duration, thread_});
-      process_.collection_time = std::min(trace::kMaxTime, process_.collection_time + duration);
+    case Kind::collection: add_collection(time, record.read<trace::Collection>().duration); break;
+    case Kind::capture: {
+      const auto capture = record.read<trace::Capture>();
+      process_.captures.push_back(
+          {add_collection(time, capture.duration), commands_[capture.command], std::string(capture.file)});
+      process_.end = std::max(process_.end, process_.captures.back().end);
       break;
     }
     default: add_annotation(record);
   }
+}
+
+const Collection& ProcessBuilder::add_collection(Nanoseconds time, trace::Unsigned duration) {
+  const auto length = static_cast<Nanoseconds>(duration);
+  process_.collection_time = std::min(trace::kMaxTime, process_.collection_time + length);
+  return process_.collections.emplace_back(Collection{time, time + length, thread_});
 }
 
 void ProcessBuilder::add_annotation(trace::Decoder& record) {

@@ -40,6 +40,7 @@ class ProcessBuilder {
   void add_definition(trace::Decoder& record);
   void add_activity(trace::Decoder& record);
   void add_annotation(trace::Decoder& record);
+  const Collection& add_collection(Nanoseconds time, trace::Unsigned duration);
   Index add_call(Nanoseconds time, const trace::Call& record);
   void add_repeats(Nanoseconds time, const trace::Repeats& record);
   void add_command(Nanoseconds time, const trace::Command& record);

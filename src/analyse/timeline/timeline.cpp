@@ -38,6 +38,13 @@ std::string_view Process::name_of(const Command& command) const {
   return function.starts_with(kPrefix) ? function.substr(kPrefix.size()) : function;
 }
 
+const KernelNeeds* Process::needs_of(const Command& command) const {
+  if (command.launch == kNone || launches[command.launch].kernel == kNone) return nullptr;
+  const std::map<Index, KernelNeeds>& needs = kernels[launches[command.launch].kernel].needs;
+  const auto found = needs.find(queues[command.queue].device);
+  return found != needs.end() ? &found->second : nullptr;
+}
+
 std::string Process::path_of(Index label, std::string_view leaf) const {
   std::vector<std::string_view> parts;
   if (!leaf.empty()) parts.push_back(leaf);

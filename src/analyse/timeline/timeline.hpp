@@ -15,6 +15,7 @@
 
 #include "analyse/timeline/frame.hpp"
 #include "base/clock.hpp"
+#include "base/occupancy.hpp"
 #include "trace/records.hpp"
 
 namespace kernlap::timeline {
@@ -52,6 +53,8 @@ struct Device {
   bool is_gpu = false;
   Nanoseconds tick = 1;  ///< The resolution of its timestamps.
   Clock clock;
+  std::uint64_t local_bytes = 0;
+  std::uint64_t compute_capability = 0;
 };
 
 struct Queue {
@@ -75,6 +78,7 @@ struct Build {
 struct Kernel {
   std::string name = kLostName;
   Index build = kNone;
+  std::map<Index, KernelNeeds> needs;  ///< On each device that it was launched on.
 };
 
 /// A kernel with the sizes of a launch. Sizes that the program left out are empty.
@@ -199,11 +203,17 @@ struct Task {
   bool is_piece = false;
 };
 
-/// A stretch in which a thread read stamps for kernlap.
+/// A stretch in which a thread worked for kernlap, which is mostly reading stamps.
 struct Collection {
   Nanoseconds begin = 0;
   Nanoseconds end = 0;
   Index thread = 0;
+};
+
+/// A stretch in which a thread captured a launch. It is among the collections too.
+struct Capture : Collection {
+  Index command = kNone;  ///< Only the stretch after the launch has these.
+  std::string file;
 };
 
 /// A stretch in which the process's activity was not recorded.
@@ -261,6 +271,7 @@ struct Process {
   std::vector<UserEvent> user_events;
   std::vector<Allocation> allocations;
   std::vector<Label> labels;
+  std::vector<Capture> captures;
   std::vector<Pause> pauses;  ///< In order, and within `begin` and `end`.
   // These are empty without --stacks.
   std::vector<Frame> frames;  ///< No two are equal.
@@ -303,6 +314,8 @@ struct Process {
   /// A kernel's name, or else what follows "clEnqueue" in the name of the function: "ReadBuffer".
   std::string_view name_of(const Command& command) const;
   const Device& device_of(const Command& command) const { return devices[queues[command.queue].device]; }
+  /// Of its kernel on its device; null if the trace lacks them.
+  const KernelNeeds* needs_of(const Command& command) const;
   /// "block1/conv", and then "/" and `leaf` if that is given.
   std::string path_of(Index label, std::string_view leaf = {}) const;
   /// "python3 4711", or "python3 4711 (rank 2 on node7)".

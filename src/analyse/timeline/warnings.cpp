@@ -198,6 +198,19 @@ void warn_of_control(Timeline& timeline) {
   }
 }
 
+void warn_of_captures(Timeline& timeline) {
+  Nanoseconds time = 0;
+  for (const Process& process : timeline.processes) {
+    for (const Capture& capture : process.captures)
+      time = std::min(trace::kMaxTime, time + capture.end - capture.begin);
+  }
+  if (time == 0) return;
+  timeline.warnings.push_back(
+      fmt::format("Capturing held the program up for {}, including waits for the device. For wall and idle times, "
+                  "record without --capture.",
+                  format_duration(time)));
+}
+
 /// Those with one first sentence are one warning, which each process may have given its own example.
 void repeat_stored_warnings(Timeline& timeline) {
   std::set<std::string_view> said;
@@ -216,6 +229,7 @@ void add_warnings(Timeline& timeline) {
     timeline.warnings.emplace_back("The trace is empty: no OpenCL call was recorded.");
   }
   warn_of_control(timeline);
+  warn_of_captures(timeline);
   warn_of_processes(timeline);
   warn_of_commands(timeline);
   warn_of_refusals(timeline);
