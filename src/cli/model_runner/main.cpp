@@ -20,9 +20,9 @@
 #include "base/text.hpp"
 #include "cli/model_runner/arguments.hpp"
 #include "cli/model_runner/npy.hpp"
-#include "cli/model_runner/peaks.hpp"
 #include "kernlap/network.hpp"
 #include "record/capture/library_interface.hpp"
+#include "runtime/cl/peaks.hpp"
 #include "runtime/scope/scope_stack.hpp"
 #include "trace/facts.hpp"
 

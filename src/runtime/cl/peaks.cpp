@@ -1,16 +1,18 @@
-#include "cli/model_runner/peaks.hpp"
+#include "runtime/cl/peaks.hpp"
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <sstream>
 
 #include "base/clock.hpp"
 #include "base/disk_cache.hpp"
 #include "base/query.hpp"
-#include "kernlap/queue.hpp"
+#include "base/status.hpp"
+#include "runtime/cl/kernel.hpp"
 #include "runtime/cl/program_cache.hpp"
 
-namespace kernlap::model {
+namespace kernlap {
 namespace {
 
 constexpr std::string_view kPeaksSource =
@@ -23,15 +25,18 @@ constexpr double kLongEnough = 0.02;
 class PeakMeter {
  public:
   explicit PeakMeter(const Device& device)
-      : device_(device),
-        program_(device.build(std::string(kPeaksSource), fmt::format("-w -DVECTOR=float{}", lanes_))) {}
+      : device_(device), program_(device.build(std::string(kPeaksSource), fmt::format("-w -DVECTOR=float{}", lanes_))) {
+    cl_int status = CL_SUCCESS;
+    queue_ = Handle<cl_command_queue>::adopt(clCreateCommandQueue(device.context(), device.get(), 0, &status));
+    check_status(status, "create a queue");
+  }
 
   double operations() const {
     const std::size_t items =
         query<cl_uint>(clGetDeviceInfo, device_.get(), CL_DEVICE_MAX_COMPUTE_UNITS) * (lanes_ == 4 ? 2048 : 64);
     const Buffer values = filled(items * lanes_ * sizeof(float));
     const Kernel kernel(program_, "multiply");
-    const auto launch = [&](int rounds) { queue_.launch(kernel, {{items}}, {values, 0.5F, rounds}); };
+    const auto launch = [&](int rounds) { enqueue(kernel, items, {values, 0.5F, rounds}); };
     return best_rate(launch) * 12 * static_cast<double>(items * lanes_);
   }
 
@@ -42,7 +47,7 @@ class PeakMeter {
     for (std::size_t size = 1 << 16;; size *= 4) {
       const std::vector<Argument> buffers{filled(size), device_.allocate(size)};
       const auto launch = [&](int times) {
-        while (times-- > 0) queue_.launch(kernel, {{size / sizeof(float) / lanes_}}, buffers);
+        while (times-- > 0) enqueue(kernel, size / sizeof(float) / lanes_, buffers);
       };
       seconds(launch, 1);
       if (size * 4 > most || seconds(launch, 1) > kLongEnough) return best_rate(launch) * 2 * static_cast<double>(size);
@@ -50,6 +55,11 @@ class PeakMeter {
   }
 
  private:
+  void enqueue(const Kernel& kernel, std::size_t items, const std::vector<Argument>& arguments) const {
+    for (std::uint32_t index = 0; index < arguments.size(); ++index) arguments[index].set(kernel.get(), index);
+    check_status(PackedRange({.global = {items}}).enqueue(queue_.get(), kernel.get(), {}, nullptr), "launch a kernel");
+  }
+
   Buffer filled(std::size_t size) const {
     return device_.allocate(size, std::vector<float>(size / sizeof(float), 1).data());
   }
@@ -57,7 +67,7 @@ class PeakMeter {
   double seconds(const std::function<void(int)>& launch, int amount) const {
     const Nanoseconds begin = host_now();
     launch(amount);
-    queue_.finish();
+    check_status(clFinish(queue_.get()), "measure the device's peak speeds");
     return static_cast<double>(host_now() - begin) * 1e-9;
   }
 
@@ -75,7 +85,7 @@ class PeakMeter {
   const Device& device_;
   const std::size_t lanes_ = device_.info().is_gpu ? 4 : 16;
   const Program program_;
-  const Queue queue_{device_};
+  Handle<cl_command_queue> queue_;
 };
 
 }  // namespace
@@ -90,4 +100,4 @@ Peaks device_peaks(const Device& device) {
   return peaks;
 }
 
-}  // namespace kernlap::model
+}  // namespace kernlap

@@ -2,7 +2,7 @@
 
 #include "kernlap/device.hpp"
 
-namespace kernlap::model {
+namespace kernlap {
 
 /// For each second.
 struct Peaks {
@@ -13,4 +13,4 @@ struct Peaks {
 /// Measured once for each device and driver, and then read from the disk cache.
 Peaks device_peaks(const Device& device);
 
-}  // namespace kernlap::model
+}  // namespace kernlap
