@@ -71,8 +71,9 @@ Environment capture_environment(const trace::Destination& destination, const fs:
                           {trace::kMissedListVariable, std::to_string(destination.missed_list)},
                           {trace::kLaunchersVariable, trace::launcher_fingerprint(secure_getenv)}};
   // An outer `kernlap run` may have set these for itself.
-  for (const char* variable : {trace::kSampleVariable, trace::kSinceVariable, trace::kDurationVariable,
-                               trace::kPausedVariable, trace::kMaxSizeVariable, trace::kStacksVariable}) {
+  for (const char* variable :
+       {trace::kSampleVariable, trace::kSinceVariable, trace::kDurationVariable, trace::kPausedVariable,
+        trace::kMaxSizeVariable, trace::kStacksVariable, trace::kCaptureVariable}) {
     if (secure_getenv(variable) != nullptr) environment[variable] = "";
   }
 

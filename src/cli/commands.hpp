@@ -8,6 +8,7 @@
 #include "analyse/compare/diff.hpp"
 #include "analyse/predict/what_if.hpp"
 #include "analyse/timeline/sites.hpp"
+#include "cli/launch_choice.hpp"
 
 namespace kernlap::cli {
 
@@ -22,6 +23,7 @@ struct RunOptions {
   std::uint64_t max_size = 0;  ///< 0 for no cap.
   bool has_stacks = false;
   bool may_download = false;  ///< Debug information.
+  std::vector<LaunchChoice> captures;
   std::vector<std::string> annotations;
   std::vector<std::string> command;
 };
@@ -70,6 +72,23 @@ struct ExportOptions {
   bool shows_idle_time = false;  ///< In a flame graph.
 };
 int export_trace(const ExportOptions& options);
+
+struct ReplayOptions {
+  std::filesystem::path trace;
+  std::optional<LaunchChoice> kernel;
+  std::string device;
+  std::filesystem::path source;
+  std::string options;
+  std::vector<std::size_t> local_size;  ///< These two are empty for the captured ones.
+  std::vector<std::size_t> global_size;
+  bool sweep = false;
+  bool check = false;
+  double tolerance = -1;    ///< Negative for the default.
+  Nanoseconds timeout = 0;  ///< 0 for the default.
+  std::filesystem::path page;
+  Format format = Format::table;
+};
+int replay_captures(const ReplayOptions& options);
 
 struct ModelOptions {
   std::filesystem::path model;

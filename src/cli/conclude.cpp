@@ -9,7 +9,9 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "cli/capturing.hpp"
 #include "cli/console.hpp"
+#include "trace/captured/shelf.hpp"
 #include "trace/environment.hpp"
 #include "trace/folder.hpp"
 #include "trace/reader.hpp"
@@ -55,6 +57,8 @@ void summarise(const timeline::Timeline& timeline, const fs::path& folder, std::
                                   "Timeline:  kernlap export {0} -o timeline.pftrace\n",
                                   shell_word(folder.string()), timeline.has_stacks() ? "site|gap" : "api"),
                       "\n");
+  if (const std::size_t count = captured::Shelf(folder).names().size(); count > 0)
+    out.line(fmt::format("Replay:    kernlap replay {}  # {}", shell_word(folder.string()), counted(count, "capture")));
 }
 
 /// An outer `kernlap run` asked for all of its descendants' work, so it gets these files too.
@@ -140,14 +144,20 @@ void conclude(const RunOptions& options, const trace::Claim& claim, const RunFac
   const fs::path folder = claim.folder();
   const std::vector<fs::path> files = claim.own_files();
   share_with_outer_run(files);
+  const bool is_read = !files.empty() && (!options.quiet || !options.captures.empty());
+  const timeline::Timeline timeline = is_read ? load_with_progress(files) : timeline::Timeline();
   if (files.empty() || options.quiet) {
-    std::ranges::for_each(facts.annotation_warnings, print_error);
+    std::set<std::string> warnings(facts.annotation_warnings.begin(), facts.annotation_warnings.end());
+    for (const timeline::Process& process : timeline.processes)
+      warnings.insert(process.warnings.begin(), process.warnings.end());
+    std::ranges::for_each(warnings, print_error);
     std::ranges::for_each(known_losses(files), print_error);
   } else {
     std::ostringstream text;  // Written in one piece, because other ranks share the terminal.
-    summarise(load_with_progress(files), folder, text);
+    summarise(timeline, folder, text);
     std::cerr << text.str();
   }
+  if (is_read) std::ranges::for_each(unmet_choices(options.captures, timeline), print_error);
   if (!facts.still_running.empty()) {
     print_error(describe_still_running(facts.still_running));
   } else if (facts.missed_processes.empty() && std::ranges::none_of(files, may_hold_calls)) {

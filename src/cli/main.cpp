@@ -128,6 +128,15 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
       command.add_flag("--stacks", options.has_stacks, "Record call stacks, which lead each time to a line of source");
   command.add_flag("--debuginfod", options.may_download, "With --stacks, download names from $DEBUGINFOD_URLS")
       ->needs(stacks);
+  const auto choose = [&options](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) options.captures.push_back(LaunchChoice::parse("--capture", text));
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--capture", choose,
+                                                     "Save this launch, with its code and data, for `kernlap replay`")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("KERNEL[:N]|all");
   command.add_option("--sample", options.sample, "Time about one command in N, and count all [1]")
       ->check(CLI::Range(1, 1'000'000'000))
       ->option_text("N");
@@ -240,6 +249,43 @@ CLI::App& add_export(CLI::App& app, ExportOptions& options) {
   return command;
 }
 
+CLI::App& add_replay(CLI::App& app, ReplayOptions& options) {
+  CLI::App& command = *app.add_subcommand("replay", "Run a captured launch alone, say what limits it, and try changes");
+  const auto add_text = [&](const char* name, const char* value, const char* help,
+                            const std::function<void(const std::string&)>& take) {
+    command.add_option_function<std::string>(name, take, help)->option_text(value);
+  };
+  command.add_option("TRACE", options.trace, "A folder that `kernlap run --capture` wrote")->required();
+  add_text("--kernel", "NAME[:N]", "Only this kernel's captures, or that of its Nth launch [all]",
+           [&options](const std::string& text) { options.kernel = LaunchChoice::parse("--kernel", text); });
+  command.add_option("--device", options.device, "An index from `doctor`, part of a name, or oclgrind [as captured]");
+  command.add_option("--source", options.source, "Try this source in place of the captured one")
+      ->check(CLI::ExistingFile)
+      ->option_text("FILE.cl");
+  command.add_option("--options", options.options, "Try these build options, after the captured ones");
+  add_text("--local", "16x16", "Try this local size",
+           [&options](const std::string& text) { options.local_size = parse_sizes("--local", text); });
+  add_text("--global", "512x512", "The global size, if an edit needs another",
+           [&options](const std::string& text) { options.global_size = parse_sizes("--global", text); });
+  command.add_flag("--sweep", options.sweep, "Try many local sizes, and each value in --options '-DTILE=8,16'");
+  command.add_flag("--check", options.check, "Look for races and bad accesses, with Oclgrind");
+  const auto set_tolerance = [&options](double tolerance) {
+    if (!(tolerance >= 0 && tolerance <= 1e9))
+      throw CLI::ValidationError("--tolerance needs a number of 0 or more, such as 1e-3");
+    options.tolerance = tolerance;
+  };
+  command
+      .add_option_function<double>("--tolerance", set_tolerance,
+                                   "The relative error that floats may have [1e-4 for float32]")
+      ->option_text("X");
+  add_time(command, "--timeout", options.timeout, "Give up on a launch after this long [30s, plus 20 times its time]");
+  command.add_option("-o,--output", options.page, "Also write a page, with the counts beside the source")
+      ->option_text("FILE.html");
+  add_choice(command, "--format", options.format, {{"table", Format::table}, {"json", Format::json}},
+             "How to print it");
+  return command;
+}
+
 CLI::App& add_model(CLI::App& app, ModelOptions& options) {
   CLI::App& command = *app.add_subcommand("model", "Run an ONNX network, and profile it layer by layer");
   const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* value, const char* help) {
@@ -290,6 +336,7 @@ int dispatch(std::vector<std::string> arguments) {
   ExplainOptions explain_options;
   DiffOptions diff_options;
   ExportOptions export_options;
+  ReplayOptions replay_options;
   ModelOptions model_options;
   std::optional<std::size_t> device_to_check;
   const CLI::App& run_command = add_run(app, run_options);
@@ -297,6 +344,7 @@ int dispatch(std::vector<std::string> arguments) {
   const CLI::App& explain_command = add_explain(app, explain_options);
   const CLI::App& diff_command = add_diff(app, diff_options);
   const CLI::App& export_command = add_export(app, export_options);
+  const CLI::App& replay_command = add_replay(app, replay_options);
   const CLI::App& model_command = add_model(app, model_options);
   CLI::App& doctor_command = *app.add_subcommand("doctor", "Test whether each device's timestamps can be trusted");
   doctor_command
@@ -323,6 +371,7 @@ int dispatch(std::vector<std::string> arguments) {
   if (explain_command.parsed()) return explain(explain_options);
   if (diff_command.parsed()) return diff(diff_options);
   if (export_command.parsed()) return export_trace(export_options);
+  if (replay_command.parsed()) return replay_captures(replay_options);
   if (model_command.parsed()) return model(model_options);
   if (doctor_command.parsed()) return device_to_check ? exercise_device(*device_to_check) : doctor();
   std::cerr << app.help();

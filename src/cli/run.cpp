@@ -8,6 +8,7 @@
 #include "base/temporary_path.hpp"
 #include "base/text.hpp"
 #include "cli/annotations.hpp"
+#include "cli/capturing.hpp"
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/conclude.hpp"
@@ -87,6 +88,8 @@ int record(const RunOptions& options) {
     environment[trace::kMaxSizeVariable] = std::to_string(options.max_size);
   }
   add_control(environment, options);
+  std::optional<TemporaryPath> drafts;
+  if (!options.captures.empty()) drafts.emplace(prepare_captures(options.captures, claim, environment));
   std::optional<ScratchFile> python_threads;
   std::optional<StackRecording> stacks;
   if (options.has_stacks) {
