@@ -10,6 +10,11 @@ def work(tmp_path):
     return Workspace(tmp_path)
 
 
+@pytest.fixture
+def pocl(tmp_path, tmp_path_factory):
+    return Workspace(tmp_path, OCL_ICD_VENDORS="/etc/OpenCL/vendors/pocl.icd", HOME=tmp_path_factory.getbasetemp())
+
+
 @pytest.fixture(params=["layers", "no layers"])
 def either(request, tmp_path):
     """A workspace for each kind of loader."""

@@ -1,5 +1,6 @@
 """Writes small valid inputs for the fuzzers to start from. As a program: fuzz_seeds.py FOLDER."""
 
+import json
 import re
 import struct
 import sys
@@ -84,7 +85,13 @@ def arrays(work):
         yield (work.folder / "array.npy").read_bytes()
 
 
-SEEDS = {"trace": traces, "onnx": models, "npy": arrays}
+def captures(work):
+    for path in sorted(Path(__file__).parent.glob("data/capture_1/captures/*.json")):
+        yield path.read_bytes()
+        yield json.dumps(json.loads(path.read_bytes()), separators=(",", ":")).encode()
+
+
+SEEDS = {"capture": captures, "trace": traces, "onnx": models, "npy": arrays}
 
 
 def write_seeds(kind, work, folder):

@@ -14,6 +14,7 @@ THREAD_SANITIZED = os.environ.get("KERNLAP_SANITIZE") == "thread"
 KERNLAP = BUILD / "bin/kernlap"
 PROGRAMS = BUILD / "tests"
 SCENARIO = PROGRAMS / "scenario"
+LAUNCHES = Path(__file__).resolve().parent / "replay/launches.py"
 PLAIN_LOADER = PROGRAMS / "plain_loader"
 # For a machine whose default loader is the CUDA toolkit's.
 OCL_ICD_FOLDER = next(Path("/usr/lib").glob("*/libOpenCL.so.1")).parent
@@ -95,6 +96,9 @@ class Workspace:
 
     def findings(self, *options):
         return json.loads(self.kernlap("explain", self.trace, "--format", "json", *options).stdout)["findings"]
+
+    def replay(self, *arguments, **options):
+        return json.loads(self.kernlap("replay", self.trace, "--format", "json", *arguments, **options).stdout)
 
     def stacks(self):
         """For each command's name, its stacks. Each is a list of (file, line, function), the innermost first."""

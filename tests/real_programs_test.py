@@ -20,12 +20,6 @@ print(pyopencl.array.sum(values).get(), queue.properties)
 """
 
 
-@pytest.fixture
-def pocl(tmp_path, tmp_path_factory):
-    driver = Path("/etc/OpenCL/vendors/pocl.icd")
-    return Workspace(tmp_path, OCL_ICD_VENDORS=driver, HOME=tmp_path_factory.getbasetemp())
-
-
 @pytest.mark.parametrize(
     "command",
     [["clpeak", "-p", 0, "-d", 0, "--kernel-latency"], [sys.executable, "-W", "ignore", "-c", PYOPENCL_PROGRAM]],

@@ -131,6 +131,7 @@ struct _cl_mem : kernlap::fake::Object {
   kernlap::fake::Reference<_cl_mem> parent;
   void* host = nullptr;
   cl_context context = nullptr;
+  cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
 };
 
 struct _cl_program : kernlap::fake::Object {};
@@ -139,6 +140,7 @@ struct _cl_kernel : kernlap::fake::Object {
   kernlap::fake::Reference<_cl_program> program;
   std::string name;
   kernlap::Nanoseconds duration = 0;
+  cl_uint arguments = 0;  ///< As many as have been set.
 };
 
 struct _cl_event : kernlap::fake::Object {

@@ -80,6 +80,7 @@ cl_int memory_info(cl_mem memory, cl_mem_info name, std::size_t size, void* valu
   const auto lock = enter();
   const Reply reply{size, value, size_out};
   switch (name) {
+    case CL_MEM_TYPE: return reply.of(memory->type);
     case CL_MEM_SIZE: return reply.of(memory->size);
     case CL_MEM_HOST_PTR: return reply.of(memory->host);
     case CL_MEM_CONTEXT: return reply.of(memory->context);
@@ -103,6 +104,12 @@ void install_memory(cl_icd_dispatch& table) {
                            cl_int* error) {
     return create_memory(image->image_width * std::max<std::size_t>(image->image_height, 1) * kPixelSize, flags,
                          image->buffer, error);
+  };
+  table.clCreatePipe = [](cl_context, cl_mem_flags flags, cl_uint size, cl_uint, const cl_pipe_properties*,
+                          cl_int* error) {
+    cl_mem pipe = create_memory(size, flags, nullptr, error);
+    pipe->type = CL_MEM_OBJECT_PIPE;
+    return pipe;
   };
   table.clGetMemObjectInfo = table.clGetImageInfo = memory_info;
   table.clSVMAlloc = [](cl_context, cl_svm_mem_flags, std::size_t size, cl_uint) { return std::malloc(size); };
@@ -143,10 +150,20 @@ void install_programs(cl_icd_dispatch& table) {
     const auto lock = enter();
     const Reply reply{size, value, size_out};
     if (name == CL_KERNEL_FUNCTION_NAME) return reply.text(kernel->name);
+    if (name == CL_KERNEL_NUM_ARGS) return reply.of(kernel->arguments);
     return name == CL_KERNEL_PROGRAM ? reply.of(kernel->program.get()) : CL_INVALID_VALUE;
+  };
+  table.clGetKernelWorkGroupInfo = [](cl_kernel, cl_device_id, cl_kernel_work_group_info name, std::size_t size,
+                                      void* value, std::size_t* size_out) {
+    const auto lock = enter();
+    ++counter("work_group_queries");
+    const Reply reply{size, value, size_out};
+    if (name == CL_KERNEL_WORK_GROUP_SIZE) return reply.of(std::size_t{256});
+    return name == CL_KERNEL_LOCAL_MEM_SIZE ? reply.of(cl_ulong{512}) : CL_INVALID_VALUE;
   };
   table.clSetKernelArg = [](cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
     const auto lock = enter();
+    kernel->arguments = std::max(kernel->arguments, index + 1);
     if (index != 0 || size != sizeof kernel->duration || value == nullptr) return CL_SUCCESS;
     std::memcpy(&kernel->duration, value, size);
     if (is_live(*static_cast<const void* const*>(value))) kernel->duration = 0;  // It is a buffer.

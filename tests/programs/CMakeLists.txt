@@ -6,7 +6,8 @@ target_link_libraries(scenario_session PUBLIC OpenCL::OpenCL)
 target_include_directories(scenario_session PUBLIC .)
 
 add_executable(scenario
-  answers.cpp commands.cpp concurrency.cpp control.cpp drivers.cpp endurance.cpp habits.cpp processes.cpp scenario.cpp)
+  answers.cpp captures.cpp commands.cpp concurrency.cpp control.cpp drivers.cpp endurance.cpp habits.cpp processes.cpp
+  scenario.cpp)
 target_link_libraries(scenario PRIVATE scenario_session Threads::Threads)
 
 add_executable(daemon daemon.cpp)

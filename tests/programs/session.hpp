@@ -57,6 +57,7 @@ cl_event launch_after(cl_command_queue queue, cl_kernel kernel, const std::vecto
 
 using Scenarios = std::map<std::string, std::function<void(Session&)>>;
 Scenarios answer_scenarios();
+Scenarios capture_scenarios();
 Scenarios command_scenarios();
 Scenarios concurrency_scenarios();
 Scenarios control_scenarios();

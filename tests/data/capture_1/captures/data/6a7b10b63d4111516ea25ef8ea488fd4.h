@@ -1,0 +1,3 @@
+#pragma once
+#include "../scale.h"
+#define BASE 3

@@ -1,0 +1,1 @@
+kernel void pick(image2d_t in, sampler_t s, global float4* x) { *x = read_imagef(in, s, (int2)1); }

@@ -1,0 +1,3 @@
+#pragma once
+#include "more/base.h"
+#define SCALE (BASE * FACTOR)

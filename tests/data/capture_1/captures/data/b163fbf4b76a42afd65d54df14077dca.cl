@@ -1,0 +1,1 @@
+kernel void add(global const float* in, global float* out) { out[get_global_id(0)] += in[get_global_id(0)]; }
