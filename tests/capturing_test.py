@@ -19,7 +19,7 @@ def test_a_capture_never_waits_for_what_the_program_has_yet_to_do(either):
 
 def test_launches_that_cannot_be_saved_still_run(work):
     bare = work.scenario("uncapturable").stdout
-    work.run_options = ["--capture", "all", "--capture", "retried:2"]
+    work.run_options = ["--capture", "all", "--capture", "re*:2"]
     done = work.scenario("uncapturable")
     assert done.stdout == bare
     assert work.column("timed") == {"piped": 1, "huge": 1, "unset": 1, "retried": 2}

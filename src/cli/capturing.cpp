@@ -49,15 +49,16 @@ std::vector<std::string> unmet_choices(const std::vector<LaunchChoice>& choices,
   }
   std::vector<std::string> messages;
   for (const LaunchChoice& choice : choices) {
-    const auto found = most_launches.find(choice.kernel);
-    if (found == most_launches.end() && !means_all(choice)) {
+    std::uint64_t most = 0;
+    for (const auto& [name, count] : most_launches) most = std::max(most, choice.names(std::string(name)) ? count : 0);
+    if (most == 0 && !means_all(choice)) {
       messages.push_back(fmt::format(
           "--capture found no launch of a kernel named {}. {}.", shell_word(choice.kernel),
           most_launches.empty() ? "No kernel ran"
                                 : fmt::format("These ran: {}", fmt::join(most_launches | std::views::keys, ", "))));
-    } else if (found != most_launches.end() && found->second < choice.number) {
+    } else if (most < choice.number) {
       messages.push_back(fmt::format("--capture found no launch {} of {}, which had {}.", choice.number, choice.kernel,
-                                     counted(found->second, "launch")));
+                                     counted(most, "launch")));
     }
   }
   return messages;

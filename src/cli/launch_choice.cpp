@@ -1,6 +1,7 @@
 #include "cli/launch_choice.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <charconv>
 
@@ -19,6 +20,8 @@ LaunchChoice LaunchChoice::parse(std::string_view option, const std::string& tex
   throw Error(fmt::format("{} {} needs a kernel's name, such as blur, or blur:3 for its third launch.", option,
                           shell_word(text)));
 }
+
+bool LaunchChoice::names(const std::string& name) const { return fnmatch(kernel.c_str(), name.c_str(), 0) == 0; }
 
 std::vector<std::size_t> parse_sizes(std::string_view option, const std::string& text) {
   std::vector<std::size_t> sizes;

@@ -12,7 +12,9 @@ struct LaunchChoice {
   /// Throws Error, naming `option`.
   static LaunchChoice parse(std::string_view option, const std::string& text);
 
-  std::string kernel;
+  bool names(const std::string& name) const;
+
+  std::string kernel;        ///< A "*" in it stands for any text.
   std::uint64_t number = 0;  ///< From 1, or 0 if none was given.
 };
 

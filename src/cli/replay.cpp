@@ -48,15 +48,13 @@ std::vector<Study> chosen_captures(const ReplayOptions& options) {
   if (!options.kernel) return all;
   std::vector<Study> chosen;
   std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Study& study) {
-    return study.launch.kernel == options.kernel->kernel &&
+    return options.kernel->names(study.launch.kernel) &&
            (options.kernel->number == 0 || options.kernel->number == study.launch.number);
   });
   if (chosen.empty()) throw Error(fmt::format("--kernel matches no capture. The trace has {}.", titles_of(all)));
   return chosen;
 }
 
-/// Like launches have the same kernel, sizes and scalar arguments. The captured one counts only if it has no like,
-/// since the capture's reads change what it finds in the caches.
 void add_original_time(Study& study, const timeline::Timeline& timeline) {
   for (const timeline::Process& process : timeline.processes) {
     const auto capture = std::ranges::find(process.captures, study.file, &timeline::Capture::file);
@@ -68,10 +66,9 @@ void add_original_time(Study& study, const timeline::Timeline& timeline) {
           &process.device_of(command) == &process.device_of(own))
         times.push_back(command.duration);
     }
-    if (times.empty() && own.timed()) times.push_back(own.duration);
     std::ranges::sort(times);
-    study.like_launches = times.size();
-    if (!times.empty()) study.original = times[(times.size() - 1) / 2];
+    if (own.timed()) study.original = own.duration;
+    if (!times.empty()) study.typical = times[(times.size() - 1) / 2];
   }
 }
 

@@ -50,6 +50,15 @@ std::vector<std::string> simulator_command(Task task, const captured::Launch& la
   return command;
 }
 
+/// Oclgrind says only there why it refuses a kernel.
+void add_simulators_reason(const std::filesystem::path& log, Result& result) {
+  std::ifstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("OCLGRIND FATAL ERROR") && std::getline(lines, line))
+      result.error = "Oclgrind cannot run it: " + line;
+  }
+}
+
 }  // namespace
 
 bool ReplayProcess::can_check_races(const captured::Launch& launch) {
@@ -103,6 +112,7 @@ std::vector<Result> ReplayProcess::run(replay::Job job, const captured::Launch& 
     if (results.size() < job.variants.size() && (outcome.exit_status != 0 || results.size() == job.first))
       results.push_back(ending_of(outcome.signal, outcome.exit_status, job));
   }
+  if (needs_plugin && results.front().has_failed()) add_simulators_reason(folder_.path() / "log", results.front());
   return results;
 }
 

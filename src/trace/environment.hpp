@@ -31,7 +31,7 @@ inline constexpr const char* kDurationVariable = "KERNLAP_DURATION";
 inline constexpr const char* kPausedVariable = "KERNLAP_PAUSED";
 /// Asks for call stacks. It is the path of the file in which threads that run Python list themselves, to be sampled.
 inline constexpr const char* kStacksVariable = "KERNLAP_STACKS";
-/// The launches to capture: "all" or "NAME:N" on each line.
+/// The launches to capture: "all" or "NAME:N" on each line, where NAME is a shell's pattern.
 inline constexpr const char* kCaptureVariable = "KERNLAP_CAPTURE";
 /// The most bytes for all of this run's files together, and the path of 8 bytes in which its processes count them.
 inline constexpr const char* kMaxSizeVariable = "KERNLAP_MAX_SIZE";

@@ -114,9 +114,10 @@ Finding finding_about(const std::string& name, const Faulty& kernel, const char*
 }  // namespace
 
 std::string how_to_replay(std::string_view kernel) {
+  constexpr std::size_t kLongestWord = 70;  // A terminal would shorten a longer one.
   return fmt::format(
       "To see what limits it and try changes, record with `--capture {}`, and then use `kernlap replay`.",
-      shell_word(kernel));
+      shell_word(std::string(kernel.substr(0, kLongestWord)) + (kernel.size() > kLongestWord ? "*" : "")));
 }
 
 void find_kernel_needs(Findings& findings) {

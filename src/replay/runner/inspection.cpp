@@ -10,8 +10,9 @@
 namespace kernlap::replay {
 namespace {
 
-std::vector<LineCounts> count_on_nvidia(const Stage& stage, const Builder& builder, const Variant& variant) {
-  const CountingPtx ptx(binary_of(builder.build({.options = "-nv-line-info"})));
+std::vector<LineCounts> count_on_nvidia(const Stage& stage, const Builder& builder, const Variant& variant,
+                                        const std::string& options) {
+  const CountingPtx ptx(binary_of(builder.build({.options = "-nv-line-info" + options})));
   const Program program = builder.build_binary(ptx.text());
   const BuiltKernel built(stage.device, program, stage.launch.kernel, variant);
   stage.bind(built.kernel.get());
@@ -46,8 +47,17 @@ void inspect(const Stage& stage, const Builder& builder, const Variant& variant,
   const Peaks peaks = device_peaks(stage.device);
   result.peak_operations = peaks.operations;
   result.peak_bytes = peaks.bytes;
-  if (result.device.compute_capability >= kLeastCapabilityForLines && builder.has_source())
-    result.lines = count_on_nvidia(stage, builder, variant);
+  if (result.device.compute_capability < kLeastCapabilityForLines || !builder.has_source()) return;
+  std::vector<LineCounts> lines = count_on_nvidia(stage, builder, variant, "");
+  // Unrolling makes one instruction of the compiled code stand for several executions of its line.
+  std::map<std::pair<std::string, std::uint64_t>, double> executions;
+  for (const LineCounts& line : count_on_nvidia(stage, builder, variant, " -cl-opt-disable"))
+    executions[{line.file, line.line}] = line.executions;
+  for (LineCounts& line : lines) {
+    if (const auto found = executions.find({line.file, line.line}); found != executions.end())
+      line.executions = found->second;
+  }
+  result.lines = std::move(lines);
 }
 
 }  // namespace kernlap::replay

@@ -101,6 +101,7 @@ CountingPtx::CountingPtx(std::string_view ptx) {
       read_directive(line);
     } else if (depth == 0 || is_label(line)) {
       block_ = 0;
+      if (depth == 0) place_ = {};  // The functions of NVIDIA's library have no lines.
     } else if (begins_instruction && !std::exchange(is_inside_statement, true)) {
       text_ += probes_before(line);
     }

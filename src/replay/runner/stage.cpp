@@ -114,6 +114,18 @@ void Stage::bind(cl_kernel kernel) const {
 }
 
 void Stage::restore(std::size_t memory) const {
+  const captured::Memory& stored = launch.memories[memory];
+  const auto [spare, is_new] = spares_.try_emplace(memory);
+  if (is_new && device.info().is_gpu && stored.kind == MemoryKind::buffer) {
+    auto* bytes = const_cast<char*>(contents[memory].before->text().data());
+    spare->second = Buffer::adopt(clCreateBuffer(device.context(), CL_MEM_COPY_HOST_PTR, stored.bytes, bytes, nullptr));
+  }
+  if (!spare->second || clEnqueueCopyBuffer(queue_, spare->second.get(), allocations_[memory].object, 0, 0,
+                                            stored.bytes, 0, nullptr, nullptr) != CL_SUCCESS)
+    upload(memory);
+}
+
+void Stage::upload(std::size_t memory) const {
   const auto [object, svm] = allocations_[memory];
   const captured::Memory& stored = launch.memories[memory];
   const char* bytes = contents[memory].before->text().data();
@@ -126,7 +138,7 @@ void Stage::restore(std::size_t memory) const {
 }
 
 void Stage::restore_all() const {
-  for (std::size_t memory = 0; memory < allocations_.size(); ++memory) restore(memory);
+  for (std::size_t memory = 0; memory < allocations_.size(); ++memory) upload(memory);
 }
 
 std::string Stage::read(std::size_t memory) const {

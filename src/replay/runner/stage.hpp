@@ -32,6 +32,7 @@ class Stage {
   const std::vector<Contents> contents;
 
   void bind(cl_kernel kernel) const;
+  /// For one that is restored again and again.
   void restore(std::size_t memory) const;
   void restore_all() const;
   std::string read(std::size_t memory) const;
@@ -47,11 +48,14 @@ class Stage {
   };
 
   Allocation allocate(const captured::Memory& memory) const;
+  void upload(std::size_t memory) const;
   void* make_handle(const captured::Argument& argument) const;
 
   unsigned time_limit_;
   cl_command_queue queue_ = nullptr;
   std::vector<Allocation> allocations_;
+  /// A GPU's own copies of buffers' first contents, which are faster to restore from. Null where there is no room.
+  mutable std::map<std::size_t, Buffer> spares_;
   std::vector<void*> handles_;  ///< For each argument: its memory object, SVM pointer or sampler.
 };
 

@@ -110,18 +110,23 @@ void Timer::measure(const Variant& variant, Result& result) {
   };
 
   const bool is_sweep = job_.variants.size() > 1;
-  const Nanoseconds end = host_now() + (is_sweep ? kTimeForCandidate : kTimeForRepeats);
-  for (std::vector<Nanoseconds>& times = result.times;
-       times.size() < kFewestRepeats || (times.size() < kMostRepeats && host_now() < end);) {
-    times.push_back(repeat(built, variant));
-    if (times.size() <= kFewestRepeats) compare_repeat();
-    if (is_sweep && times.size() == 1 && times[0] / 3 > best_) break;
-  }
-  if (result.comparison.mismatch.count == 0) best_ = std::min(best_, std::ranges::max(result.times));
+  const Nanoseconds budget = is_sweep ? kTimeForCandidate : kTimeForRepeats;
+  const auto is_hopeless = [&] { return is_sweep && result.times.front() / 3 > best_; };
+  do {
+    result.times.push_back(repeat(built, variant));
+    compare_repeat();
+  } while (result.times.size() < kFewestRepeats && !is_hopeless());
   if (job_.task == Task::race) {
     result.times.clear();
     race(built, variant, result);
+  } else if (!is_hopeless() && result.times.back() * static_cast<Nanoseconds>(kFewestRepeats) < budget) {
+    // The device was idle while those were compared, and may have slowed down.
+    result.times.clear();
+    for (const Nanoseconds end = host_now() + budget;
+         result.times.size() < kFewestRepeats || (result.times.size() < kMostRepeats && host_now() < end);)
+      result.times.push_back(repeat(built, variant));
   }
+  if (result.comparison.mismatch.count == 0) best_ = std::min(best_, std::ranges::max(result.times));
   if (std::ranges::count(result.times, -1) + std::ranges::count(result.rival_times, -1) > 0)
     result.times = result.rival_times = {};
 }

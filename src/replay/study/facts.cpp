@@ -57,14 +57,14 @@ std::string time_of(const Study& study) {
                   counted(trial.result.times.size(), "repeat"), format_duration(least), format_duration(most));
   if (!study.original) return text;
   const bool is_elsewhere = trial.result.device.name != study.launch.device;
-  text += fmt::format(
-      " In the program it took {}{}{}.", format_duration(*study.original),
-      is_elsewhere ? " on " + study.launch.device : "",
-      study.like_launches > 1 ? fmt::format(", the median of {} like it", counted(study.like_launches, "launch")) : "");
+  text += fmt::format(" In the program it took {}{}", format_duration(*study.original),
+                      is_elsewhere ? " on " + study.launch.device : "");
+  text += study.typical
+              ? fmt::format(", and others with its sizes and values a median of {}.", format_duration(*study.typical))
+              : ".";
   const auto [shorter, longer] = std::minmax({trial.rival_median().value_or(*trial.median()), *study.original});
   if (!is_elsewhere && 2 * longer > 3 * shorter)
-    text += study.like_launches > 1 ? " Alone, a kernel meets other caches, clock speeds and neighbours."
-                                    : " A first launch can include the driver's own preparations.";
+    text += " Alone, a kernel meets other caches, clock speeds and neighbours, and has no first-launch costs.";
   return text;
 }
 
@@ -87,6 +87,14 @@ std::string name_of_candidate(const Trial& trial) {
   return local_size_text(local) + (trial.variant.options.empty() ? "" : " " + trial.variant.options);
 }
 
+std::string best_of(const Study& study) {
+  const Trial& best = study.trial();
+  if (best.variant == Variant::as_captured(study.launch)) return name_of_candidate(best) + ", as captured";
+  if (best.verdict() && best.verdict()->word == "faster") return name_of_candidate(best);
+  return fmt::format("None is surely faster than the launch as captured. The rest is about {}.",
+                     name_of_candidate(best));
+}
+
 std::string needs_of(const Study& study) {
   const KernelNeeds& needs = study.needs();
   const auto bytes = [](std::uint64_t count) { return format_bytes(static_cast<double>(count)); };
@@ -97,7 +105,9 @@ std::string needs_of(const Study& study) {
   // PoCL gives one constant for every kernel.
   if (needs.private_bytes > 0 && study.trial().result.device.is_gpu)
     parts.push_back(bytes(needs.private_bytes) + " of private memory for each work-item");
-  parts.push_back(bytes(needs.local_bytes) + " of local memory for each work-group");
+  // NVIDIA's driver counts one byte for none.
+  parts.push_back(needs.local_bytes > 1 ? bytes(needs.local_bytes) + " of local memory for each work-group"
+                                        : "no local memory");
   std::string text = fmt::format("{}.", fmt::join(parts, ", "));
   if (const std::optional<Occupancy> held = study.occupancy()) {
     text += fmt::format(" A compute unit can hold {}, which is an occupancy of {:.0f}%{}.",
@@ -150,7 +160,7 @@ std::string fault_of(const Trial& trial) {
                      trial.differs() ? describe(result.comparison.mismatch, "in the program")
                                      : describe(result.between_repeats.mismatch, "in the first repeat"),
                      is_unsteady ? " Its own repeats differ, so it has a race, reads what it never set, or depends on "
-                                   "the order of atomics. Try --check."
+                                   "the order of atomics. --check looks for races."
                                  : "");
 }
 
@@ -163,9 +173,7 @@ std::vector<Fact> facts_of_trial(const Study& study) {
   facts.push_back({"Sizes", fmt::format("global {}, local {}", timeline::format_sizes(trial.variant.global_size),
                                         local_size_text(result.requires_local_size ? result.local_size
                                                                                    : trial.variant.local_size))});
-  if (study.is_sweep && trial.is_sound())
-    facts.push_back({"Best", name_of_candidate(trial) +
-                                 (trial.variant == Variant::as_captured(study.launch) ? ", as captured" : "")});
+  if (study.is_sweep && trial.is_sound()) facts.push_back({"Best", best_of(study)});
   facts.push_back({"Output", trial.is_sound() ? agreement_of(study, trial) : fault_of(trial)});
   if (!result.has_failed()) facts.push_back({"Time", time_of(study)});
   if (const std::optional<Verdict> verdict = trial.verdict()) facts.push_back({"Verdict", verdict_of(trial, *verdict)});

@@ -32,8 +32,8 @@ struct Trial {
 struct Study {
   std::string file;  ///< The capture's.
   captured::Launch launch;
-  std::optional<Nanoseconds> original;  ///< The median of the program's launches that were like it.
-  std::size_t like_launches = 0;
+  std::optional<Nanoseconds> original;  ///< Its time in the program.
+  std::optional<Nanoseconds> typical;   ///< The median of the others there with its kernel, sizes and scalar arguments.
 
   /// One, or each candidate of a sweep, with the sound ones first and the fastest of those first.
   std::vector<Trial> trials;

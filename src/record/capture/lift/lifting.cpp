@@ -1,5 +1,7 @@
 #include "record/capture/lift/lifting.hpp"
 
+#include <fnmatch.h>
+
 #include <set>
 
 #include "base/query.hpp"
@@ -15,8 +17,8 @@
 namespace kernlap::capture::lift {
 namespace {
 
-/// What kCaptureVariable held, with a line break in front.
-const std::string* choices = nullptr;
+/// The lines of kCaptureVariable.
+const std::vector<std::string>* choices = nullptr;
 
 struct Launches {
   std::mutex mutex;
@@ -26,13 +28,13 @@ struct Launches {
 
   /// Counts a launch, and gives its number if it is chosen, or else 0.
   std::uint64_t choose(const std::string& name, std::uint64_t program) {
-    const auto asks_for = [](const std::string& line) {
-      return choices->find('\n' + line + '\n') != std::string::npos;
-    };
     const std::lock_guard lock(mutex);
     const std::uint64_t number = ++counts[name];
-    const bool is_first = asks_for("all") && seen.emplace(name, program).second;
-    return is_first || asks_for(name + ':' + std::to_string(number)) ? number : 0;
+    const std::string launch = name + ':' + std::to_string(number);
+    const auto asks_for_it = [&](const std::string& choice) {
+      return choice == "all" ? seen.emplace(name, program).second : fnmatch(choice.c_str(), launch.c_str(), 0) == 0;
+    };
+    return std::ranges::count_if(*choices, asks_for_it) > 0 ? number : 0;
   }
 
   void take_back(const std::string& name, std::uint64_t program) {
@@ -64,7 +66,10 @@ cl_event make_stand_in(const Dispatch& next, cl_event launch, cl_event last_read
 void start_lifting() {
   const char* text = setting(trace::kCaptureVariable);
   if (text == nullptr || *text == '\0') return;
-  choices = new std::string('\n' + std::string(text));
+  auto* lines = new std::vector<std::string>;
+  for (const char* end = nullptr; (end = std::strchr(text, '\n')) != nullptr; text = end + 1)
+    lines->emplace_back(text, end);
+  choices = lines;
   is_wanted = true;
 }
 
