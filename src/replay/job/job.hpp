@@ -82,7 +82,7 @@ struct LineCounts {
   double requests = 0;           ///< To global memory.
   double sectors = 0;            ///< The 32-byte blocks that those touched.
   double least_sectors = 0;      ///< Those that would have held their bytes.
-  double far_sectors = 0;        ///< The part of `sectors` for which a CPU too would jump between cache lines.
+  double far_sectors = 0;        ///< The part of `sectors` for which a CPU would miss its cache.
   double private_accesses = 0;   ///< To arrays that are not in registers.
   double float64 = 0;            ///< Instructions.
   double costly_calls = 0;       ///< Those whose instructions are not counted.

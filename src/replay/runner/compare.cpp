@@ -70,13 +70,14 @@ std::vector<double> sample_magnitudes(std::string_view bytes, const ElementType&
   return magnitudes;
 }
 
-/// A sum that nearly cancels has the error of its terms, so an element's error is judged against this at least.
+/// A sum that nearly cancels has the error of its terms, so an element's error is judged against this at least. A tenth
+/// of the magnitudes are larger.
 double typical_magnitude(std::string_view bytes, const ElementType& type) {
   std::vector<double> magnitudes = sample_magnitudes(bytes, type);
   if (magnitudes.empty()) return 0;
-  const auto middle = magnitudes.begin() + (std::ssize(magnitudes) - 1) / 2;
-  std::ranges::nth_element(magnitudes, middle);
-  return *middle;
+  const auto typical = magnitudes.begin() + (std::ssize(magnitudes) - 1) * 9 / 10;
+  std::ranges::nth_element(magnitudes, typical);
+  return *typical;
 }
 
 /// Whether nearly all the captured words that changed are everyday floats. Of random words, a third are.

@@ -11,8 +11,8 @@ namespace kernlap::replay {
 namespace {
 
 std::vector<LineCounts> count_on_nvidia(const Stage& stage, const Builder& builder, const Variant& variant,
-                                        const std::string& options) {
-  const CountingPtx ptx(binary_of(builder.build({.options = "-nv-line-info" + options})));
+                                        const Additions& additions) {
+  const CountingPtx ptx(binary_of(builder.build(additions)));
   const Program program = builder.build_binary(ptx.text());
   const BuiltKernel built(stage.device, program, stage.launch.kernel, variant);
   stage.bind(built.kernel.get());
@@ -48,16 +48,18 @@ void inspect(const Stage& stage, const Builder& builder, const Variant& variant,
   result.peak_operations = peaks.operations;
   result.peak_bytes = peaks.bytes;
   if (result.device.compute_capability < kLeastCapabilityForLines || !builder.has_source()) return;
-  std::vector<LineCounts> lines = count_on_nvidia(stage, builder, variant, "");
+  result.lines = count_on_nvidia(stage, builder, variant, {"-nv-line-info"});
   // Unrolling makes one instruction of the compiled code stand for several executions of its line.
+  // Without optimisation, a function that is only `inline` has no body to call.
+  const Additions unoptimised{"-nv-line-info -cl-opt-disable",
+                              "#define inline\n#define __inline\n#define __inline__\n"};
   std::map<std::pair<std::string, std::uint64_t>, double> executions;
-  for (const LineCounts& line : count_on_nvidia(stage, builder, variant, " -cl-opt-disable"))
+  for (const LineCounts& line : count_on_nvidia(stage, builder, variant, unoptimised))
     executions[{line.file, line.line}] = line.executions;
-  for (LineCounts& line : lines) {
+  for (LineCounts& line : result.lines) {
     if (const auto found = executions.find({line.file, line.line}); found != executions.end())
       line.executions = found->second;
   }
-  result.lines = std::move(lines);
 }
 
 }  // namespace kernlap::replay

@@ -161,9 +161,11 @@ void LineCounter::executed(const oclgrind::WorkItem* item, const oclgrind::Value
     site.highest_private = std::max(site.highest_private, access.address & kOffsetMask);
   } else if (access.size > 0 && !site.is_image_access) {
     site.access_size = access.size;
-    const auto [low, high] = std::minmax({std::exchange(site.last_address, access.address), access.address});
+    // The multiplier spreads lines over the places, so that no stride makes them all meet in a few.
+    const std::size_t line = access.address / kCacheLineBytes;
+    std::size_t& place = cache_[(line * 0x9e37'79b9'7f4a'7c15 >> 32) % cache_.size()];
     site.accesses += 1;
-    site.jumps += high - low >= std::max(kCacheLineBytes, 2 * access.size) ? 1 : 0;
+    site.misses += std::exchange(place, line) != line ? 1 : 0;
     note_target(site, access.address);
   }
   if (++steps_ % 65536 == 0) on_progress(ended_items_, false);
@@ -234,7 +236,10 @@ void LineCounter::report(double items, Result& result) const {
     line.requests += scale * own.requests;
     line.sectors += scale * own.sectors;
     line.least_sectors += scale * own.least_sectors;
-    line.far_sectors += site.accesses > 0 ? scale * own.sectors * site.jumps / site.accesses : 0;
+    // Even a walk through memory misses once for each cache line.
+    const double needless_misses =
+        site.misses - site.accesses * static_cast<double>(site.access_size) / kCacheLineBytes;
+    if (needless_misses > 0) line.far_sectors += scale * own.sectors * needless_misses / site.accesses;
     if (site.lowest_private != SIZE_MAX && site.highest_private - site.lowest_private >= kLargestArrayInRegisters)
       line.private_accesses += warps;
     if (site.is_float64) line.float64 += warps * site.operations;

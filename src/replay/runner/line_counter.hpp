@@ -49,9 +49,8 @@ class LineCounter final : public oclgrind::Plugin {
     bool is_image_access = false;
     bool is_free = false;
     std::size_t access_size = 0;
-    std::uintptr_t last_address = 0;
     double accesses = 0;
-    double jumps = 0;
+    double misses = 0;
     std::size_t lowest_private = SIZE_MAX;
     std::size_t highest_private = 0;
     std::vector<WarpState> warps;
@@ -104,6 +103,7 @@ class LineCounter final : public oclgrind::Plugin {
     std::size_t address = 0;
     std::size_t size = 0;
   } access_;
+  std::array<std::size_t, 1024> cache_{};  ///< The lines in a model of a CPU's first cache.
   std::uint64_t steps_ = 0;
   std::size_t ended_items_ = 0;
   double group_bytes_ = 0;

@@ -23,7 +23,7 @@ double float64_cost(const DeviceFacts& device) {
   return !device.is_gpu || std::ranges::count(kHalfRate, device.compute_capability) > 0 ? 1 : 16;
 }
 
-/// A CPU runs a group's work-items one after another, so only jumps that it would make too count.
+/// A CPU runs a group's work-items one after another, so only what would miss its cache counts.
 double wasted_sectors(const Study& study, const LineCounts& line) {
   const double scattered = line.sectors - line.least_sectors;
   return study.trial().result.device.is_gpu || line.sectors == 0 ? scattered
@@ -151,7 +151,8 @@ class Adviser {
 
   void consider_accesses() {
     const Worst worst = worst_by([&](const LineCounts& line) {
-      return line.sectors >= 1.5 * line.least_sectors ? kSectorCost * wasted_sectors(study_, line) : 0;
+      // Neighbouring addresses that are not aligned take one more sector.
+      return line.sectors - line.requests >= 1.5 * line.least_sectors ? kSectorCost * wasted_sectors(study_, line) : 0;
     });
     if (worst.line == nullptr) return;
     add(worst, "uncoalesced_access",

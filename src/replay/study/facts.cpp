@@ -198,7 +198,9 @@ std::vector<Fact> facts_of_limits(const Study& study) {
   }
   if (study.inspection->has_failed())
     facts.push_back(
-        {"Note", fmt::format("Inspecting it on the device stopped early, because {}.", study.inspection->error)});
+        {"Note",
+         fmt::format("Inspecting it on the device stopped early, because {}.{}", study.inspection->error,
+                     study.has_measured_lines() ? " So a loop that is unrolled seems to run less often." : "")});
   return facts;
 }
 

@@ -113,7 +113,8 @@ void write_json(std::ostream& out, std::span<const Study> studies) {
                                        {&study.inspection, "fully inspected"},
                                        {&study.checking, "checked"}}) {
       if (*result && (*result)->has_failed())
-        warnings.push_back(study.title() + " was not " + what + ", because " + (*result)->error + ".");
+        warnings.push_back(study.title() + " was not " + what + ", because " + (*result)->error + "." +
+                           ((*result)->log.empty() ? "" : "\n" + (*result)->log));
     }
   }
   const Study* first = first_mismatch(studies);
