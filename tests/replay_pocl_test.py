@@ -42,6 +42,9 @@ def test_operations_and_bytes_equal_a_count_by_eye(pocl):
     assert {row["name"]: (row["operations"], row["bytes"]) for row in answer["rows"]} == {
         name: (1024 * float(operations), 1024 * int(size)) for name, operations, size in by_eye
     }
+    [unrolled] = (row["lines"] for row in answer["rows"] if row["name"] == "sum")
+    accesses = [(line["executions"], line["requests"], line["sectors"]) for line in unrolled if line["requests"]]
+    assert accesses == [(16 * 1024, 16 * 32, 16 * 32 * 4), (1024, 32, 32 * 4)]
     assert answer["first_mismatch"] is None
     assert all(row["bit_for_bit"] and row["median_ns"] > 0 and row["original_ns"] > 0 for row in answer["rows"])
 

@@ -106,6 +106,10 @@ class Replayer {
     if (!is_explained || study.trial().result.has_failed()) return;
     study.inspection = run(study, replay::Task::inspect, {variant}).front();
     study.counting = run(study, replay::Task::count, {variant}).front();
+    if (study.counting->has_failed() || study.has_measured_lines()) return;
+    Variant unoptimised = variant;
+    unoptimised.options += " -cl-opt-disable -Dinline= -D__inline= -D__inline__=";
+    take_executions(study.counting->lines, run(study, replay::Task::count, {unoptimised}).front().lines);
   }
 
  private:

@@ -17,7 +17,9 @@ kernel void vectors(global const float4* in, global float4* out) {  // 12 operat
 
 kernel void sum(global const float* in, global float* out) {  // 32 operations, 68 bytes
   float total = 1;
-  for (int k = 0; k < 16; ++k) total = mad(in[k * get_global_size(0) + get_global_id(0)], 0.3f, total);
+#pragma unroll
+  for (int k = 0; k < 16; ++k)
+    total = mad(in[k * get_global_size(0) + get_global_id(0)], 0.3f, total);
   out[get_global_id(0)] = total;
 }
 

@@ -40,6 +40,15 @@ Job parse_job(std::string_view text) { return nlohmann::json::parse(text); }
 
 Result parse_result(std::string_view text) { return nlohmann::json::parse(text); }
 
+void take_executions(std::vector<LineCounts>& lines, const std::vector<LineCounts>& unoptimised) {
+  std::map<std::pair<std::string, std::uint64_t>, double> executions;
+  for (const LineCounts& line : unoptimised) executions[{line.file, line.line}] = line.executions;
+  for (LineCounts& line : lines) {
+    if (const auto found = executions.find({line.file, line.line}); found != executions.end())
+      line.executions = found->second;
+  }
+}
+
 double product_of(const Sizes& sizes) {
   double product = 1;
   for (const std::size_t size : sizes) product *= static_cast<double>(size);

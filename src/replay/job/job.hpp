@@ -135,6 +135,10 @@ std::string to_text(const Result& result);
 Job parse_job(std::string_view text);
 Result parse_result(std::string_view text);
 
+/// Unrolling makes one instruction stand for several executions of its line. So those are counted again, in a build
+/// without optimisation.
+void take_executions(std::vector<LineCounts>& lines, const std::vector<LineCounts>& unoptimised);
+
 /// 1 for none.
 double product_of(const Sizes& sizes);
 

@@ -10,6 +10,9 @@
 namespace kernlap::replay {
 namespace {
 
+/// Without optimisation, a function that is only `inline` has no body to call.
+constexpr const char* kNoInlining = "#define inline\n#define __inline\n#define __inline__\n";
+
 std::vector<LineCounts> count_on_nvidia(const Stage& stage, const Builder& builder, const Variant& variant,
                                         const Additions& additions) {
   const CountingPtx ptx(binary_of(builder.build(additions)));
@@ -49,17 +52,8 @@ void inspect(const Stage& stage, const Builder& builder, const Variant& variant,
   result.peak_bytes = peaks.bytes;
   if (result.device.compute_capability < kLeastCapabilityForLines || !builder.has_source()) return;
   result.lines = count_on_nvidia(stage, builder, variant, {"-nv-line-info"});
-  // Unrolling makes one instruction of the compiled code stand for several executions of its line.
-  // Without optimisation, a function that is only `inline` has no body to call.
-  const Additions unoptimised{"-nv-line-info -cl-opt-disable",
-                              "#define inline\n#define __inline\n#define __inline__\n"};
-  std::map<std::pair<std::string, std::uint64_t>, double> executions;
-  for (const LineCounts& line : count_on_nvidia(stage, builder, variant, unoptimised))
-    executions[{line.file, line.line}] = line.executions;
-  for (LineCounts& line : result.lines) {
-    if (const auto found = executions.find({line.file, line.line}); found != executions.end())
-      line.executions = found->second;
-  }
+  take_executions(result.lines,
+                  count_on_nvidia(stage, builder, variant, {"-nv-line-info -cl-opt-disable", kNoInlining}));
 }
 
 }  // namespace kernlap::replay

@@ -135,8 +135,9 @@ class Adviser {
                                                 timeline::format_sizes(local), device_.is_gpu ? "leave" : "may leave",
                                                 100 * idle, needs.group_multiple)});
     } else if (2 * groups <= units) {
+      // On a GPU that is half empty, each warp's waits matter more than any line's cost.
       found_.emplace_back(
-          1 - groups / units,
+          device_.is_gpu ? 1 : 1 - groups / units,
           Advice{"few_work_groups", fmt::format("It has {} for {:.0f} compute units. Use smaller groups, or share each "
                                                 "work-item's loop among more work-items.",
                                                 counted(static_cast<std::uint64_t>(groups), "work-group"), units)});
