@@ -7,6 +7,7 @@
 #include <cfloat>
 #include <cmath>
 #include <cstring>
+#include <set>
 
 namespace kernlap::replay {
 namespace {
@@ -59,59 +60,75 @@ std::string name_of(const ElementType& type) {
                      8 * type.size);
 }
 
-/// The finite magnitudes above 0 among some thousands of elements, which are spread over the memory.
-std::vector<double> sample_magnitudes(std::string_view bytes, const ElementType& type) {
-  const std::size_t count = bytes.size() / type.size;
-  std::vector<double> magnitudes;
-  for (std::size_t index = 0; index < count; index += count / 20'000 | 1) {
-    const double magnitude = std::abs(value_of(bits_at(bytes, index, type.size), type));
-    if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.push_back(magnitude);
+/// The bits of some thousands of the elements in which two states differ, from the first, and spread over the memory.
+std::vector<std::uint64_t> sample_of_changes(std::string_view state, std::string_view other, std::size_t size) {
+  constexpr std::size_t kMost = 40'000;
+  std::vector<std::uint64_t> sample;
+  for (std::size_t index = 0, seen = 0, step = 1; index < state.size() / size; ++index) {
+    const std::uint64_t bits = bits_at(state, index, size);
+    if (bits == bits_at(other, index, size) || seen++ % step != 0) continue;
+    sample.push_back(bits);
+    if (sample.size() < kMost) continue;
+    // An odd step does not keep to one component of a vector.
+    for (std::size_t kept = 0; 3 * kept < kMost; ++kept) sample[kept] = sample[3 * kept];
+    sample.resize(kMost / 3);
+    step *= 3;
   }
-  return magnitudes;
+  return sample;
 }
 
 /// A sum that nearly cancels has the error of its terms, so an element's error is judged against this at least. A tenth
-/// of the magnitudes are larger.
-double typical_magnitude(std::string_view bytes, const ElementType& type) {
-  std::vector<double> magnitudes = sample_magnitudes(bytes, type);
-  if (magnitudes.empty()) return 0;
-  const auto typical = magnitudes.begin() + (std::ssize(magnitudes) - 1) * 9 / 10;
-  std::ranges::nth_element(magnitudes, typical);
-  return *typical;
+/// of the distinct magnitudes that the kernel wrote are larger, so a mark such as FLT_MAX counts once, and is left out.
+double typical_magnitude(const States& states, const ElementType& type) {
+  std::set<double> magnitudes;
+  for (const std::uint64_t bits : sample_of_changes(states.captured, states.before, type.size)) {
+    const double magnitude = std::abs(value_of(bits, type));
+    if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.insert(magnitude);
+  }
+  return magnitudes.size() < 2 ? 0 : *std::next(magnitudes.begin(), (std::ssize(magnitudes) - 1) * 9 / 10);
 }
 
-/// Whether nearly all the captured words that changed are everyday floats. Of random words, a third are.
-bool looks_like_floats(std::string_view captured, std::string_view replayed) {
-  constexpr ElementType kFloat{TypeKind::floating, 4};
-  const auto is_everyday = [](double magnitude) { return magnitude > 1e-12 && magnitude < 1e12; };
-  const std::vector<double> sample = sample_magnitudes(captured, kFloat);
-  if (sample.size() < 16 || std::ranges::count_if(sample, is_everyday) * 10 < std::ssize(sample) * 9) return false;
-  std::size_t changed = 0;
-  std::size_t odd = 0;
-  for (std::size_t index = 0; index < captured.size() / 4; ++index) {
-    const std::uint64_t bits = bits_at(captured, index, 4);
-    if (bits == bits_at(replayed, index, 4)) continue;
-    ++changed;
-    const double magnitude = std::abs(value_of(bits, kFloat));
-    odd += magnitude == 0 || is_everyday(magnitude) ? 0 : 1;
-  }
-  return odd * 10 <= changed;
+/// Whether nearly all the words that the kernel wrote, and those that differ, are everyday floats, as a third of random
+/// words are. Dark pixels and capital letters pass for those too, but then they also do with their bytes reversed.
+bool looks_like_floats(const States& states) {
+  const auto share_of_everyday = [](const std::vector<std::uint64_t>& words, bool is_reversed) {
+    const auto count = std::ranges::count_if(words, [&](std::uint64_t bits) {
+      const auto word = static_cast<std::uint32_t>(bits);
+      const float magnitude = std::abs(std::bit_cast<float>(is_reversed ? __builtin_bswap32(word) : word));
+      return (magnitude > 1e-12F && magnitude < 1e12F) || (magnitude == 0 && !is_reversed);
+    });
+    return static_cast<double>(count) / static_cast<double>(words.size());
+  };
+  const std::vector<std::uint64_t> written = sample_of_changes(states.captured, states.before, 4);
+  return written.size() >= 16 && share_of_everyday(written, false) >= 0.9 && share_of_everyday(written, true) < 0.6 &&
+         share_of_everyday(sample_of_changes(states.captured, states.replayed, 4), false) >= 0.9;
+}
+
+double relative_error(double expected, double found, double typical, const ElementType& type) {
+  const double error = std::abs(expected - found);
+  if (!std::isfinite(error)) return DBL_MAX;
+  // A device may flush such a small float32 to zero. Two that are not zero are likely integers that are kept in floats.
+  if (type.size == 4 && std::max(std::abs(expected), std::abs(found)) < FLT_MIN)
+    return expected == 0 || found == 0 ? 0 : 1;
+  return std::min(error / std::max(std::abs(expected), typical), DBL_MAX);
 }
 
 }  // namespace
 
-Comparison compare(std::string_view captured, std::string_view replayed, ElementType& type, double tolerance) {
+Comparison compare(const States& states, ElementType& type, double tolerance) {
+  const std::string_view captured = states.captured;
+  const std::string_view replayed = states.replayed;
   Comparison result{.is_exact = captured == replayed};
   if (result.is_exact) return result;
   const auto has_same_tail = [&](std::size_t size) {
     return replayed.ends_with(captured.substr(captured.size() / size * size));
   };
   if (!has_same_tail(type.size)) type = {};
-  result.has_guessed_type = type.kind == TypeKind::bytes && has_same_tail(4) && looks_like_floats(captured, replayed);
+  result.has_guessed_type = type.kind == TypeKind::bytes && has_same_tail(4) && looks_like_floats(states);
   if (result.has_guessed_type) type = {TypeKind::floating, 4};
   const bool is_floating = type.kind == TypeKind::floating;
   if (tolerance < 0) tolerance = default_tolerance(type);
-  const double typical = is_floating ? typical_magnitude(captured, type) : 0;
+  const double typical = is_floating ? typical_magnitude(states, type) : 0;
 
   Mismatch& mismatch = result.mismatch;
   mismatch = {.type = name_of(type), .elements = captured.size() / type.size};
@@ -125,11 +142,7 @@ Comparison compare(std::string_view captured, std::string_view replayed, Element
     // Large integers that differ can be equal as doubles.
     const double error = std::fmin(std::max(std::abs(expected - found), is_floating ? 0.0 : 1.0), DBL_MAX);
     if (is_floating) {
-      // Devices may flush what is smaller than the least normal float32 to zero.
-      const double relative = error == DBL_MAX ? error
-                              : error < FLT_MIN && type.size == 4
-                                  ? 0
-                                  : std::fmin(error / std::max(std::abs(expected), typical), DBL_MAX);
+      const double relative = relative_error(expected, found, typical, type);
       result.largest_relative_error = std::max(result.largest_relative_error, relative);
       if (relative <= tolerance && tolerance > 0) continue;
     }

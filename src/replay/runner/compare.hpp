@@ -17,8 +17,15 @@ struct ElementType {
   bool has_padding = false;  ///< Every fourth element, as in a float3.
 };
 
+/// Of one memory, and so of one size.
+struct States {
+  std::string_view before;
+  std::string_view captured;
+  std::string_view replayed;
+};
+
 /// `tolerance` is negative for the type's default. The mismatch's argument is left open, and its index counts from
 /// the memory's beginning, in elements of `type`, which this changes if it finds that bytes are floats.
-Comparison compare(std::string_view captured, std::string_view replayed, ElementType& type, double tolerance);
+Comparison compare(const States& states, ElementType& type, double tolerance);
 
 }  // namespace kernlap::replay

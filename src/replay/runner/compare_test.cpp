@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <random>
@@ -11,11 +12,12 @@ namespace {
 
 template <class Value>
 Comparison compared(const std::vector<Value>& captured, const std::vector<Value>& replayed, ElementType type,
-                    double tolerance = -1) {
+                    double tolerance = -1, std::vector<Value> before = {}) {
   const auto bytes = [](const std::vector<Value>& values) {
     return std::string_view(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value));
   };
-  return compare(bytes(captured), bytes(replayed), type, tolerance);
+  before.resize(captured.size());
+  return compare({bytes(before), bytes(captured), bytes(replayed)}, type, tolerance);
 }
 
 constexpr ElementType kFloat32{ElementType::Kind::floating, 4};
@@ -23,8 +25,20 @@ constexpr ElementType kFloat32{ElementType::Kind::floating, 4};
 TEST(Compare, ASumThatCancelsIsJudgedAgainstItsNeighbours) {
   EXPECT_EQ(compared<float>({100, -90, 1e-6F}, {100.001F, -90, 3e-5F}, kFloat32).mismatch.count, 0);
   EXPECT_EQ(compared<float>({100, -90, 1e-6F}, {100, -90, 0.1F}, kFloat32).mismatch.index, 2);
-  // One huge element excuses no other.
-  EXPECT_EQ(compared<float>({1e30F, 1, 1}, {1e30F, 1, 1.01F}, kFloat32).mismatch.count, 1);
+}
+
+TEST(Compare, NeitherMarksNorWhatTheKernelLeftAloneExcuseAnError) {
+  EXPECT_EQ(compared<float>({1e30F, 1e30F, 1e30F, 1}, {1e30F, 1e30F, 1e30F, 1.01F}, kFloat32).mismatch.count, 1);
+  EXPECT_EQ(compared<float>({1e30F, 0}, {1e30F, 5}, kFloat32).mismatch.count, 1);
+  EXPECT_EQ(compared<float>({1e20F, 2e20F, 3e20F, 1}, {1e20F, 2e20F, 3e20F, 2}, kFloat32, -1, {1e20F, 2e20F, 3e20F})
+                .mismatch.count,
+            1);
+}
+
+TEST(Compare, AnIndexThatIsKeptInAFloatMustBeTheSame) {
+  EXPECT_EQ(compared<float>({5, 6, std::bit_cast<float>(41)}, {5, 6, std::bit_cast<float>(7)}, kFloat32).mismatch.count,
+            1);
+  EXPECT_EQ(compared<float>({1e-40F}, {0}, kFloat32).mismatch.count, 0);
 }
 
 TEST(Compare, NotANumberEqualsOnlyItself) {
@@ -61,6 +75,11 @@ TEST(Compare, BytesAreFloatsOnlyIfTheyLookLikeThem) {
   EXPECT_TRUE(compared(floats, rounded, {}).has_guessed_type);
   EXPECT_EQ(compared(floats, rounded, {}).mismatch.count, 0);
   EXPECT_EQ(compared(pixels, brighter, {}).mismatch.index, 28);
+
+  for (std::uint32_t& value : pixels) value = 0x30303030 + (value & 0x0f0f0f0f);
+  brighter = pixels;
+  brighter[7] |= 0xff;
+  EXPECT_EQ(compared(pixels, brighter, {}).mismatch.replayed, "255");
 }
 
 }  // namespace

@@ -46,7 +46,8 @@ Comparison Timer::compare_state(const Builder& builder, const State& expected, c
     };
     const auto first_change = std::ranges::mismatch(expected[memory], found[memory]).in1 - expected[memory].begin();
     ElementType type = (*declarations_)[argument_at(first_change)].type;
-    Comparison part = compare(expected[memory], found[memory], type, job_.tolerance);
+    Comparison part =
+        compare({stage_.contents[memory].before->text(), expected[memory], found[memory]}, type, job_.tolerance);
     whole.is_exact = false;
     whole.has_guessed_type |= part.has_guessed_type;
     whole.largest_relative_error = std::max(whole.largest_relative_error, part.largest_relative_error);
