@@ -145,14 +145,16 @@ def headers():
 
 def linked():
     header = cl.Program(context, "float twice(float x);")
-    helper = cl.Program(context, "float twice(float x) { return FACTOR * x; }").compile("-DFACTOR=2")
+    helper = cl.Program(context, "float twice(float x) { float doubled_x = FACTOR * x; return doubled_x; }").compile(
+        "-DFACTOR=2"
+    )
     main = cl.Program(
         context,
         '#include "twice.h"\nkernel void doubled(global float* x) { x[get_global_id(0)] *= twice(1.5f); }',
     )
     main.compile(headers=[("twice.h", header)])
     out = buffer(random(64))
-    cl.Kernel(cl.link_program(context, [main, helper]), "doubled")(queue, (64,), None, out)
+    cl.Kernel(cl.link_program(context, [helper, main]), "doubled")(queue, (64,), None, out)
     show(out)
 
 
@@ -184,6 +186,9 @@ def gated(order="in order"):
     gate.set_status(cl.command_execution_status.COMPLETE)
     show(copy, target)
     print(launch.command_type == cl.command_type.NDRANGE_KERNEL, launch.profile.end - launch.profile.start > 100_000)
+    launch.wait()
+    sys.stdout.flush()
+    os._exit(0)
 
 
 def samples():

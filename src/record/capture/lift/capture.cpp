@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/query.hpp"
+#include "base/unobtrusive.hpp"
 #include "record/capture/lift/recipes.hpp"
 
 namespace kernlap::capture::lift {
@@ -166,6 +167,15 @@ void Capture::conclude() {
   const std::string text = "Launch " + std::to_string(launch_.number) + " of " + launch_.kernel +
                            " was not captured, because " + reason_ + ".";
   emit(host_now(), trace::Warning{text});
+}
+
+void conclude_finished_captures() {
+  const Unobtrusive unobtrusive;
+  guarded([] {
+    auto& stalled = process_local<Stalled>();
+    const std::lock_guard lock(stalled.mutex);
+    if (!stalled.is_exiting) stalled.conclude_finished();
+  });
 }
 
 void conclude_when_read(std::shared_ptr<Capture> capture) {

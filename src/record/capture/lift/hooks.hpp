@@ -124,6 +124,14 @@ inline cl_int around(Call<Function::clEnqueueTask> call, cl_command_queue queue,
                          [&](auto... rest) { return hook(call, queue, kernel, rest...); });
 }
 
+template <Function F>
+  requires kIsOneOf<F, Function::clFinish, Function::clWaitForEvents, Function::clEnqueueReadBuffer>
+cl_int around(Call<F> call, auto... arguments) {
+  const cl_int status = hook(call, arguments...);
+  if (call.thread.hook_depth == 1) conclude_finished_captures();
+  return status;
+}
+
 cl_int around(Call<Function::clGetEventProfilingInfo> call, cl_event event, auto... rest) {
   return hook(call, event_behind(event), rest...);
 }

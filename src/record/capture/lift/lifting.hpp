@@ -47,6 +47,9 @@ class Lifting {
   std::vector<cl_event> waits_;
 };
 
+/// Call it after a wait, since the program may then end without running its exit handlers.
+void conclude_finished_captures();
+
 /// The launch's own event, if the program holds `event` in its place. Otherwise `event`.
 cl_event event_behind(cl_event event);
 
