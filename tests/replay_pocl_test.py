@@ -49,6 +49,12 @@ def test_operations_and_bytes_equal_a_count_by_eye(pocl):
     assert all(row["bit_for_bit"] and row["median_ns"] > 0 and row["original_ns"] > 0 for row in answer["rows"])
 
 
+def test_each_simulated_group_sees_its_own_linear_ids(pocl):
+    source = "kernel void k(global float* in, global float* out) { size_t i = ID; if (i < 100) out[i] += 1; }"
+    capture(pocl, "#ifndef ID\n#define ID get_global_id(0)\n#endif\n" + source)
+    assert pocl.replay("--options", "-cl-std=CL2.0 -DID=get_global_linear_id()")["rows"][0]["operations"] == 100
+
+
 def test_a_large_launch_is_counted_on_some_groups_and_marked_as_estimated(pocl):
     capture(pocl, COUNTED.read_text(), "sum", 1 << 18)
     [row] = pocl.replay()["rows"]
@@ -221,3 +227,15 @@ def test_damaged_captures_get_status_2_and_paths_stay_inside(pocl):
 def test_captures_in_version_1_of_the_format_still_replay(pocl):
     text = pocl.kernlap("replay", LAUNCHES.parent.parent / "data/capture_1", "--device", 0).stdout
     assert "6 of 6 match the program's output." in text
+
+
+def test_a_launch_that_changed_nothing_is_said_to_prove_little(pocl):
+    capture(pocl, SMOOTH, "smooth:2")
+    assert "an edit that skips work would match too" in flowing(pocl.kernlap("replay", pocl.trace).stdout)
+
+
+def test_an_edit_replaces_the_unit_of_a_linked_program_that_has_the_kernel(pocl):
+    pocl.run_options = ["--capture", "all"]
+    pocl.run(sys.executable, LAUNCHES, "linked")
+    edit = '#include "twice.h"\nkernel void doubled(global float* x) { x[get_global_id(0)] *= twice(1) + 1; }'
+    assert pocl.replay(*edited(pocl, edit))["rows"][0]["bit_for_bit"]

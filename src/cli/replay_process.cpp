@@ -68,6 +68,8 @@ bool ReplayProcess::can_check_races(const captured::Launch& launch) {
 }
 
 Result ReplayProcess::ending_of(int signal, int exit_status, const replay::Job& job) const {
+  if (exit_status == replay::kStatusAfterEndlessBuild)
+    return failure_because(fmt::format("its build did not end within {}s", replay::kBuildSeconds));
   if (signal == SIGALRM)
     return failure_because(fmt::format("it did not end within {}s, which --timeout changes", job.time_limit));
   Result result = failure_because(signal != 0 ? "it crashed with " + describe_signal(signal)

@@ -9,6 +9,10 @@ namespace kernlap::replay {
 
 using captured::Sizes;
 
+/// After this long in one build, the process exits with that status.
+inline constexpr unsigned kBuildSeconds = 600;
+inline constexpr int kStatusAfterEndlessBuild = 3;
+
 /// One way to run a capture.
 struct Variant {
   static Variant as_captured(const captured::Launch& launch) {

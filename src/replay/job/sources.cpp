@@ -35,9 +35,7 @@ void read_edited(SourceFile& file, const fs::path& path) {
 
 /// The edited file replaces the unit that names the kernel. A header beside it replaces the captured one.
 void apply_edit(std::vector<SourceUnit>& units, const std::string& kernel, const fs::path& path) {
-  auto unit = std::ranges::find_if(units, [&](const SourceUnit& it) {
-    return it.form == Form::source && it.files.front().text.find(kernel) != std::string::npos;
-  });
+  auto unit = std::ranges::find_if(units, [&](const SourceUnit& it) { return mentions(it, kernel); });
   if (unit == units.end()) unit = units.begin();
   unit->form = Form::source;
   unit->files.front().name = path.filename().string();
@@ -86,6 +84,16 @@ std::vector<SourceUnit> load_sources(const captured::Shelf& shelf, const capture
   if (!variant.source.empty()) apply_edit(units, launch.kernel, variant.source);
   make_names_distinct(units);
   return units;
+}
+
+bool mentions(const SourceUnit& unit, std::string_view name) {
+  const std::string& text = unit.files.front().text;
+  const auto is_letter = [&](std::size_t at) {
+    return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+  };
+  std::size_t at = unit.form == Form::source ? text.find(name) : std::string::npos;
+  while (at != std::string::npos && (is_letter(at - 1) || is_letter(at + name.size()))) at = text.find(name, at + 1);
+  return at != std::string::npos;
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {

@@ -23,6 +23,9 @@ struct SourceUnit {
 std::vector<SourceUnit> load_sources(const captured::Shelf& shelf, const captured::Launch& launch,
                                      const Variant& variant);
 
+/// Whether a unit has source that holds the name as a whole word.
+bool mentions(const SourceUnit& unit, std::string_view name);
+
 /// Without their line breaks.
 std::vector<std::string_view> lines_of(std::string_view text);
 

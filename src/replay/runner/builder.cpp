@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <fstream>
 #include <sstream>
 
@@ -21,7 +22,6 @@ namespace fs = std::filesystem;
 using UnitForm = captured::Unit::Form;
 
 constexpr const char* kEditedFolder = "edited";  // A link, since some drivers take no blank in a path.
-constexpr unsigned kBuildSeconds = 600;
 
 /// The first two words after a line's '#'.
 std::pair<std::string, std::string> directive_in(std::string_view line) {
@@ -138,13 +138,14 @@ void Builder::check_build(cl_int status, const Program& program) const {
 }
 
 Program Builder::build(const Additions& additions) const {
+  std::signal(SIGALRM, [](int /*signal*/) { _exit(kStatusAfterEndlessBuild); });
   alarm(kBuildSeconds);
   const cl_device_id* device = &device_.info().id;
   std::vector<Program> parts;
   std::vector<cl_program> handles;
   Additions own = additions;
   for (const SourceUnit& unit : units_) {
-    const bool names_kernel = units_.size() == 1 || unit.files.front().text.find(launch_.kernel) != std::string::npos;
+    const bool names_kernel = units_.size() == 1 || mentions(unit, launch_.kernel);
     const Program& part = parts.emplace_back(create(unit, names_kernel ? own : Additions{own.options, own.prologue}));
     if (names_kernel) own.epilogue.clear();
     handles.push_back(part.get());

@@ -80,7 +80,10 @@ class PartialLaunch {
     };
     return fmt::format(
         "#define get_global_size(axis) {}\n#define get_num_groups(axis) {}\n#define get_global_offset(axis) {}\n"
-        "#define get_group_id(axis) ((get_global_id(axis) - get_global_offset(axis)) / get_local_size(axis))\n",
+        "#define get_group_id(axis) ((get_global_id(axis) - get_global_offset(axis)) / get_local_size(axis))\n"
+        "#define kernlap_id(axis) (get_global_id(axis) - get_global_offset(axis))\n"
+        "#define get_global_linear_id() (kernlap_id(0) + get_global_size(0) * (kernlap_id(1) + get_global_size(1) * "
+        "kernlap_id(2)))\n",
         by_axis(global_, 1), by_axis(groups_, 1), by_axis(offset_, 0));
   }
 

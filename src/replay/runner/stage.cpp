@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 
 #include "base/query.hpp"
 #include "base/status.hpp"
@@ -158,6 +159,7 @@ std::string Stage::read(std::size_t memory) const {
 Nanoseconds Stage::run(cl_kernel kernel, const Sizes& global, const Sizes& local, const Sizes& offset) const {
   const auto first_of = [](const Sizes& sizes) { return sizes.empty() ? nullptr : sizes.data(); };
   clFinish(queue_);
+  std::signal(SIGALRM, SIG_DFL);
   alarm(time_limit_);
   cl_event raw = nullptr;
   const cl_int refusal = clEnqueueNDRangeKernel(queue_, kernel, static_cast<cl_uint>(global.size()), first_of(offset),

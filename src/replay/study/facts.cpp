@@ -40,12 +40,14 @@ std::string describe(const Mismatch& it, std::string_view expected_as) {
 std::string agreement_of(const Study& study, const Trial& trial) {
   const Comparison& comparison = trial.result.comparison;
   if (!study.has_outputs()) return "Cannot tell, because the program ended before this launch did.";
+  if (study.changes_nothing()) return fmt::format("It matches, but this launch {}", kChangesNothing);
   if (comparison.is_exact) return "It matches the program's bit for bit.";
-  return fmt::format(
-      "It matches the program's within the tolerance. The largest relative error is {:.2g}.{}{}",
-      comparison.largest_relative_error,
-      comparison.has_guessed_type ? " Memory of no declared type was read as float32, which it looks like." : "",
-      trial.result.between_repeats.is_exact ? "" : " Its own repeats differ slightly too.");
+  return fmt::format("It matches the program's within the tolerance. The largest relative error is {:.2g}.{}{}",
+                     comparison.largest_relative_error,
+                     comparison.has_guessed_type
+                         ? " Memory behind a char or structure pointer was read as float32, which it looks like."
+                         : "",
+                     trial.result.between_repeats.is_exact ? "" : " Its own repeats differ slightly too.");
 }
 
 std::string time_of(const Study& study) {

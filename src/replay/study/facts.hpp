@@ -11,6 +11,9 @@ struct Fact {
   std::string text;
 };
 
+inline constexpr std::string_view kChangesNothing =
+    "changed no memory in the program, so an edit that skips work would match too. Capture another launch.";
+
 /// Its outputs, its time, and any verdict.
 std::vector<Fact> facts_of_trial(const Study& study);
 /// What it needs, what it does, and how that compares with the device's peaks.

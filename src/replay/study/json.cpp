@@ -105,6 +105,7 @@ void write_json(std::ostream& out, std::span<const Study> studies) {
   Json rows = Json::array();
   Json warnings = Json::array();
   for (const Study& study : studies) {
+    if (study.changes_nothing()) warnings.push_back(study.title() + ' ' + std::string(kChangesNothing));
     for (const Trial& trial : study.trials) {
       rows.push_back(row_of(study, trial));
       if (&trial == &study.trial()) add_limits(rows.back(), study);

@@ -62,6 +62,11 @@ bool Study::has_outputs() const {
   return std::ranges::none_of(launch.memories, [](const captured::Memory& memory) { return memory.after.empty(); });
 }
 
+bool Study::changes_nothing() const {
+  return std::ranges::all_of(launch.memories,
+                             [](const captured::Memory& memory) { return memory.after == memory.before; });
+}
+
 const KernelNeeds& Study::needs() const {
   return inspection && inspection->needs.largest_group != 0 ? inspection->needs : trial().result.needs;
 }

@@ -50,6 +50,8 @@ struct Study {
   std::string title() const;
   const Trial& trial() const { return trials.front(); }
   bool has_outputs() const;
+  /// Then a kernel that does nothing would match too.
+  bool changes_nothing() const;
   /// Of the work-items.
   double items() const { return product_of(trial().variant.global_size); }
   /// With what the maker's compiler added.

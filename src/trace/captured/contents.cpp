@@ -1,6 +1,9 @@
 #include "trace/captured/contents.hpp"
 
 #define XXH_INLINE_ALL
+#ifndef NDEBUG
+#define XXH_NO_INLINE_HINTS 1  // g++ cannot follow them at -Og.
+#endif
 #include <xxhash.h>
 
 #include <cinttypes>

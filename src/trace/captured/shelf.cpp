@@ -83,6 +83,14 @@ void check_argument(const Launch& launch, const Argument& argument) {
   }
 }
 
+void check_that_memories_are_used(const Launch& launch) {
+  std::vector<bool> is_used(launch.memories.size());
+  for (const Argument& argument : launch.arguments) {
+    if (argument.kind == Argument::Kind::memory) is_used[argument.memory] = true;
+  }
+  require(std::ranges::count(is_used, false) == 0, "no argument leads to one of its memories");
+}
+
 }  // namespace
 
 std::vector<std::string> Shelf::names() const {
@@ -115,6 +123,7 @@ Launch Shelf::read(const std::string& name) const {
       check_program(*this, launch.program);
       for (const Memory& memory : launch.memories) check_memory(*this, memory);
       for (const Argument& argument : launch.arguments) check_argument(launch, argument);
+      check_that_memories_are_used(launch);
       return launch;
     }
   } catch (const std::exception& error) {

@@ -1,0 +1,1 @@
+float twice(float x) { float doubled_x = FACTOR * x; return doubled_x; }
