@@ -65,12 +65,13 @@ function(kernlap_guest_library name exports)
   set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
 endfunction()
 
-# kernlap_test(NAME SOURCES file... [LIBRARIES target...] [PROPERTIES name value...])
+# kernlap_test(NAME [ONE_THREAD] SOURCES file... [LIBRARIES target...] [PROPERTIES name value...])
+# ThreadSanitizer has nothing to find in code that starts no thread, so its build leaves out a ONE_THREAD test.
 function(kernlap_test name)
-  if(NOT KERNLAP_BUILD_TESTS)
+  cmake_parse_arguments(PARSE_ARGV 1 test ONE_THREAD "" "SOURCES;LIBRARIES;PROPERTIES")
+  if(NOT KERNLAP_BUILD_TESTS OR (test_ONE_THREAD AND KERNLAP_SANITIZE STREQUAL thread))
     return()
   endif()
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;PROPERTIES")
   add_executable(${name} ${test_SOURCES})
   target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gmock_main)
   # A test's own speed does not matter, and GoogleTest is slow to parse and to optimise.

@@ -28,7 +28,7 @@ foreach(suite ${suites})
   add_test(NAME ${name}.py COMMAND ${KERNLAP_PYTHON} -B -m pytest -q -p no:cacheprovider ${suite})
   set_tests_properties(${name}.py PROPERTIES ENVIRONMENT
                        "KERNLAP_BUILD=${PROJECT_BINARY_DIR};KERNLAP_SANITIZE=${KERNLAP_SANITIZE}")
-  if(name MATCHES "operators|real_programs|capture|release") # The longest start first, or one core would be left with the last.
+  if(name MATCHES "operators|real_programs|captur|replay|release") # The longest start first, or one core would be left with the last.
     set_tests_properties(${name}.py PROPERTIES COST 1000)
   endif()
 endforeach()

@@ -3,4 +3,4 @@ add_library(kernlap_timeline STATIC
   warnings.cpp)
 target_link_libraries(kernlap_timeline PUBLIC kernlap_trace)
 
-kernlap_test(timeline_test SOURCES clock_fit_test.cpp LIBRARIES kernlap_timeline)
+kernlap_test(timeline_test ONE_THREAD SOURCES clock_fit_test.cpp LIBRARIES kernlap_timeline)

@@ -11,8 +11,8 @@ target_link_libraries(kernlap_replay_runner PRIVATE kernlap_replay_parts kernlap
 target_link_options(kernlap_replay_runner PRIVATE
                     LINKER:--export-dynamic-symbol=initializePlugins,--export-dynamic-symbol=releasePlugins)
 
-kernlap_test(replay_test SOURCES compare_test.cpp compiler_reports_test.cpp ptx_test.cpp LIBRARIES kernlap_replay_parts)
-if(KERNLAP_BUILD_TESTS)
+kernlap_test(replay_test ONE_THREAD SOURCES compare_test.cpp compiler_reports_test.cpp ptx_test.cpp LIBRARIES kernlap_replay_parts)
+if(TARGET replay_test)
   find_program(KERNLAP_CLANG clang REQUIRED)
   set(amd_source ${CMAKE_CURRENT_SOURCE_DIR}/compiler_reports_test.cl)
   set(amd_object ${CMAKE_CURRENT_BINARY_DIR}/amd_kernels.co)
