@@ -20,18 +20,27 @@ float plus(float a, float b) { return a + b; }
 #define ACROSS_LANES(value, combine)
 #endif
 
-// Combines `term`, an expression in the element `v`, over the line. Blocks keep a long sum accurate.
-#define OVER_LINE(result, combine, neutral, term)                                               \
-  float result = neutral;                                                                       \
-  for (int block = lane; block < LENGTH; block += 256 * LANES) {                                \
-    float part = neutral;                                                                       \
-    for (int i = block; i < min(block + 256 * LANES, LENGTH); i += LANES) {                     \
-      const float v = x[start + i * INNER];                                                     \
-      part = combine(part, term);                                                               \
-    }                                                                                           \
-    result = combine(result, part);                                                             \
-  }                                                                                             \
-  ACROSS_LANES(result, combine)
+// Runs `statement` for each element `v` of this lane's share of the line from `begin` up to `end`.
+#define FOR_ELEMENTS(begin, end, statement)   \
+  for (int i = begin; i < end; i += LANES) {  \
+    const float v = x[start + i * INNER];     \
+    statement;                                \
+  }
+
+#define LARGEST_OF_LINE(result)                             \
+  float result = -INFINITY;                                 \
+  FOR_ELEMENTS(lane, LENGTH, result = larger(result, v))    \
+  ACROSS_LANES(result, larger)
+
+// Of `term`, an expression in `v`. Short blocks are summed plainly, which is fast, and their sums exactly.
+#define SUM_OF_LINE(result, term)                                         \
+  float result = 0, result##_lost = 0;                                    \
+  for (int block = lane; block < LENGTH; block += 64 * LANES) {           \
+    float part = 0;                                                       \
+    FOR_ELEMENTS(block, min(block + 64 * LANES, LENGTH), part += term)    \
+    result = add_exactly(result, part, &result##_lost);                   \
+  }                                                                       \
+  ACROSS_LANES(result, plus)
 
 #define STORE_LINE(term)                                   \
   for (int i = lane; i < LENGTH && is_real; i += LANES) {  \
@@ -50,20 +59,23 @@ KERNEL(INPUT x, OUTPUT y PARAMETERS) {
   const int start = line / INNER * LENGTH * INNER + line % INNER;
 
 #if TASK == REDUCE_SUM || TASK == REDUCE_MEAN
-  OVER_LINE(sum, plus, 0, v)
+  SUM_OF_LINE(sum, v)
   if (is_real && lane == 0) y[line] = TASK == REDUCE_MEAN ? sum / LENGTH : sum;
 #elif TASK == REDUCE_MAX
-  OVER_LINE(most, larger, -INFINITY, v)
+  LARGEST_OF_LINE(most)
   if (is_real && lane == 0) y[line] = most;
 #elif TASK == INSTANCE_NORM
-  OVER_LINE(sum, plus, 0, v)
+  // The mean is kept as a distance from the first element. Its rounding is then small beside the deviation, and not
+  // just beside the values.
+  const float origin = x[start];
+  SUM_OF_LINE(sum, v - origin)
   const float mean = sum / LENGTH;
-  OVER_LINE(squares, plus, 0, (v - mean) * (v - mean))
+  SUM_OF_LINE(squares, (v - origin - mean) * (v - origin - mean))
   const float factor = scale[line % CHANNELS] / sqrt(squares / LENGTH + EPSILON);
-  STORE_LINE((v - mean) * factor + shift[line % CHANNELS])
+  STORE_LINE((v - origin - mean) * factor + shift[line % CHANNELS])
 #else
-  OVER_LINE(most, larger, -INFINITY, v)
-  OVER_LINE(sum, plus, 0, exp(v - most))
+  LARGEST_OF_LINE(most)
+  SUM_OF_LINE(sum, exp(v - most))
   const float log_sum = log(sum);
   STORE_LINE(TASK == SOFTMAX ? exp(v - most) / sum : v - most - log_sum)
 #endif

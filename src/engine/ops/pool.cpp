@@ -9,6 +9,9 @@ constexpr std::string_view kPoolSource =
 #include "pool.cl.inc"
     ;
 
+/// Up to here, a plain sum is off by less than 1e-5 of itself.
+constexpr std::int64_t kMostTapsOfSmallWindow = 64;
+
 Window pool_window(const Layer& layer) { return sliding_window(layer, layer.integers("kernel_shape")); }
 
 bool gives_indices(const Layer& layer) {
@@ -31,6 +34,7 @@ void prepare_pool(Step& step) {
   if (gives_indices(layer)) buffers.push_back(step.write(layer.outputs[1]));
   KernelCall call(step, is_max ? "max_pool" : "average_pool", buffers);
   call.define("IS_MAX", is_max).define("WITH_INDICES", gives_indices(layer));
+  call.define("IS_LARGE", window.taps() > kMostTapsOfSmallWindow);
   call.define("COLUMN_MAJOR", layer.integer("storage_order", 0) != 0);
   call.define("COUNTS_PADDING", layer.integer("count_include_pad", 0) != 0);
   call.size("PADDED_END_H", window.height.input + window.height.pad_after);

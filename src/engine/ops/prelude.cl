@@ -4,6 +4,14 @@
 float larger(float a, float b) { return a > b || isnan(a) ? a : b; }
 float smaller(float a, float b) { return a < b || isnan(a) ? a : b; }
 
+// Kahan's summation, whose error does not grow with the number of terms. `lost` begins as 0.
+float add_exactly(float sum, float term, float* lost) {
+  term += *lost;
+  const float next = sum + term;
+  *lost = isfinite(next) ? term - (next - sum) : 0;
+  return next;
+}
+
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME
 // Oclgrind cannot run what inlining a function with `restrict` leaves behind.
 #define PARAMETERS PARAMETER_LIST(restrict)
