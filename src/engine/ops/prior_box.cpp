@@ -21,8 +21,16 @@ Extent extent_of(const Layer& layer, std::size_t input) {
   return {static_cast<double>(sizes[sizes.size() - 2]), static_cast<double>(sizes.back())};
 }
 
+/// Empty if it is missing.
+std::vector<float> numbers_in(const Layer& layer, const char* name) {
+  const auto found = layer.attributes.find(name);
+  const auto* integers = found != layer.attributes.end() ? std::get_if<Shape>(&found->second) : nullptr;
+  return integers != nullptr ? std::vector<float>(integers->begin(), integers->end())
+                             : layer.reals(name, std::vector<float>());
+}
+
 std::vector<float> positive_list(const Layer& layer, const char* name) {
-  std::vector<float> values = layer.reals(name, std::vector<float>());
+  std::vector<float> values = numbers_in(layer, name);
   for (const float value : values)
     require(value > 0 && std::isfinite(value), "{} in '{}' is not positive", value, name);
   return values;
@@ -40,27 +48,60 @@ std::vector<double> aspect_ratios(const Layer& layer) {
   return ratios;
 }
 
-/// Empty if it is missing.
-std::vector<float> numbers_in(const Layer& layer, const char* name) {
-  const auto found = layer.attributes.find(name);
-  const auto* integers = found != layer.attributes.end() ? std::get_if<Shape>(&found->second) : nullptr;
-  return integers != nullptr ? std::vector<float>(integers->begin(), integers->end())
-                             : layer.reals(name, std::vector<float>());
-}
+struct Box : Extent {
+  double down = 0;  ///< From the cell's centre.
+  double along = 0;
+  bool is_clipped = false;
+};
 
-/// Exporters write these attributes even where they add no box, and 'fixed_ratio' adds none by itself.
-void refuse_dense_boxes(const Layer& layer) {
-  constexpr const char* kRemedy = "Use 'min_size', or give the boxes as a constant";
-  require(numbers_in(layer, "fixed_size").empty(), "'fixed_size' is not supported. {}", kRemedy);
-  require(std::ranges::all_of(numbers_in(layer, "density"), [](float density) { return density < 2; }),
-          "a 'density' above 1 is not supported. {}", kRemedy);
+constexpr std::size_t kMostValues = 1 << 26;
+
+/// For each 'fixed_size' and ratio, a grid of 'density' x 'density' boxes. OpenVINO places them by whole pixels.
+std::vector<Box> dense_boxes(const Layer& layer) {
+  const std::vector<float> sizes = positive_list(layer, "fixed_size");
+  const std::vector<float> densities = numbers_in(layer, "density");
+  if (sizes.empty()) {
+    require(std::ranges::all_of(densities, [](float density) { return density < 2; }),
+            "its 'density' needs a 'fixed_size'");
+    return {};
+  }
+  require(densities.size() == sizes.size(), "it has {} of 'density' for {} of 'fixed_size'", densities.size(),
+          sizes.size());
+  const std::vector<float> fixed_ratios = positive_list(layer, "fixed_ratio");
+  std::vector<double> ratios(fixed_ratios.begin(), fixed_ratios.end());
+  if (ratios.empty()) {
+    ratios = aspect_ratios(layer);
+    ratios.insert(ratios.begin(), 1);
+  }
+  std::vector<Box> boxes;
+  for (std::size_t index = 0; index < sizes.size(); ++index) {
+    const double size = sizes[index];
+    require(densities[index] >= 1 && densities[index] <= 64, "a 'density' must be from 1 to 64, not {}",
+            densities[index]);
+    const int density = static_cast<int>(densities[index]);
+    const double shift = std::floor(size / density);
+    const double first = shift / 2 - std::floor(size / 2);
+    for (const double ratio : ratios) {
+      require(boxes.size() < kMostValues / 64, "it has too many boxes for each cell");
+      const Extent extent = fixed_ratios.empty() && ratio == 1
+                                ? Extent{std::floor(size), std::floor(size)}
+                                : Extent{size / std::sqrt(ratio), size * std::sqrt(ratio)};
+      for (int row = 0; row < density; ++row) {
+        for (int column = 0; column < density; ++column)
+          boxes.push_back({extent, first + row * shift, first + column * shift, true});
+      }
+    }
+  }
+  return boxes;
 }
 
 /// The boxes of one cell, in pixels.
-std::vector<Extent> box_extents(const Layer& layer, const Extent& image) {
+std::vector<Box> boxes_of_cell(const Layer& layer, const Extent& image) {
   const std::vector<float> smallest = positive_list(layer, "min_size");
   const std::vector<float> largest = positive_list(layer, "max_size");
-  require(!smallest.empty(), "it needs a 'min_size'");
+  std::vector<Box> boxes = dense_boxes(layer);
+  require(!smallest.empty() || !boxes.empty(), "it needs a 'min_size' or a 'fixed_size'");
+  require(smallest.empty() || boxes.empty(), "it has both a 'min_size' and a 'fixed_size'");
   require(largest.empty() || largest.size() == smallest.size(), "it has {} of 'max_size' for {} of 'min_size'",
           largest.size(), smallest.size());
   const bool scales_all = layer.integer("scale_all_sizes", 1) != 0;
@@ -68,7 +109,6 @@ std::vector<Extent> box_extents(const Layer& layer, const Extent& image) {
   const double unit = scales_all ? 1 : image.height;
   const std::vector<double> ratios = aspect_ratios(layer);
 
-  std::vector<Extent> boxes;
   for (std::size_t index = 0; index < smallest.size(); ++index) {
     const double size = smallest[index] * unit;
     const auto add_large_square = [&] {
@@ -76,13 +116,13 @@ std::vector<Extent> box_extents(const Layer& layer, const Extent& image) {
       require(largest[index] > smallest[index], "the 'max_size' {} is not above its 'min_size' {}", largest[index],
               smallest[index]);
       const double side = std::sqrt(size * largest[index]);
-      boxes.push_back({side, side});
+      boxes.push_back({{side, side}});
     };
-    boxes.push_back({size, size});
+    boxes.push_back({{size, size}});
     if (square_first) add_large_square();
     if (scales_all || index + 1 == smallest.size()) {
       const double base = scales_all ? size : smallest.front() * unit;
-      for (const double ratio : ratios) boxes.push_back({base / std::sqrt(ratio), base * std::sqrt(ratio)});
+      for (const double ratio : ratios) boxes.push_back({{base / std::sqrt(ratio), base * std::sqrt(ratio)}});
     }
     if (!square_first) add_large_square();
   }
@@ -90,10 +130,9 @@ std::vector<Extent> box_extents(const Layer& layer, const Extent& image) {
 }
 
 void infer_prior_box(Layer& layer) {
-  refuse_dense_boxes(layer);
   const Extent grid = extent_of(layer, 0);
   const Extent image = extent_of(layer, 1);
-  const std::vector<Extent> boxes = box_extents(layer, image);
+  const std::vector<Box> boxes = boxes_of_cell(layer, image);
   std::vector<float> variances = positive_list(layer, "variance");
   require(variances.size() <= 1 || variances.size() == 4, "it takes 0, 1 or 4 of 'variance', not {}", variances.size());
   if (variances.empty()) variances = {0.1F};
@@ -107,19 +146,19 @@ void infer_prior_box(Layer& layer) {
 
   const Shape cells{static_cast<std::int64_t>(grid.height), static_cast<std::int64_t>(grid.width)};
   const std::size_t count = TensorType{DataType::float32, {2, cells[0], cells[1], std::ssize(boxes), 4}}.count();
-  constexpr std::size_t kMostValues = 1 << 26;
   require(count <= kMostValues, "it would make {} values, and the limit is {}", count, kMostValues);
   std::vector<float> values;
   values.reserve(count);
-  const auto add = [&](double fraction) {
-    values.push_back(static_cast<float>(clips ? std::clamp(fraction, 0.0, 1.0) : fraction));
-  };
   for (std::int64_t cell = 0; cell < product(cells); ++cell) {
     const auto [row, column] = std::div(cell, cells[1]);
-    for (const Extent& box : boxes) {
+    for (const Box& box : boxes) {
       for (const double side : {-0.5, 0.5}) {
-        add(((static_cast<double>(column) + offset) * pitch.width + side * box.width) / image.width);
-        add(((static_cast<double>(row) + offset) * pitch.height + side * box.height) / image.height);
+        for (double fraction :
+             {((static_cast<double>(column) + offset) * pitch.width + box.along + side * box.width) / image.width,
+              ((static_cast<double>(row) + offset) * pitch.height + box.down + side * box.height) / image.height}) {
+          if (box.is_clipped) fraction = side < 0 ? std::max(fraction, 0.0) : std::min(fraction, 1.0);
+          values.push_back(static_cast<float>(clips ? std::clamp(fraction, 0.0, 1.0) : fraction));
+        }
       }
     }
   }

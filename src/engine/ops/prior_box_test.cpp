@@ -75,11 +75,24 @@ TEST(PriorBox, RefusesSizesThatMakeNoBox) {
   EXPECT_THAT(with({{"min_size", Floats{2}}, {"variance", Floats{1, 2}}}), throws("0, 1 or 4 of 'variance'"));
 }
 
-TEST(PriorBox, RefusesFixedSizesAndDensitiesOnlyIfTheyWouldAddBoxes) {
-  EXPECT_THAT([] { prior_boxes({{"min_size", Floats{2}}, {"fixed_size", Floats{4}}}); },
-              throws("'fixed_size' is not supported"));
+TEST(PriorBox, AFixedSizeGivesAGridOfClippedBoxesForEachRatio) {
+  const Tensor boxes =
+      prior_boxes({{"fixed_size", Floats{6}}, {"density", Shape{2}}, {"fixed_ratio", Floats{4}}}, {1, 1});
+  // 12 wide and 3 high, around 3.5 and 6.5.
+  expect_floats(boxes.floats().first(16),
+                {0, 0.2F, 0.95F, 0.5F, 0.05F, 0.2F, 1, 0.5F, 0, 0.5F, 0.95F, 0.8F, 0.05F, 0.5F, 1, 0.8F});
+  EXPECT_THAT(boxes.shape(), ElementsAre(2, 16));
+  EXPECT_THAT(
+      prior_boxes({{"fixed_size", Floats{4, 6}}, {"density", Floats{1, 3}}, {"aspect_ratio", Floats{2}}, {"flip", 1}},
+                  {1, 1})
+          .shape(),
+      ElementsAre(2, 4 * 3 * (1 + 9)));
+}
+
+TEST(PriorBox, DensitiesMustGoWithFixedSizesUnlessTheyAddNoBox) {
+  EXPECT_THAT([] { prior_boxes({{"fixed_size", Floats{4}}}); }, throws("0 of 'density' for 1 of 'fixed_size'"));
   EXPECT_THAT([] { prior_boxes({{"min_size", Floats{2}}, {"density", Shape{2}}}); },
-              throws("'density' above 1 is not supported"));
+              throws("'density' needs a 'fixed_size'"));
   expect_cells(
       prior_boxes(
           {{"min_size", Floats{2}}, {"fixed_size", Shape{}}, {"density", Floats{1}}, {"fixed_ratio", Floats{2}}}),
