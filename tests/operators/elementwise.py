@@ -32,8 +32,8 @@ def divide(left, right):
 
 
 def clip(x, min=None, max=None):
-    x = x if min is None else np.maximum(x, min)
-    return x if max is None else np.minimum(x, max)
+    limits = np.finfo(np.float32) if x.dtype.kind == "f" else np.iinfo(x.dtype)
+    return np.minimum(np.maximum(x, limits.min if min is None else min), limits.max if max is None else max)
 
 
 def prelu(x, slope, *, opset):

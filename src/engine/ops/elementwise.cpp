@@ -66,7 +66,11 @@ std::vector<Rule> rules() {
       {"Min", kAnyNumber, KERNLAP_FORMULA(smaller(x0, x1)), ON_INTEGERS(std::min(x[0], x[1]))},
       {"Mul", 2, KERNLAP_FORMULA(x0 * x1), ON_INTEGERS(Unsigned(x[0]) * x[1])},
       {"Neg", 1, KERNLAP_FORMULA(-x0), ON_INTEGERS(-Unsigned(x[0]))},
-      {"Pow", 2, KERNLAP_FORMULA(pow(x0, x1)), integer_power},
+      {"Pow", 2,
+       KERNLAP_FORMULA(x1 == 2   ? x0 * x0
+                       : x1 == 3 ? x0 * x0 * x0
+                                 : pow(x0, x1)),
+       integer_power},
       {"PRelu", 2, KERNLAP_FORMULA(x0 < 0 ? x1 * x0 : x0), ON_INTEGERS(x[0] < 0 ? Unsigned(x[0]) * x[1] : x[0])},
       {"Relu", 1, KERNLAP_FORMULA(x0 < 0 ? 0 : x0), ON_INTEGERS(x[0] < 0 ? 0 : x[0])},
       {"Sigmoid", 1, KERNLAP_FORMULA(1 / (1 + exp(-x0)))},
@@ -87,12 +91,13 @@ const Formula& formula_for(const Layer& layer, const Rule& rule) {
 
 void add_missing_bounds(Layer& clip) {
   using Limits = std::numeric_limits<std::int64_t>;
+  constexpr float kMost = std::numeric_limits<float>::max();
   const bool is_float = clip.input(0).type.data == DataType::float32;
   clip.inputs.resize(std::max<std::size_t>(clip.inputs.size(), 3));
   for (const std::size_t index : {1, 2}) {
     if (clip.has_input(index)) continue;
     const Tensor integer = Tensor::of_integers({}, {index == 1 ? Limits::min() : Limits::max()});
-    clip.inputs[index] = is_float ? scalar_value(index == 1 ? clip.real("min", -INFINITY) : clip.real("max", INFINITY))
+    clip.inputs[index] = is_float ? scalar_value(index == 1 ? clip.real("min", -kMost) : clip.real("max", kMost))
                                   : Value{"", integer.type(), integer};
   }
 }

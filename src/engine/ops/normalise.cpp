@@ -64,7 +64,11 @@ void prepare_lrn(Step& step) {
   call.launch_for_each(kLrnSource, product(layer.shape(0), 0, 2), product(layer.shape(0), 2));
 }
 
-bool is_training(const Layer& layer) { return layer.integer("training_mode", 0) != 0; }
+/// Before opset 14, only the further outputs say so.
+bool is_training(const Layer& layer) {
+  return layer.integer("training_mode", 0) != 0 ||
+         (layer.opset < 14 && layer.outputs.size() > 1 && layer.integer("is_test", 0) == 0);
+}
 
 void infer_batch_norm(Layer& layer) {
   infer_same(layer, 1);
@@ -74,7 +78,7 @@ void infer_batch_norm(Layer& layer) {
   for (std::size_t axis = 1; axis < per_channel.size() && layer.integer("spatial", 1) != 0; ++axis)
     per_channel[axis] = 1;
   for (std::size_t output = 1; output < layer.outputs.size(); ++output) {
-    require(!layer.outputs[output] || (is_training(layer) && output < 3), "output {} needs training_mode", output);
+    require(!layer.outputs[output] || (is_training(layer) && output < 3), "its output {} is only for training", output);
     layer.outputs[output].type = layer.input(3).type;
   }
   for (const std::size_t input : {1, 2, 3, 4}) {
