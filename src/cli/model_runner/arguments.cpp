@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/text.hpp"
 #include "cli/model_runner/npy.hpp"
 #include "engine/ops/cast.hpp"
 
@@ -55,10 +56,44 @@ Shape parse_shape(const std::string& text) {
   return shape;
 }
 
-/// Integers, such as an image's, suit an input of floats. Floats for integers are left for compiling to refuse.
-Tensor suited(Tensor tensor, const std::string& name, const Graph& graph) {
-  const auto input = std::ranges::find(graph.inputs, name, &Graph::Input::name);
-  return input != graph.inputs.end() && input->data == DataType::float32 ? ops::cast(tensor, input->data) : tensor;
+void take_optional_inputs(const std::vector<std::string>& assignments, onnx::Model& model) {
+  for (const Graph::Input& input : model.optional_inputs) {
+    const auto names_it = [&](const std::string& text) { return text.starts_with(input.name + '='); };
+    if (std::ranges::any_of(assignments, names_it) && model.graph.constants.erase(input.name) > 0)
+      model.graph.inputs.push_back(input);
+  }
+}
+
+/// False if no input has a dimension of that name.
+bool fix_symbol(Graph& graph, const std::string& symbol, const Shape& size) {
+  bool is_used = false;
+  for (Graph::Input& input : graph.inputs) {
+    for (Dimension& dimension : input.dimensions ? std::span(*input.dimensions) : std::span<Dimension>()) {
+      if (symbol.empty() || dimension.symbol != symbol) continue;
+      if (size.size() != 1) throw Error(fmt::format("'{0}' is one dimension. Write --shape {0}=N", symbol));
+      if (dimension.size) throw Error(fmt::format("--shape names '{}' twice", symbol));
+      dimension.size = size.front();
+      is_used = true;
+    }
+  }
+  return is_used;
+}
+
+/// Integers, such as an image's, suit an input of floats.
+Tensor load_input(const std::string& name, const std::filesystem::path& file, const onnx::Model& model) {
+  Tensor tensor = lower_case(file.extension().string()) == ".pb" ? onnx::load_tensor(file) : load_npy(file);
+  if (!model.input_elements.contains(name)) return tensor;
+  const graph::ElementType& element = *model.input_elements.at(name);
+  if (element.held_as == DataType::float32) return ops::cast(tensor, DataType::float32);
+  if (tensor.type().data == DataType::float32)
+    throw Error(fmt::format("the input '{}' is {}, but {} holds floats. Save it with that type", name, element.name,
+                            file.string()));
+  for (const std::int64_t value : tensor.integers()) {
+    if (element.name == "bool" ? value != 0 && value != 1 : element.narrowed(value) != value)
+      throw Error(fmt::format("the input '{}' is {}, which cannot hold the {} in {}", name, element.name, value,
+                              file.string()));
+  }
+  return tensor;
 }
 
 }  // namespace
@@ -68,7 +103,9 @@ Arguments::Arguments(const std::vector<std::string>& words) {
     values_[word.substr(0, word.find('='))].push_back(word.substr(word.find('=') + 1));
 }
 
-CompileOptions compile_options(const Arguments& arguments, const Graph& graph) {
+CompileOptions compile_options(const Arguments& arguments, onnx::Model& model) {
+  Graph& graph = model.graph;
+  take_optional_inputs(arguments.all("input"), model);
   CompileOptions options{.fuse = !arguments.has("no-fuse"),
                          .tune = arguments.has("tune") && arguments.one("pass") != "trace",
                          .queues = static_cast<unsigned>(std::stoul(arguments.one("queues")))};
@@ -76,12 +113,14 @@ CompileOptions compile_options(const Arguments& arguments, const Graph& graph) {
   for (const std::string& node : arguments.all("on-host")) options.on_host.insert(node);
   for (const std::string& text : arguments.all("shape")) {
     const auto [name, shape] = split_assignment(text, graph, "--shape NAME=1x3x224x224");
+    const bool is_input = std::ranges::count(graph.inputs, name, &Graph::Input::name) > 0;
+    if (!is_input && fix_symbol(graph, name, parse_shape(shape))) continue;
     if (!options.shapes.emplace(name, parse_shape(shape)).second)
       throw Error(fmt::format("--shape names '{}' twice", name));
   }
   for (const std::string& text : arguments.all("input")) {
     const auto [name, file] = split_assignment(text, graph, "--input NAME=FILE.npy");
-    if (!options.values.emplace(name, suited(load_npy(file), name, graph)).second)
+    if (!options.values.emplace(name, load_input(name, file, model)).second)
       throw Error(fmt::format("--input names '{}' twice", name));
   }
   return options;

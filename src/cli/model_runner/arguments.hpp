@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/onnx/load.hpp"
 #include "kernlap/network.hpp"
 
 namespace kernlap::model {
@@ -19,7 +20,8 @@ class Arguments {
   std::map<std::string, std::vector<std::string>> values_;
 };
 
-/// Reads the inputs' files. Throws Error for a malformed --input or --shape.
-CompileOptions compile_options(const Arguments& arguments, const Graph& graph);
+/// Reads the inputs' files, and changes the graph to suit: an optional input that is given becomes an input, and a
+/// symbol that is given a size. Throws Error for a malformed --input or --shape.
+CompileOptions compile_options(const Arguments& arguments, onnx::Model& model);
 
 }  // namespace kernlap::model

@@ -129,12 +129,12 @@ void run_pass(const Arguments& arguments) {
   std::ifstream measured(arguments.one("facts"));
   for (std::string key; is_traced && measured >> key;) measured >> std::quoted(facts[key]);
 
-  std::optional<Graph> graph = load_onnx(arguments.one("model"));
-  CompileOptions options = compile_options(arguments, *graph);
+  std::optional<onnx::Model> model = onnx::load_model(arguments.one("model"));
+  CompileOptions options = compile_options(arguments, *model);
   if (is_traced) options.queues = static_cast<unsigned>(std::stoul(facts.at(fact::kQueues)));
   const Device device = Device::select(arguments.one("device"));
-  Network network = prepare(arguments, *graph, device, std::move(options));
-  graph.reset();
+  Network network = prepare(arguments, model->graph, device, std::move(options));
+  model.reset();
 
   if (is_traced) {
     time_runs(network, std::stoul(facts.at(fact::kInferences)), "Profiling");

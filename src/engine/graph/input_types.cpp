@@ -93,6 +93,12 @@ std::vector<Value> input_types(const Graph& graph, const Given& given, std::vect
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     Value& input = inputs[index];
     if (!is_given(input)) input.type.shape = settle(graph.inputs[index], symbols, warnings);
+    if (!is_given(input) && !input.type.shape.empty() && input.type.shape.front() == 0) {
+      warnings.push_back(
+          fmt::format("The input '{}' is {}, which is empty, so nothing is computed from it. If 0 stands for any "
+                      "batch, set that dimension in the model.",
+                      input.name, input.type.text()));
+    }
     try {
       if (input.type.count() == 0) input.constant = Tensor::of_bytes(input.type, {});
     } catch (const Error& error) {

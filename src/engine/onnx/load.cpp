@@ -1,13 +1,14 @@
 // Reads a ModelProto into a Graph. Data of a type that kernlap lacks becomes a node of a type that no registry has, so
 // that compiling lists it with the unsupported operators, and only if an output needs it.
+#include "engine/onnx/load.hpp"
+
 #include <fmt/format.h>
 
 #include <set>
 
 #include "base/mapped_file.hpp"
-#include "engine/graph/element_types.hpp"
+#include "engine/onnx/functions.hpp"
 #include "engine/onnx/tensor_proto.hpp"
-#include "kernlap/graph.hpp"
 
 namespace kernlap::onnx {
 namespace {
@@ -16,6 +17,10 @@ constexpr int kOldestOpset = 6;
 constexpr int kNewestOpset = 27;
 
 bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+std::string qualified(const std::string& domain, const std::string& type) {
+  return is_default_domain(domain) ? type : domain + '.' + type;
+}
 
 std::string unsupported_data(std::string_view element_type) { return fmt::format("data of {}", element_type); }
 
@@ -28,9 +33,9 @@ Dimension read_dimension(Reader message) {
       default: message.skip();
     }
   }
-  // Converters write both of these for "any size".
+  // Converters write all of these for "any size".
   if (dimension.size < 0) dimension.size.reset();
-  if (dimension.symbol == "?") dimension.symbol.clear();
+  if (dimension.symbol == "?" || dimension.symbol == "None") dimension.symbol.clear();
   return dimension;
 }
 
@@ -71,9 +76,9 @@ ValueInfo read_value_info(Reader message) {
 
 class ModelReader {
  public:
-  explicit ModelReader(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  explicit ModelReader(const std::filesystem::path& file) : home_(file) {}
 
-  Graph read(Reader message) && {
+  Model read(Reader message) && {
     std::optional<Reader> graph;
     std::optional<std::int64_t> opset;
     bool has_version = false;
@@ -82,6 +87,7 @@ class ModelReader {
         case number_field(1): has_version = message.get_int64() >= 0; break;
         case bytes_field(7): graph = message.get_message(); break;
         case bytes_field(8): read_opset(message.get_message(), opset); break;
+        case bytes_field(25): read_function(message.get_message()); break;
         default: message.skip();
       }
     }
@@ -96,7 +102,7 @@ class ModelReader {
     }
     graph_.opset = static_cast<int>(*opset);
     read_graph(*graph);
-    return std::move(graph_);
+    return std::move(model_);
   }
 
  private:
@@ -115,21 +121,26 @@ class ModelReader {
 
   void read_graph(Reader message) {
     std::vector<ValueInfo> inputs;
+    std::vector<StoredNode> nodes;
     while (message.next()) {
       switch (message.tag_and_type()) {
-        case bytes_field(1): read_node(message.get_message()); break;
-        case bytes_field(5): add_initializer(read_tensor(message.get_message(), folder_)); break;
+        case bytes_field(1): nodes.push_back(read_node(message.get_message())); break;
+        case bytes_field(5): add_initializer(read_tensor(message.get_message(), home_)); break;
         case bytes_field(11): inputs.push_back(read_value_info(message.get_message())); break;
         case bytes_field(12): graph_.outputs.push_back(read_value_info(message.get_message()).name); break;
         case bytes_field(15): throw Error("it has sparse initializers, which are not supported");
         default: message.skip();
       }
     }
+    std::vector<Node> inlined = inline_functions(std::move(nodes), functions_);
+    graph_.nodes.insert(graph_.nodes.begin(), std::move_iterator(inlined.begin()), std::move_iterator(inlined.end()));
     for (ValueInfo& input : inputs) {
-      if (initializers_.contains(input.name)) continue;  // Older models list their weights as inputs too.
+      const bool has_default = initializers_.contains(input.name);
       if (input.element != nullptr && input.element->held_as) {
-        graph_.inputs.push_back({input.name, *input.element->held_as, std::move(input.dimensions)});
-      } else {
+        model_.input_elements[input.name] = input.element;
+        (has_default ? model_.optional_inputs : graph_.inputs)
+            .push_back({input.name, *input.element->held_as, std::move(input.dimensions)});
+      } else if (!has_default) {
         graph_.add(unsupported_data(input.element != nullptr ? input.element->name : "a sequence, map or optional"),
                    input.name, {});
       }
@@ -142,8 +153,30 @@ class ModelReader {
                  : graph_.add(unsupported_data(tensor.element_type), tensor.name, {});
   }
 
-  void read_node(Reader message) {
-    Node& node = graph_.nodes.emplace_back();
+  void read_function(Reader message) {
+    Function function;
+    StoredNode header;
+    std::string domain;
+    std::string_view bad_element;
+    while (message.next()) {
+      switch (message.tag_and_type()) {
+        case bytes_field(1): header.type = message.get_string(); break;
+        case bytes_field(4): function.inputs.push_back(message.get_string()); break;
+        case bytes_field(5): function.outputs.push_back(message.get_string()); break;
+        case bytes_field(7): function.nodes.push_back(read_node(message.get_message())); break;
+        case bytes_field(10): domain = message.get_string(); break;
+        case bytes_field(11): read_attribute(message.get_message(), header, bad_element); break;
+        case bytes_field(13): header.overload = message.get_string(); break;
+        default: message.skip();
+      }
+    }
+    function.defaults = std::move(header.attributes);
+    // Otherwise its calls stay, and are listed as unsupported.
+    if (bad_element.empty()) functions_[{qualified(domain, header.type), header.overload}] = std::move(function);
+  }
+
+  StoredNode read_node(Reader message) const {
+    StoredNode node;
     std::string domain;
     std::string_view bad_element;
     while (message.next()) {
@@ -152,19 +185,22 @@ class ModelReader {
         case bytes_field(2): node.outputs.push_back(message.get_string()); break;
         case bytes_field(3): node.name = message.get_string(); break;
         case bytes_field(4): node.type = message.get_string(); break;
-        case bytes_field(5): read_attribute(message.get_message(), node.attributes, bad_element); break;
+        case bytes_field(5): read_attribute(message.get_message(), node, bad_element); break;
         case bytes_field(7): domain = message.get_string(); break;
+        case bytes_field(8): node.overload = message.get_string(); break;
         default: message.skip();
       }
     }
-    if (!is_default_domain(domain)) node.type = domain + '.' + node.type;
+    node.type = qualified(domain, node.type);
     if (!bad_element.empty()) node.type += fmt::format(" of {}", bad_element);
+    return node;
   }
 
   /// Graphs and lists of tensors are left out: no supported operator has them.
-  void read_attribute(Reader message, Attributes& attributes, std::string_view& bad_element) const {
+  void read_attribute(Reader message, StoredNode& node, std::string_view& bad_element) const {
     enum Kind : std::uint8_t { kFloat = 1, kInteger = 2, kText = 3, kFloats = 6, kIntegers = 7, kTexts = 8 };
     std::string name;
+    std::string reference;
     std::int64_t kind = 0;
     std::optional<Attribute> single;
     std::vector<float> floats;
@@ -177,7 +213,7 @@ class ModelReader {
         case number_field(3): single = message.get_int64(); break;
         case bytes_field(4): single = message.get_string(); break;
         case bytes_field(5): {
-          const NamedTensor tensor = read_tensor(message.get_message(), folder_);
+          const NamedTensor tensor = read_tensor(message.get_message(), home_);
           if (tensor.value) single = *tensor.value;
           if (!tensor.value) bad_element = tensor.element_type;
           break;
@@ -188,8 +224,13 @@ class ModelReader {
         case bytes_field(8): append(message, integers); break;
         case bytes_field(9): texts.push_back(message.get_string()); break;
         case number_field(20): kind = message.get_int64(); break;
+        case bytes_field(21): reference = message.get_string(); break;
         default: message.skip();
       }
+    }
+    if (!reference.empty()) {
+      node.references[name] = reference;
+      return;
     }
     // A proto3 writer leaves out zeros and empty text.
     if (kind == kFloats || !floats.empty()) single = std::move(floats);
@@ -198,33 +239,50 @@ class ModelReader {
     if (!single && kind == kFloat) single = 0.0;
     if (!single && kind == kInteger) single = std::int64_t{0};
     if (!single && kind == kText) single = std::string();
-    if (single) attributes[name] = std::move(*single);
+    if (single) node.attributes[name] = std::move(*single);
   }
 
-  const std::filesystem::path folder_;
-  Graph graph_;
+  const Home home_;
+  Model model_;
+  Graph& graph_ = model_.graph;
+  Functions functions_;
   std::set<std::string> initializers_;
 };
 
-Graph read_model(std::string_view contents, const std::filesystem::path& folder) {
-  if (contents.empty()) throw Error("it is empty");
-  refuse_lfs_pointer(contents, "it");
-  try {
-    return ModelReader(folder).read(Reader(contents.data(), contents.size()));
-  } catch (const protozero::exception&) {
-    // Every writer begins with ir_version.
-    throw Error(contents.front() == '\x08' ? "it is cut short or damaged" : "it is not an ONNX model");
-  }
-}
-
-}  // namespace
-}  // namespace kernlap::onnx
-
-kernlap::Graph kernlap::load_onnx(const std::filesystem::path& file) {
+/// `read` gets the file's one message.
+template <class Read>
+auto read_file(const std::filesystem::path& file, std::string_view kind, Read read) {
   const MappedFile mapped(file);
+  const std::string_view contents = mapped.text();
   try {
-    return onnx::read_model(mapped.text(), std::filesystem::canonical(std::filesystem::absolute(file).parent_path()));
+    if (contents.empty()) throw Error("it is empty");
+    refuse_lfs_pointer(contents, "it");
+    return read(Reader(contents.data(), contents.size()));
+  } catch (const protozero::exception&) {
+    // Writers begin with the first field, which is a number in both kinds.
+    throw Error(fmt::format(
+        "{}: {}", file.string(),
+        contents.front() == '\x08' ? "it is cut short or damaged" : fmt::format("it is not an ONNX {}", kind)));
   } catch (const std::runtime_error& error) {
     throw Error(fmt::format("{}: {}", file.string(), error.what()));
   }
 }
+
+}  // namespace
+
+Model load_model(const std::filesystem::path& file) {
+  return read_file(file, "model", [&](Reader message) { return ModelReader(file).read(message); });
+}
+
+Tensor load_tensor(const std::filesystem::path& file) {
+  return read_file(file, "tensor", [&](Reader message) {
+    const NamedTensor tensor = read_tensor(message, Home(file));
+    if (!tensor.value)
+      throw Error(fmt::format("it is not an ONNX tensor of float32 or integers, but holds {}", tensor.element_type));
+    return *tensor.value;
+  });
+}
+
+}  // namespace kernlap::onnx
+
+kernlap::Graph kernlap::load_onnx(const std::filesystem::path& file) { return onnx::load_model(file).graph; }

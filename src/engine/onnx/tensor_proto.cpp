@@ -87,12 +87,16 @@ std::size_t size_entry(const TensorFields& fields, const std::string& key, std::
   return value;
 }
 
-/// Links are followed, and must end inside too.
-fs::path external_path(const std::string& location, const fs::path& folder) {
+/// Links are followed, and must end inside too, or beside the file that the model is a link to.
+fs::path external_path(const std::string& location, const Home& home) {
+  const fs::path& folder = home.folder;
   std::error_code error;
   const fs::path file = fs::weakly_canonical(folder / location, error);
-  const fs::path below = file.lexically_relative(folder);
-  if (error || below.empty() || *below.begin() == "..") {
+  const auto is_inside = [&](const fs::path& path) {
+    const fs::path below = path.lexically_normal().lexically_relative(folder);
+    return !below.empty() && *below.begin() != "..";
+  };
+  if (error || !(is_inside(file) || (is_inside(folder / location) && file.parent_path() == home.store))) {
     throw Error(fmt::format("its external weights, '{}', are outside the model's folder {}. Copy them into it",
                             location, folder.string()));
   }
@@ -101,8 +105,8 @@ fs::path external_path(const std::string& location, const fs::path& folder) {
   return file;
 }
 
-Tensor from_external(TensorFields& fields, const graph::ElementType& element, DataType data, const fs::path& folder) {
-  const fs::path path = external_path(fields.external["location"], folder);
+Tensor from_external(TensorFields& fields, const graph::ElementType& element, DataType data, const Home& home) {
+  const fs::path path = external_path(fields.external["location"], home);
   const MappedFile file(path);
   refuse_lfs_pointer(file.text(), path.string());
   const std::size_t offset = size_entry(fields, "offset", 0);
@@ -121,14 +125,19 @@ void refuse_lfs_pointer(std::string_view contents, const std::string& subject) {
     throw Error(subject + " is a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`");
 }
 
-NamedTensor read_tensor(Reader message, const fs::path& folder) {
+Home::Home(const fs::path& file) : folder(fs::canonical(fs::absolute(file).parent_path())) {
+  std::error_code no_path;  // As for a file in memory.
+  store = fs::canonical(file, no_path).parent_path();
+}
+
+NamedTensor read_tensor(Reader message, const Home& home) {
   TensorFields fields = read_fields(message);
   const graph::ElementType& element = graph::element_type(fields.type);
   NamedTensor tensor{fields.name, element.name};
   if (!element.held_as) return tensor;
   try {
     if (fields.is_external) {
-      tensor.value = from_external(fields, element, *element.held_as, folder);
+      tensor.value = from_external(fields, element, *element.held_as, home);
     } else if (fields.raw) {
       tensor.value = from_raw(fields.shape, element, *element.held_as, *fields.raw);
     } else {
