@@ -100,6 +100,7 @@ struct ModelOptions {
   std::filesystem::path trace;
   bool force = false;
   Format format = Format::table;
+  bool by_type = false;
 
   // As in CompileOptions.
   bool no_fuse = false;

@@ -293,8 +293,8 @@ CLI::App& add_model(CLI::App& app, ModelOptions& options) {
   };
   command.add_option("MODEL", options.model, "An .onnx file")->required();
   command.add_option("--device", options.device, "An index from `doctor`, or part of a name [the first GPU]");
-  add_list("--input", options.inputs, "NAME=FILE.npy", "An input's values [seeded random]");
-  add_list("--shape", options.shapes, "NAME=1x3x224x224", "An input's shape, where the model leaves it open");
+  add_list("--input", options.inputs, "NAME=FILE.npy", "An input's values, also as FILE.pb [seeded random]");
+  add_list("--shape", options.shapes, "NAME=1x3x224x224", "An input's open shape, or one dimension, as in batch=8");
   command.add_option("--runs", options.runs, "How many inferences to time [5 to 100, as fit in 2 s]")
       ->check(CLI::Range(1, 1'000'000))
       ->option_text("N");
@@ -302,6 +302,7 @@ CLI::App& add_model(CLI::App& app, ModelOptions& options) {
   add_folder(command, "-o,--output", options.trace, "TRACE", "Keep the trace in this folder");
   command.add_flag("--force", options.force, "Replace the trace that is there");
   add_format(command, options.format);
+  add_choice(command, "--by", options.by_type, {{"layer", false}, {"type", true}}, "What a row is");
   command.add_flag("--no-fuse", options.no_fuse, "Give each layer its own kernel");
   command.add_flag("--tune", options.tune, "Time each layer's candidate kernels, and remember the fastest");
   command.add_option("--queues", options.queues, "At most this many queues for branches [whichever is faster]")

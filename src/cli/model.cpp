@@ -88,7 +88,8 @@ void deliver_outputs(const fs::path& scratch, const fs::path& folder) {
                             shell_word((folder / output_name(index)).string())));
 }
 
-void print_layers(const fs::path& folder, Format format) {
+void print_layers(const fs::path& folder, const ModelOptions& options) {
+  const Format format = options.format;
   const timeline::Timeline timeline = load_with_progress({&folder, 1});
   const std::optional<analysis::ModelReport> report = analysis::model_report(timeline);
   if (!report)
@@ -98,9 +99,11 @@ void print_layers(const fs::path& folder, Format format) {
   if (secure_getenv(trace::kFolderVariable) != nullptr)
     overview.warnings.emplace_back("The latency was measured under an outer `kernlap run`, and so with profiling on.");
 
-  if (format == Format::json) return exporter::write_json(std::cout, overview, *report);
+  const analysis::Report rows = options.by_type ? analysis::by_type(*report) : analysis::Report(*report);
+  if (format == Format::json) return exporter::write_json(std::cout, overview, rows);
   exporter::Terminal out = format == Format::table ? standard_output() : standard_error();
-  format == Format::table ? exporter::print_model(out, *report) : exporter::write_csv(std::cout, report->table);
+  format == Format::table ? exporter::print_model(out, *report, !options.by_type)
+                          : exporter::write_csv(std::cout, rows.table);
   out.warnings(overview.warnings);
 }
 
@@ -122,7 +125,7 @@ int model(const ModelOptions& options) {
   if (const int status = run_pass(command, "trace", capture_environment(claim.destination(), command.front()));
       status != 0)
     return status;
-  print_layers(folder, options.format);
+  print_layers(folder, options);
   return 0;
 }
 

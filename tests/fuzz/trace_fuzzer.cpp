@@ -40,7 +40,7 @@ void analyse(const timeline::Timeline& timeline, std::size_t choice) {
     case 1: return exporter::write_perfetto(out, timeline, {});
     case 2: return exporter::write_html(out, timeline, {.baseline = exporter::Baseline("itself", timeline)});
     case 3:
-      if (const auto model = analysis::model_report(timeline)) exporter::print_model(terminal, *model);
+      if (const auto model = analysis::model_report(timeline)) exporter::print_model(terminal, *model, true);
       terminal.overview(analysis::overview(timeline));
       return terminal.warnings(timeline.warnings);
     case 4:

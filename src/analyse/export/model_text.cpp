@@ -53,11 +53,13 @@ std::string costliest(const Table& table) {
 
 }  // namespace
 
-void print_model(Terminal& out, const analysis::ModelReport& report) {
+void print_model(Terminal& out, const analysis::ModelReport& report, bool shows_layers) {
   const auto figure = [&](const char* key, Unit unit = Unit::count) { return format_cell(report.figure(key), unit); };
   const auto time = [&](const char* key) { return figure(key, Unit::nanoseconds); };
   out.paragraph(fmt::format("{} on {}", figure("model"), figure("device")));
-  out.report(for_terminal(report));
+  const analysis::Report types = analysis::by_type(report);
+  out.report({types.title, types.table});
+  if (shows_layers) out.report(for_terminal(report));
   out.paragraph("");
   if (const std::string layers = costliest(report.table); !layers.empty()) out.paragraph(layers, "Most time:    ");
   out.paragraph(fmt::format("{} GFLOP/s and {} GB/s, measured once and cached", figure("peak_gflops"),

@@ -33,6 +33,15 @@ Cell quotient(const Cell& amount, const Cell& divisor, double factor = 1) {
   return top && bottom > 0 ? Cell(factor * *top / *bottom) : Cell();
 }
 
+/// Unknown if either is.
+Cell sum_of(const Cell& first, const Cell& second) {
+  if (first == Cell() || second == Cell()) return {};
+  const auto* whole = std::get_if<std::int64_t>(&first);
+  const auto* more = std::get_if<std::int64_t>(&second);
+  return whole != nullptr && more != nullptr ? Cell(add_saturating(*whole, *more))
+                                             : Cell(*number_in(first) + *number_in(second));
+}
+
 /// The median, over the inferences, of the sum of each one's share of `times`, which are in order.
 Cell time_per_inference(const std::vector<Nanoseconds>& times, std::int64_t inferences) {
   if (times.empty()) return 0;
@@ -132,6 +141,35 @@ Cell fill_in_shares(Table& table) {
 
 const Cell& ModelReport::figure(std::string_view key) const {
   return std::ranges::find(figures, key, [](const Figure& entry) { return entry.column.key; })->value;
+}
+
+Report by_type(const ModelReport& layers) {
+  Report report{"Operators, for each inference",
+                {{{"name", "operator"},
+                  {"layers", "layers", Unit::count},
+                  {"inference_ns", "device", Unit::nanoseconds},
+                  {"host_ns", "host", Unit::nanoseconds},
+                  {"share", "share", Unit::fraction},
+                  {"count", "", Unit::count},
+                  {"total_ns", "", Unit::nanoseconds},
+                  {"operations", "", Unit::count},
+                  {"bytes", "", Unit::bytes}}},
+                layers.figures};
+  const Table& all = layers.table;
+  std::map<Cell, std::vector<Cell>> totals;
+  for (const std::vector<Cell>& layer : all.rows) {
+    if (layer[all.column("engine")] == Cell()) continue;
+    std::vector<Cell> own{layer[all.column("type")], 1};
+    for (const Column& column : std::span(report.table.columns).subspan(own.size()))
+      own.push_back(layer[all.column(column.key)]);
+    const auto [entry, is_new] = totals.try_emplace(own.front(), own);
+    for (std::size_t index = 1; index < own.size() && !is_new; ++index)
+      entry->second[index] = sum_of(entry->second[index], own[index]);
+  }
+  for (auto& [type, row] : totals) report.table.rows.push_back(std::move(row));
+  std::ranges::stable_sort(report.table.rows, std::greater(),
+                           [](const std::vector<Cell>& row) { return number_in(row[2]); });
+  return report;
 }
 
 std::optional<ModelReport> model_report(const timeline::Timeline& timeline) {
