@@ -159,7 +159,8 @@ Report by_type(const ModelReport& layers) {
   std::map<Cell, std::vector<Cell>> totals;
   for (const std::vector<Cell>& layer : all.rows) {
     if (layer[all.column("engine")] == Cell()) continue;
-    std::vector<Cell> own{layer[all.column("type")], 1};
+    const Cell& type = layer[all.column("type")];
+    std::vector<Cell> own{type != Cell() ? type : Cell(timeline::kLostName), 1};
     for (const Column& column : std::span(report.table.columns).subspan(own.size()))
       own.push_back(layer[all.column(column.key)]);
     const auto [entry, is_new] = totals.try_emplace(own.front(), own);
