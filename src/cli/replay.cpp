@@ -7,6 +7,7 @@
 
 #include "base/output_file.hpp"
 #include "base/progress_line.hpp"
+#include "base/ranks.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -66,9 +67,8 @@ void add_original_time(Study& study, const timeline::Timeline& timeline) {
           &process.device_of(command) == &process.device_of(own))
         times.push_back(command.duration);
     }
-    std::ranges::sort(times);
     if (own.timed()) study.original = own.duration;
-    if (!times.empty()) study.typical = times[(times.size() - 1) / 2];
+    if (!times.empty()) study.typical = at_rank(times, (times.size() - 1) / 2);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/ranks.hpp"
+
 namespace kernlap::replay {
 namespace {
 
@@ -13,8 +15,7 @@ constexpr double kLeastChange = 1.02;
 
 std::optional<Nanoseconds> median_of(std::vector<Nanoseconds> times) {
   if (times.empty()) return {};
-  std::ranges::sort(times);
-  return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  return median(times);
 }
 
 /// How many of `count` sorted values to leave off each end, for the rest to hold their true median 95 times in 100.
