@@ -85,8 +85,7 @@ std::string verdict_of(const Trial& trial, const Verdict& verdict) {
 }
 
 std::string name_of_candidate(const Trial& trial) {
-  const Sizes& local = trial.result.requires_local_size ? trial.result.local_size : trial.variant.local_size;
-  return local_size_text(local) + (trial.variant.options.empty() ? "" : " " + trial.variant.options);
+  return local_size_text(trial.local_size()) + (trial.variant.options.empty() ? "" : " " + trial.variant.options);
 }
 
 std::string best_of(const Study& study) {
@@ -173,8 +172,7 @@ std::vector<Fact> facts_of_trial(const Study& study) {
   if (!result.device.name.empty())
     facts.push_back({"Device", fmt::format("{} ({})", result.device.name, result.device.platform)});
   facts.push_back({"Sizes", fmt::format("global {}, local {}", timeline::format_sizes(trial.variant.global_size),
-                                        local_size_text(result.requires_local_size ? result.local_size
-                                                                                   : trial.variant.local_size))});
+                                        local_size_text(trial.local_size()))});
   if (study.is_sweep && trial.is_sound()) facts.push_back({"Best", best_of(study)});
   facts.push_back({"Output", trial.is_sound() ? agreement_of(study, trial) : fault_of(trial)});
   if (!result.has_failed()) facts.push_back({"Time", time_of(study)});

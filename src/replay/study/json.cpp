@@ -54,7 +54,7 @@ Json row_of(const Study& study, const Trial& trial) {
           {"median_ns", or_null(trial.median())},
           {"original_ns", or_null(study.original)},
           {"global_size", trial.variant.global_size},
-          {"local_size", if_any(result.requires_local_size ? result.local_size : trial.variant.local_size)},
+          {"local_size", if_any(trial.local_size())},
           {"options", trial.variant.options},
           {"baseline_ns", or_null(trial.rival_median())},
           {"verdict", verdict ? Json(verdict->word) : Json()},

@@ -20,6 +20,8 @@ struct Trial {
   Variant variant;
   Result result;
 
+  /// The one that the kernel requires, or else the variant's.
+  const Sizes& local_size() const { return result.requires_local_size ? result.local_size : variant.local_size; }
   std::optional<Nanoseconds> median() const;
   /// Only after a race.
   std::optional<Nanoseconds> rival_median() const;
