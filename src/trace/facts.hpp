@@ -12,6 +12,8 @@ inline constexpr const char* kInputs = "inputs";
 inline constexpr const char* kOutputs = "outputs";
 inline constexpr const char* kOperations = "operations";
 inline constexpr const char* kBytes = "bytes";
+inline constexpr const char* kModule = "module";  ///< A path with dots or slashes, if the name does not give it.
+inline constexpr const char* kWithin = "within";  ///< The name of the layer in whose body it is.
 
 // Values of kStatus.
 inline constexpr const char* kExecuted = "executed";
@@ -31,5 +33,11 @@ inline constexpr const char* kLatencyP99 = "latency_p99_ns";
 inline constexpr const char* kPeakOperations = "peak_operations_per_second";
 inline constexpr const char* kPeakBytes = "peak_bytes_per_second";
 inline constexpr const char* kWarnings = "warnings";  ///< One on each line.
+
+// With --decode, an inference is one token. The prompt has layers and a kModelLabel of its own, inside kPromptLabel.
+inline constexpr const char* kTokens = "tokens";         ///< Their ids, separated by spaces.
+inline constexpr const char* kDecodeTime = "decode_ns";  ///< The wall time of all the tokens, unprofiled.
+inline constexpr const char* kPromptLabel = "(prompt)";
+inline constexpr const char* kPromptLength = "prompt_length";
 
 }  // namespace kernlap::trace::fact
