@@ -40,6 +40,13 @@ std::string fitted(const std::string& name, std::size_t width) {
   return text.substr(0, head) + middle + text.substr(tail);
 }
 
+/// The beginning of `text`, up to the next punctuation that is as strong as the comma or semicolon before it.
+std::string_view item_after(char punctuation, std::string_view text) {
+  if (punctuation != ',' && punctuation != ';') return {};
+  const std::size_t end = text.find_first_of(punctuation == ',' ? ",;" : ";");
+  return end == std::string_view::npos ? text : text.substr(0, end + 1);
+}
+
 struct ShownColumn {
   std::string_view key;
   std::vector<std::string> texts;  ///< The heading, then the cells.
@@ -59,6 +66,13 @@ bool is_estimate(const Table& table, std::size_t row, std::size_t column) {
   const std::size_t flag = table.column("estimated");
   return flag < table.columns.size() && table.rows[row][flag] == Cell(true) && table.rows[row][column] != Cell() &&
          std::ranges::count(kEstimated, table.columns[column].key) > 0;
+}
+
+/// Deep rows share one indent, which leaves room for their names.
+std::string indent_of(const Table& table, std::size_t row, std::size_t width) {
+  const std::size_t column = table.column("depth");
+  const auto* depth = column < table.columns.size() ? std::get_if<std::int64_t>(&table.rows[row][column]) : nullptr;
+  return std::string(depth != nullptr ? 2 * std::min<std::size_t>(*depth, width / 10) : 0, ' ');
 }
 
 std::size_t width_of(const std::vector<ShownColumn>& columns) {
@@ -83,7 +97,8 @@ std::vector<ShownColumn> number_columns(const Table& table, std::size_t rows, st
     }
     next.width = std::ranges::max(next.texts, {}, &std::string::size).size();
   }
-  for (const std::string_view key : {"p99_ns", "min_ns", "median_ns", "max_ns"}) {
+  for (const std::string_view key :
+       {"p99_ns", "min_ns", "median_ns", "max_ns", "of_peak_bytes", "of_peak_operations"}) {
     if (width_of(shown) > room) std::erase_if(shown, [&](const ShownColumn& column) { return column.key == key; });
   }
   return shown;
@@ -106,18 +121,28 @@ std::string format_cell(const Cell& cell, Unit unit) {
   return unit == Unit::bytes ? format_bytes(static_cast<double>(*number)) : std::to_string(*number);
 }
 
-void Terminal::paragraph(std::string_view text, std::string_view label) {
+void Terminal::paragraph(std::string_view text, std::string_view label) { wrap(text, label, "", true); }
+
+void Terminal::remark(std::string_view text, std::string_view label) { wrap(text, label, "", false); }
+
+void Terminal::wrap(std::string_view text, std::string_view label, const std::string& margin, bool keeps_paths) {
   const std::string safe = printable(text);
-  std::string line(label);
+  std::string line = margin + std::string(label);
   bool line_has_word = false;
   for (std::string_view rest = safe; !rest.empty();) {
+    const std::string_view item = line_has_word ? item_after(line.back(), rest) : "";
     std::string word(rest.substr(0, rest.find(' ')));
     rest.remove_prefix(std::min(word.size() + 1, rest.size()));
     // A path must stay whole to be of use.
-    if (word.find('/') == std::string::npos) word = fitted(word, width_ - 2);
-    if (line_has_word && display_width(line) + 1 + display_width(word) > width_) {
-      out_ << line << '\n';
-      line = " ";
+    if (!keeps_paths || word.find('/') == std::string::npos) word = fitted(word, width_ - 2 - margin.size());
+    // In a list of names, an item that fits on a line is not split.
+    const bool keeps_item = !keeps_paths && display_width(item) + 2 + margin.size() <= width_;
+    const std::size_t needed = std::max(display_width(word), keeps_item ? display_width(item) : 0);
+    const bool fits = display_width(line) + (line_has_word ? 1 : 0) + needed <= width_;
+    if (!fits && (line_has_word || !keeps_paths)) {
+      out_ << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+      line = margin + "  ";
+      line_has_word = false;
     }
     line += (line_has_word ? " " : "") + word;
     line_has_word = true;
@@ -213,21 +238,27 @@ void Terminal::warnings(const std::vector<std::string>& warnings) {
 void Terminal::table(const Table& table, std::size_t max_rows) {
   const std::size_t rows = std::min(table.rows.size(), max_rows);
   std::vector<std::string> names{table.columns.front().heading};
-  for (std::size_t row = 0; row < rows; ++row)
-    names.push_back(fitted(demangled(std::get<std::string>(table.rows[row].front())), width_));
+  std::vector<std::string> indents{""};
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::string& indent = indents.emplace_back(indent_of(table, row, width_));
+    names.push_back(indent + fitted(demangled(std::get<std::string>(table.rows[row].front())), width_ - indent.size()));
+  }
   const std::vector<ShownColumn> columns = number_columns(table, rows, width_ - names.front().size());
 
   // Names that do not fit beside the numbers get a line of their own. Spare room goes between the columns.
   const std::size_t room = width_ - std::min(width_, width_of(columns));
   const std::size_t name_width = std::min(room, display_width(std::ranges::max(names, {}, display_width)));
   const std::size_t gap = room - name_width >= columns.size() ? 2 : 1;
+  // A tree's notes name its rows, which have slashes but are no files.
+  const bool is_tree = table.column("depth") < table.columns.size();
   for (std::size_t line = 0; line <= rows; ++line) {
     // A row with no numbers has its note beside its name.
     const std::size_t note = table.column("note");
     const std::string remark =
         line > 0 && note < table.columns.size() ? format_cell(table.rows[line - 1][note], Unit::text) : "";
     if (std::ranges::all_of(columns, [&](const ShownColumn& column) { return column.texts[line].empty(); })) {
-      paragraph(remark, "  " + names[line] + ": ");
+      const std::string name = fitted(names[line].substr(indents[line].size()), width_ - indents[line].size() - 3);
+      wrap(remark, "  " + name + ": ", indents[line], !is_tree);
       continue;
     }
     const bool own_line = display_width(names[line]) > name_width;
@@ -235,7 +266,7 @@ void Terminal::table(const Table& table, std::size_t max_rows) {
     out_ << fmt::format("{:{}}", own_line ? "" : names[line], name_width);
     for (const ShownColumn& column : columns) out_ << fmt::format("{:>{}}", column.texts[line], gap + column.width);
     out_ << '\n';
-    if (!remark.empty()) paragraph(remark, "  ");
+    if (!remark.empty()) wrap(remark, "  ", indents[line], !is_tree);
     for (std::size_t index = 1; line > 0 && index < table.columns.size(); ++index) {
       const auto* text = std::get_if<std::string>(&table.rows[line - 1][index]);
       const std::string& heading = table.columns[index].heading;

@@ -14,6 +14,8 @@ class Terminal {
 
   /// Wraps `text` at spaces. `label` begins the first line, and the others are indented.
   void paragraph(std::string_view text, std::string_view label = {});
+  /// The same for text whose words are names. One that is too long for a line loses its middle, even with slashes.
+  void remark(std::string_view text, std::string_view label = {});
   /// One line, however long, so that an editor can follow a file and line in it.
   void line(std::string_view text);
   /// Text whose lines are to stay as they are, such as a build log.
@@ -22,11 +24,14 @@ class Terminal {
   /// These take Run's tables.
   void phases(const analysis::Table& table, std::size_t processes);
   void iterations(const analysis::Table& table);
+  /// A column "note" is printed below each row, and a column "depth" indents it.
   void report(const analysis::Report& report, std::size_t max_rows = std::numeric_limits<std::size_t>::max());
   void figures(const std::vector<analysis::Figure>& figures, std::string_view label = {});
   void warnings(const std::vector<std::string>& warnings);
 
  private:
+  /// `margin` goes before every line, and `label` after it in the first.
+  void wrap(std::string_view text, std::string_view label, const std::string& margin, bool keeps_paths);
   void table(const analysis::Table& table, std::size_t max_rows);
 
   std::ostream& out_;
