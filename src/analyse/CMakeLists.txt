@@ -4,7 +4,8 @@ add_subdirectory(timeline)
 add_library(kernlap_analysis STATIC
   account/account.cpp account/compiling.cpp account/dependencies.cpp account/hand_offs.cpp account/host_profile.cpp
   account/iterations.cpp account/repeats.cpp account/run.cpp
-  report/flames.cpp report/memory_report.cpp report/model_report.cpp report/names.cpp report/overview.cpp
+  report/flames.cpp report/layer_activity.cpp report/layer_folding.cpp report/memory_report.cpp report/model_report.cpp
+  report/model_totals.cpp report/module_path.cpp report/names.cpp report/overview.cpp
   report/report.cpp report/scope_reports.cpp report/site_reports.cpp
   table/estimate.cpp table/table.cpp table/typical.cpp)
 target_link_libraries(kernlap_analysis PUBLIC kernlap_timeline)
@@ -20,7 +21,7 @@ target_link_libraries(kernlap_answers PUBLIC kernlap_analysis)
 kernlap_test(analysis_test
   SOURCES account/iterations_test.cpp compare/diff_test.cpp explain/critical_path_test.cpp explain/explain_test.cpp
           explain/findings_test.cpp explain/kernel_findings_test.cpp predict/replay_test.cpp
-          report/model_report_test.cpp table/table_test.cpp
+          report/model_report_test.cpp report/model_totals_test.cpp report/module_path_test.cpp table/table_test.cpp
   LIBRARIES kernlap_answers)
 
 if(KERNLAP_BUILD_CLI)

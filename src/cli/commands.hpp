@@ -7,6 +7,7 @@
 
 #include "analyse/compare/diff.hpp"
 #include "analyse/predict/what_if.hpp"
+#include "analyse/report/model_totals.hpp"
 #include "analyse/timeline/sites.hpp"
 #include "cli/launch_choice.hpp"
 
@@ -100,7 +101,7 @@ struct ModelOptions {
   std::filesystem::path trace;
   bool force = false;
   Format format = Format::table;
-  bool by_type = false;
+  std::optional<analysis::ModelRows> by;  ///< Without it, a row is a layer, and a terminal gets a summary.
 
   // As in CompileOptions.
   bool no_fuse = false;

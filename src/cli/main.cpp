@@ -302,7 +302,11 @@ CLI::App& add_model(CLI::App& app, ModelOptions& options) {
   add_folder(command, "-o,--output", options.trace, "TRACE", "Keep the trace in this folder");
   command.add_flag("--force", options.force, "Replace the trace that is there");
   add_format(command, options.format);
-  add_choice(command, "--by", options.by_type, {{"layer", false}, {"type", true}}, "What a row is");
+  using analysis::ModelRows;
+  add_choice(command, "--by", options.by,
+             {{"layer", ModelRows::layer}, {"type", ModelRows::type}, {"module", ModelRows::module}},
+             "What a row is [layer, with repeats folded in a table]")
+      ->default_str("");
   command.add_flag("--no-fuse", options.no_fuse, "Give each layer its own kernel");
   command.add_flag("--tune", options.tune, "Time each layer's candidate kernels, and remember the fastest");
   command.add_option("--queues", options.queues, "At most this many queues for branches [whichever is faster]")

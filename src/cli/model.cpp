@@ -99,11 +99,16 @@ void print_layers(const fs::path& folder, const ModelOptions& options) {
   if (secure_getenv(trace::kFolderVariable) != nullptr)
     overview.warnings.emplace_back("The latency was measured under an outer `kernlap run`, and so with profiling on.");
 
-  const analysis::Report rows = options.by_type ? analysis::by_type(*report) : analysis::Report(*report);
-  if (format == Format::json) return exporter::write_json(std::cout, overview, rows);
+  const analysis::ModelRows by = options.by.value_or(analysis::ModelRows::layer);
+  if (format == Format::json) return exporter::write_json(std::cout, overview, *report, by);
   exporter::Terminal out = format == Format::table ? standard_output() : standard_error();
-  format == Format::table ? exporter::print_model(out, *report, !options.by_type)
-                          : exporter::write_csv(std::cout, rows.table);
+  if (format == Format::csv) {
+    exporter::write_csv(std::cout, analysis::rows_of_all_phases(*report, by));
+  } else if (by == analysis::ModelRows::layer) {
+    exporter::print_model(out, *report, !options.by);
+  } else {
+    exporter::print_model_totals(out, *report, by);
+  }
   out.warnings(overview.warnings);
 }
 

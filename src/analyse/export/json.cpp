@@ -45,9 +45,7 @@ void write_path(std::ostream& out, const timeline::Process& process, const std::
   out << text;
 }
 
-}  // namespace
-
-void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::Report& report) {
+Json document_of(const analysis::Overview& overview, const analysis::Report& report) {
   Json document;
   document["rows"] = objects_of(report.table);
   for (const auto& [column, value] : report.figures)
@@ -58,6 +56,32 @@ void write_json(std::ostream& out, const analysis::Overview& overview, const ana
   document["devices"] = objects_of(overview.devices);
   document["processes"] = objects_of(overview.processes);
   document["warnings"] = overview.warnings;
+  return document;
+}
+
+Json prompt_object(const analysis::LayerReport& prompt, analysis::ModelRows by) {
+  Json object;
+  for (const std::string key :
+       {"length", "inferences", "latency_ns/median", "latency_ns/min", "latency_ns/p99", "inference_ns"})
+    object[Json::json_pointer("/" + key)] = std::visit(Value(), prompt.figure(key));
+  object["rows"] = objects_of(analysis::model_rows(prompt, by).table);
+  return object;
+}
+
+}  // namespace
+
+void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::Report& report) {
+  out << text_of(document_of(overview, report)) << '\n';
+}
+
+void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::ModelReport& model,
+                analysis::ModelRows by) {
+  Json document = document_of(overview, analysis::model_rows(model, by));
+  if (const std::optional<analysis::Decoding>& decoding = model.decoding) {
+    document["tokens"] = decoding->tokens;
+    document["tokens_per_second"] = std::visit(Value(), decoding->tokens_per_second);
+    document["prompt"] = decoding->prompt ? prompt_object(*decoding->prompt, by) : Json();
+  }
   out << text_of(document) << '\n';
 }
 

@@ -4,11 +4,14 @@
 
 #include "analyse/compare/diff.hpp"
 #include "analyse/explain/explain.hpp"
+#include "analyse/report/model_totals.hpp"
 #include "analyse/report/overview.hpp"
 
 namespace kernlap::exporter {
 
 void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::Report& report);
+void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::ModelReport& model,
+                analysis::ModelRows by);
 void write_json(std::ostream& out, const analysis::Comparison& comparison);
 void write_json(std::ostream& out, const timeline::Timeline& timeline, const analysis::Explanation& explanation);
 

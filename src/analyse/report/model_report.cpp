@@ -1,11 +1,14 @@
 #include "analyse/report/model_report.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
-#include <numeric>
+#include <cmath>
 #include <sstream>
 
-#include "analyse/report/rows.hpp"
+#include "analyse/report/layer_activity.hpp"
 #include "trace/facts.hpp"
 
 namespace kernlap::analysis {
@@ -14,23 +17,23 @@ namespace {
 namespace fact = trace::fact;
 using timeline::Label;
 
+/// Bodies that nest deeper, as only a damaged trace's do, are shown at this depth.
+constexpr std::size_t kDeepestBody = 64;
+
+std::string_view fact_or_empty(const Label& label, const char* key) {
+  const auto found = label.facts.find(key);
+  return found != label.facts.end() ? std::string_view(found->second) : std::string_view();
+}
+
 Cell text_fact(const Label& label, const char* key) {
   const auto found = label.facts.find(key);
   return found != label.facts.end() ? Cell(found->second) : Cell();
 }
 
 Cell number_fact(const Label& label, const char* key) {
-  const auto found = label.facts.find(key);
-  if (found == label.facts.end()) return {};
-  const std::string& text = found->second;
+  const std::string_view text = fact_or_empty(label, key);
   std::int64_t number = 0;
   return std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc() ? Cell(number) : Cell();
-}
-
-Cell quotient(const Cell& amount, const Cell& divisor, double factor = 1) {
-  const std::optional<double> top = number_in(amount);
-  const std::optional<double> bottom = number_in(divisor);
-  return top && bottom > 0 ? Cell(factor * *top / *bottom) : Cell();
 }
 
 /// Unknown if either is.
@@ -42,87 +45,104 @@ Cell sum_of(const Cell& first, const Cell& second) {
                                              : Cell(*number_in(first) + *number_in(second));
 }
 
-/// The median, over the inferences, of the sum of each one's share of `times`, which are in order.
-Cell time_per_inference(const std::vector<Nanoseconds>& times, std::int64_t inferences) {
-  if (times.empty()) return 0;
-  if (std::ssize(times) % inferences != 0) return {};
-  const std::int64_t each = std::ssize(times) / inferences;
-  std::vector<Nanoseconds> sums;
-  for (auto first = times.begin(); first != times.end(); first += each)
-    sums.push_back(std::accumulate(first, first + each, Nanoseconds{0}, add_saturating));
-  return median(sums);
+LayerReport::Node node_of(const Label& label) {
+  LayerReport::Node node;
+  std::string_view name = label.name;
+  const std::string_view outer = fact_or_empty(label, fact::kWithin);
+  if (!outer.empty() && name.starts_with(std::string(outer) + '/')) name.remove_prefix(outer.size() + 1);
+  node.module = split_module_path(name);
+  if (!node.module.empty()) {
+    node.own_name = std::move(node.module.back());
+    node.module.pop_back();
+  }
+  if (const std::string_view module = fact_or_empty(label, fact::kModule); !module.empty())
+    node.module = split_module_path(module);
+  node.is_layer = fact_or_empty(label, fact::kStatus) == fact::kExecuted;
+  return node;
 }
 
-struct ModelLayer : Occurrences {
-  std::vector<std::string_view> kernels;
-  std::vector<Nanoseconds> spans;
-  std::vector<Nanoseconds> tasks;
-
-  Cell device_time(std::int64_t inferences) const {
-    return std::ssize(durations) == count ? time_per_inference(durations, inferences) : Cell();
-  }
-
-  Cell host_time(std::int64_t inferences) const {
-    const Cell enqueueing = time_per_inference(spans, inferences);
-    const Cell computing = time_per_inference(tasks, inferences);
-    if (spans.empty() || enqueueing == Cell() || computing == Cell()) return {};
-    return add_saturating(std::get<std::int64_t>(enqueueing), std::get<std::int64_t>(computing));
-  }
-};
-
-std::vector<ModelLayer> gather_layers(const timeline::Process& process) {
-  std::vector<ModelLayer> layers(process.labels.size());
-  for (const timeline::Span& span : process.spans) layers[span.label].spans.push_back(span.end - span.begin);
-  for (const timeline::Task& task : process.tasks) {
-    if (!task.is_piece && task.scope != timeline::kNone) layers[task.scope].tasks.push_back(task.end - task.begin);
-  }
-  for (const timeline::Command& command : process.commands) {
-    if (command.scope == timeline::kNone || command.work == trace::Work::marker) continue;
-    ModelLayer& layer = layers[command.scope];
-    add(layer, process, command);
-    if (std::ranges::count(layer.kernels, process.name_of(command)) == 0)
-      layer.kernels.push_back(process.name_of(command));
-  }
-  return layers;
-}
-
-Table layer_table(const timeline::Process& process, const Label& model, std::int64_t inferences) {
-  StatisticsTable table({{"type"},
-                         {"status"},
-                         {"fused_into"},
-                         {"engine"},
-                         {"kernel"},
-                         {"inputs"},
-                         {"outputs"},
-                         {"inference_ns", "device", Unit::nanoseconds},
-                         {"host_ns", "host", Unit::nanoseconds},
-                         {"operations", "", Unit::count},
-                         {"bytes", "", Unit::bytes},
-                         {"gflops", "GFLOP/s", Unit::count},
-                         {"of_peak_operations", "peak", Unit::fraction},
-                         {"gbytes_per_second", "GB/s", Unit::count},
-                         {"of_peak_bytes", "peak", Unit::fraction}});
-  std::vector<ModelLayer> layers = gather_layers(process);
-  for (std::size_t index = 0; index < layers.size(); ++index) {
+std::vector<LayerReport::Node> nodes_of(const timeline::Process& process, std::span<const std::size_t> labels) {
+  std::vector<LayerReport::Node> nodes;
+  std::vector<std::size_t> depths;
+  std::map<std::string_view, std::size_t> rows;
+  for (const std::size_t index : labels) {
     const Label& label = process.labels[index];
-    if (!label.facts.contains(fact::kStatus)) continue;
-    ModelLayer& layer = layers[index];
-    const bool is_lost = layer.count == 0 && text_fact(label, fact::kEngine) != Cell();
-    const Cell time = is_lost ? Cell() : layer.device_time(inferences);
-    const Cell kernel_time = text_fact(label, fact::kEngine) == Cell("opencl") ? time : Cell();
-    const Cell operations = number_fact(label, fact::kOperations);
-    const Cell bytes = number_fact(label, fact::kBytes);
-    const Cell gflops = quotient(operations, kernel_time);
-    const Cell gbytes = quotient(bytes, kernel_time);
-    table.add(
-        label.name, layer,
-        {text_fact(label, fact::kType), text_fact(label, fact::kStatus), text_fact(label, fact::kFusedInto),
-         text_fact(label, fact::kEngine), layer.count > 0 ? fmt::format("{}", fmt::join(layer.kernels, " + ")) : Cell(),
-         text_fact(label, fact::kInputs), text_fact(label, fact::kOutputs), time, layer.host_time(inferences),
-         operations, bytes, gflops, quotient(gflops, number_fact(model, fact::kPeakOperations), 1e9), gbytes,
-         quotient(gbytes, number_fact(model, fact::kPeakBytes), 1e9)});
+    LayerReport::Node node = node_of(label);
+    const auto outer = rows.find(fact_or_empty(label, fact::kWithin));
+    if (label.facts.contains(fact::kWithin) && outer != rows.end()) {
+      node.outer = depths[outer->second] < kDeepestBody ? outer->second : *nodes[outer->second].outer;
+      nodes[*node.outer].has_body = true;
+      if (node.module.empty()) node.module = nodes[*node.outer].module;
+    }
+    // The body of a node that was optimised out, such as an If with a constant condition, stands in its place.
+    if (node.outer && !nodes[*node.outer].is_layer) node.outer = nodes[*node.outer].outer;
+    depths.push_back(node.outer ? depths[*node.outer] + 1 : 0);
+    rows.emplace(label.name, nodes.size());
+    nodes.push_back(std::move(node));
   }
-  return std::move(table).unsorted();
+  return nodes;
+}
+
+const std::vector<Column> kModelLayerColumns{{"type"},
+                                             {"status"},
+                                             {"fused_into"},
+                                             {"engine"},
+                                             {"kernel"},
+                                             {"inputs"},
+                                             {"outputs"},
+                                             {"inference_ns", "device", Unit::nanoseconds},
+                                             {"host_ns", "host", Unit::nanoseconds},
+                                             {"operations", "", Unit::count},
+                                             {"bytes", "", Unit::bytes},
+                                             {"gflops", "GFLOP/s", Unit::count},
+                                             {"of_peak_operations", "peak", Unit::fraction},
+                                             {"gbytes_per_second", "GB/s", Unit::count},
+                                             {"of_peak_bytes", "peak", Unit::fraction},
+                                             {"module"},
+                                             {"within"},
+                                             {"runs", "", Unit::count}};
+
+/// For kModelLayerColumns.
+std::vector<Cell> layer_cells(const Label& label, const LayerReport::Node& node, const LayerActivity& layer,
+                              const Label& model) {
+  const auto inferences = std::get<std::int64_t>(number_fact(model, fact::kInferences));
+  const std::string_view engine = fact_or_empty(label, fact::kEngine);
+  const bool is_in_body = label.facts.contains(fact::kWithin);
+  const bool may_vary = node.is_layer && (is_in_body || node.has_body || model.facts.contains(fact::kTokens));
+  const bool is_lost = layer.count == 0 && !engine.empty() && !is_in_body && !node.has_body;
+  const Cell time = is_lost ? Cell() : layer.device_time(inferences, may_vary);
+  const Cell kernel_time = engine == "opencl" ? time : Cell();
+
+  const std::int64_t stays = std::ssize(engine == "host" && !layer.tasks.empty() ? layer.tasks : layer.spans);
+  const bool has_runs = is_in_body && node.is_layer && (stays > 0 || layer.count == 0);
+  const Cell runs = has_runs ? quotient(stays, inferences) : Cell();
+  const auto amount = [&](const char* key) -> Cell {
+    const std::optional<double> once = number_in(number_fact(label, key));
+    if (!is_in_body || !once) return number_fact(label, key);
+    return has_runs ? Cell(std::int64_t{std::llround(std::clamp(*once * *number_in(runs), 0.0, 9e18))}) : Cell();
+  };
+  const Cell operations = amount(fact::kOperations);
+  const Cell bytes = amount(fact::kBytes);
+  const Cell gflops = quotient(operations, kernel_time);
+  const Cell gbytes = quotient(bytes, kernel_time);
+  return {text_fact(label, fact::kType),
+          text_fact(label, fact::kStatus),
+          text_fact(label, fact::kFusedInto),
+          text_fact(label, fact::kEngine),
+          layer.count > 0 ? fmt::format("{}", fmt::join(layer.kernels, " + ")) : Cell(),
+          text_fact(label, fact::kInputs),
+          text_fact(label, fact::kOutputs),
+          time,
+          layer.host_time(inferences, may_vary),
+          operations,
+          bytes,
+          gflops,
+          quotient(gflops, number_fact(model, fact::kPeakOperations), 1e9),
+          gbytes,
+          quotient(gbytes, number_fact(model, fact::kPeakBytes), 1e9),
+          node.module.empty() ? Cell() : Cell(path_text(node.module)),
+          text_fact(label, fact::kWithin),
+          runs};
 }
 
 /// Gives the device time of one inference.
@@ -137,64 +157,90 @@ Cell fill_in_shares(Table& table) {
   return sum;
 }
 
+LayerReport layers_beside(const Label& model, const timeline::Process& process, std::vector<LayerActivity>& activity,
+                          const std::string& period) {
+  std::vector<std::size_t> labels;
+  for (std::size_t index = 0; index < process.labels.size(); ++index) {
+    const Label& label = process.labels[index];
+    if (label.parent == model.parent && label.facts.contains(fact::kStatus)) labels.push_back(index);
+  }
+  LayerReport report{{"Layers, for " + period}, nodes_of(process, labels), period};
+  StatisticsTable table(kModelLayerColumns);
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    const Label& label = process.labels[labels[row]];
+    LayerActivity& layer = activity[labels[row]];
+    table.add(label.name, layer, layer_cells(label, report.nodes[row], layer, model));
+  }
+  report.table = std::move(table).unsorted();
+  const auto number = [&](const char* key) { return number_fact(model, key); };
+  report.figures = {{{"model"}, text_fact(model, fact::kFile)},
+                    {{"device"}, text_fact(model, fact::kDevice)},
+                    {{"inferences"}, number(fact::kInferences)},
+                    {{"queues"}, number(fact::kQueues)},
+                    {{"device_bytes"}, number(fact::kDeviceBytes)},
+                    {{"latency_ns/median"}, number(fact::kLatencyMedian)},
+                    {{"latency_ns/min"}, number(fact::kLatencyMin)},
+                    {{"latency_ns/p99"}, number(fact::kLatencyP99)},
+                    {{"inference_ns"}, fill_in_shares(report.table)},
+                    {{"peak_gflops"}, quotient(number(fact::kPeakOperations), 1e9)},
+                    {{"peak_gbytes_per_second"}, quotient(number(fact::kPeakBytes), 1e9)}};
+  return report;
+}
+
+const Label* find_model_label(const timeline::Process& process, bool is_prompts) {
+  const auto found = std::ranges::find_if(process.labels, [&](const Label& label) {
+    return label.name == fact::kModelLabel && number_in(number_fact(label, fact::kInferences)) > 0 &&
+           is_prompts == (label.parent != timeline::kNone && process.labels[label.parent].name == fact::kPromptLabel);
+  });
+  return found != process.labels.end() ? &*found : nullptr;
+}
+
+void add_model_warnings(const Label& model, std::vector<std::string>& warnings) {
+  const std::vector<std::string> earlier = warnings;
+  std::istringstream lines{std::string(fact_or_empty(model, fact::kWarnings))};
+  for (std::string line; std::getline(lines, line);) {
+    if (std::ranges::count(earlier, line) == 0) warnings.push_back(line);
+  }
+}
+
 }  // namespace
 
-const Cell& ModelReport::figure(std::string_view key) const {
+Cell quotient(const Cell& amount, const Cell& divisor, double factor) {
+  const std::optional<double> top = number_in(amount);
+  const std::optional<double> bottom = number_in(divisor);
+  return top && bottom > 0 ? Cell(factor * *top / *bottom) : Cell();
+}
+
+const Cell& LayerReport::figure(std::string_view key) const {
   return std::ranges::find(figures, key, [](const Figure& entry) { return entry.column.key; })->value;
 }
 
-Report by_type(const ModelReport& layers) {
-  Report report{"Operators, for each inference",
-                {{{"name", "operator"},
-                  {"layers", "layers", Unit::count},
-                  {"inference_ns", "device", Unit::nanoseconds},
-                  {"host_ns", "host", Unit::nanoseconds},
-                  {"share", "share", Unit::fraction},
-                  {"count", "", Unit::count},
-                  {"total_ns", "", Unit::nanoseconds},
-                  {"operations", "", Unit::count},
-                  {"bytes", "", Unit::bytes}}},
-                layers.figures};
-  const Table& all = layers.table;
-  std::map<Cell, std::vector<Cell>> totals;
-  for (const std::vector<Cell>& layer : all.rows) {
-    if (layer[all.column("engine")] == Cell()) continue;
-    const Cell& type = layer[all.column("type")];
-    std::vector<Cell> own{type != Cell() ? type : Cell(timeline::kLostName), 1};
-    for (const Column& column : std::span(report.table.columns).subspan(own.size()))
-      own.push_back(layer[all.column(column.key)]);
-    const auto [entry, is_new] = totals.try_emplace(own.front(), own);
-    for (std::size_t index = 1; index < own.size() && !is_new; ++index)
-      entry->second[index] = sum_of(entry->second[index], own[index]);
-  }
-  for (auto& [type, row] : totals) report.table.rows.push_back(std::move(row));
-  std::ranges::stable_sort(report.table.rows, std::greater(),
-                           [](const std::vector<Cell>& row) { return number_in(row[2]); });
-  return report;
+Cell LayerReport::sum(std::span<const std::size_t> rows, std::string_view key) const {
+  const std::size_t column = table.column(key);
+  Cell total = table.columns[column].unit == Unit::fraction ? Cell(0.0) : Cell(0);
+  for (const std::size_t row : rows) total = sum_of(total, table.rows[row][column]);
+  return total;
 }
 
 std::optional<ModelReport> model_report(const timeline::Timeline& timeline) {
   for (const timeline::Process& process : timeline.processes) {
-    const auto model = std::ranges::find_if(process.labels, [](const Label& label) {
-      return label.name == fact::kModelLabel && number_in(number_fact(label, fact::kInferences)) > 0;
-    });
-    if (model == process.labels.end()) continue;
-    const auto number = [&](const char* key) { return number_fact(*model, key); };
-    ModelReport report{{"Layers, for each inference",
-                        layer_table(process, *model, std::get<std::int64_t>(number(fact::kInferences)))}};
-    report.figures = {{{"model"}, text_fact(*model, fact::kFile)},
-                      {{"device"}, text_fact(*model, fact::kDevice)},
-                      {{"inferences"}, number(fact::kInferences)},
-                      {{"queues"}, number(fact::kQueues)},
-                      {{"device_bytes"}, number(fact::kDeviceBytes)},
-                      {{"latency_ns/median"}, number(fact::kLatencyMedian)},
-                      {{"latency_ns/min"}, number(fact::kLatencyMin)},
-                      {{"latency_ns/p99"}, number(fact::kLatencyP99)},
-                      {{"inference_ns"}, fill_in_shares(report.table)},
-                      {{"peak_gflops"}, quotient(number(fact::kPeakOperations), 1e9)},
-                      {{"peak_gbytes_per_second"}, quotient(number(fact::kPeakBytes), 1e9)}};
-    std::istringstream lines(model->facts.contains(fact::kWarnings) ? model->facts.at(fact::kWarnings) : "");
-    for (std::string line; std::getline(lines, line);) report.warnings.push_back(line);
+    const Label* model = find_model_label(process, false);
+    if (model == nullptr) continue;
+    std::vector<LayerActivity> activity = layer_activity(process);
+    const bool decodes = model->facts.contains(fact::kTokens);
+    ModelReport report{layers_beside(*model, process, activity, decodes ? "each token" : "each inference")};
+    add_model_warnings(*model, report.warnings);
+    if (!decodes) return report;
+
+    Decoding& decoding = report.decoding.emplace(Decoding());
+    std::istringstream ids(model->facts.at(fact::kTokens));
+    for (std::int64_t id = 0; ids >> id;) decoding.tokens.push_back(id);
+    decoding.tokens_per_second = quotient(report.figure("inferences"), number_fact(*model, fact::kDecodeTime), 1e9);
+    if (const Label* prompt = find_model_label(process, true)) {
+      decoding.prompt = layers_beside(*prompt, process, activity, "the prompt");
+      decoding.prompt->figures.push_back({{"length"}, number_fact(*prompt, fact::kPromptLength)});
+      add_model_warnings(*prompt, report.warnings);
+    }
     return report;
   }
   return {};

@@ -1,21 +1,48 @@
 #pragma once
 
+#include <span>
+
+#include "analyse/report/module_path.hpp"
 #include "analyse/table/table.hpp"
 #include "analyse/timeline/timeline.hpp"
 
 namespace kernlap::analysis {
 
-struct ModelReport : Report {
-  std::vector<std::string> warnings;
+/// A row for each of a network's nodes, in its order. No row's times include another's.
+struct LayerReport : Report {
+  struct Node {
+    ModulePath module;
+    std::string own_name;  ///< Without the module or the outer node.
+    /// The row of the node in whose body it is, which is an earlier one.
+    std::optional<std::size_t> outer;
+    bool has_body = false;
+    bool is_layer = false;  ///< Neither fused nor optimised out.
+  };
+  std::vector<Node> nodes;  ///< For each row.
+  std::string period;       ///< What the times are for, such as "each inference".
 
   const Cell& figure(std::string_view key) const;
+  const Cell& cell(std::size_t row, std::string_view key) const { return table.rows[row][table.column(key)]; }
+  /// Unknown if any of the rows' cells is.
+  Cell sum(std::span<const std::size_t> rows, std::string_view key) const;
 };
 
-/// A row for each layer, in the network's order. Empty unless `kernlap model` wrote the trace.
+struct Decoding {
+  std::vector<std::int64_t> tokens;
+  Cell tokens_per_second;
+  std::optional<LayerReport> prompt;  ///< Its figures include "length".
+};
+
+/// When decoding, an inference is one token.
+struct ModelReport : LayerReport {
+  std::vector<std::string> warnings;
+  std::optional<Decoding> decoding;
+};
+
+/// Empty unless `kernlap model` wrote the trace.
 std::optional<ModelReport> model_report(const timeline::Timeline& timeline);
 
-/// A row for each type of the nodes that ran, the costliest first. Fused nodes count with the node that they are part
-/// of.
-Report by_type(const ModelReport& layers);
+/// Unknown unless both are numbers, and the divisor is positive.
+Cell quotient(const Cell& amount, const Cell& divisor, double factor = 1);
 
 }  // namespace kernlap::analysis
