@@ -116,6 +116,13 @@ Event EventCore::make_stretch(std::shared_ptr<const Handle<cl_event>> first, Eve
   return stretch;
 }
 
+Event EventCore::make_checked(Event work, Event evidence, std::function<std::string()> check) {
+  Event group = make_group();
+  group.core_->check_ = std::make_unique<const std::function<std::string()>>(std::move(check));
+  group.core_->set_members({std::move(work), std::move(evidence)});
+  return group;
+}
+
 Event EventCore::share() {
   retain();
   Event event;
@@ -231,7 +238,7 @@ void EventCore::refresh_group(bool flush, unsigned depth) {
 void EventCore::finish_group() {
   const auto failed = std::ranges::find_if(
       members_, [](const Event& member) { return member.core_ != nullptr && member.core_->state() == State::failed; });
-  finish(failed != members_.end() ? failed->core_->error_ : std::string());
+  finish(failed != members_.end() ? failed->core_->error_ : check_ ? (*check_)() : std::string());
 }
 
 void EventCore::add_handler(JobKind kind, Handler handler) {

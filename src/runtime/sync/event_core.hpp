@@ -45,6 +45,9 @@ class EventCore {
   /// Stands for consecutive commands of one queue, of which only the first and the last have an event. It has the
   /// outcome of `last`, and intervals from `first` to `last`. `first` may be filled in until `last` is enqueued.
   static Event make_stretch(std::shared_ptr<const Handle<cl_event>> first, Event last);
+  /// A group that also fails if `check` gives a reason, once its members have completed. Commands that wait for it go
+  /// by the members alone while those are pending. `check` may be called on several threads at once.
+  static Event make_checked(Event work, Event evidence, std::function<std::string()> check);
 
   void retain() { references_.fetch_add(1, std::memory_order_relaxed); }
   void release();
@@ -129,6 +132,7 @@ class EventCore {
   std::int64_t created_ = 0;
   Handle<cl_event> device_;
   std::shared_ptr<const Handle<cl_event>> first_command_;
+  std::unique_ptr<const std::function<std::string()>> check_;
   std::string name_;
   EventCore* next_ = nullptr;  ///< In the pool, or among those being recycled.
 
