@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/descriptor.hpp"
 #include "base/text.hpp"
@@ -22,6 +23,13 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   const void* address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (address == MAP_FAILED) refuse(describe_errno(errno));
   text_ = {static_cast<const char*>(address), static_cast<std::size_t>(status.st_size)};
+}
+
+void MappedFile::release(std::string_view part) const {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (part.size() < page) return;
+  const std::size_t offset = (part.data() - text_.data()) / page * page;
+  madvise(const_cast<char*>(text_.data()) + offset, part.size(), MADV_DONTNEED);
 }
 
 MappedFile::~MappedFile() {

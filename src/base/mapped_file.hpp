@@ -15,6 +15,8 @@ class MappedFile {
   ~MappedFile();
 
   std::string_view text() const { return text_; }
+  /// Takes a part of the text out of the process's memory until it is next read.
+  void release(std::string_view part) const;
 
  private:
   std::string_view text_;
