@@ -10,6 +10,11 @@ if(KERNLAP_BUILD_CLI)
   find_library(LIBDW_LIBRARY dw REQUIRED)
   find_library(LIBELF_LIBRARY elf REQUIRED)
 endif()
+if(KERNLAP_BUILD_CLI AND KERNLAP_BUILD_ONNX)
+  # Debian's CMake package for it fails unless its tools are installed too.
+  find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
+  find_library(LIBZIP_LIBRARY zip REQUIRED)
+endif()
 
 # Both are used as headers alone, and Debian ships no CMake package for them.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

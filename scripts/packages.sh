@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034
 
 build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-  libprotozero-dev libxxhash-dev libtbb-dev libsqlite3-dev libdw-dev zlib1g-dev)
+  libprotozero-dev libxxhash-dev libtbb-dev libsqlite3-dev libdw-dev libzip-dev zlib1g-dev)
 demo_packages=(clpeak)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libclblast-dev pocl-opencl-icd clpeak python3-pytest
   python3-pyopencl python3-onnx oclgrind chromium libomp5 libopencv-dnn-dev openmpi-bin mpich abigail-tools

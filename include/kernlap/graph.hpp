@@ -55,8 +55,16 @@ struct KERNLAP_API Graph {
   int opset = 27;  ///< The version of ONNX that says what the nodes mean.
 };
 
-/// Reads a model, and any external weights from inside its folder. Narrower integers and booleans become int64.
-/// Throws Error, naming the file. A build without KERNLAP_BUILD_ONNX lacks it.
+/// An attribute that holds a graph, for If, Loop, Scan and SequenceMap. Its nodes may read the tensors around it.
+KERNLAP_API Attribute subgraph(Graph graph);
+/// Null for any other attribute. It lasts while a copy of the attribute does.
+KERNLAP_API const Graph* subgraph_in(const Attribute& attribute);
+
+/// Reads a model, and any external weights from inside its folder. Its inputs become float32 or int64, as do constants
+/// of booleans and of 8 to 32 bit integers. Throws Error, naming the file. A build without KERNLAP_BUILD_ONNX lacks it.
 KERNLAP_API Graph load_onnx(const std::filesystem::path& file);
+/// With Types::stored, nothing is converted, and the weights are mapped: their files must not change while the graph,
+/// or a network made from it, lives.
+KERNLAP_API Graph load_onnx(const std::filesystem::path& file, Types types);
 
 }  // namespace kernlap

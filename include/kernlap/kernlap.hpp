@@ -1,6 +1,7 @@
 // All of the C++ API.
 #pragma once
 
+#include "kernlap/decoder.hpp"
 #include "kernlap/network.hpp"
 #include "kernlap/profiler.hpp"
 #include "kernlap/queue.hpp"

@@ -8,13 +8,14 @@
 namespace kernlap {
 
 struct CompileOptions {
-  /// For inputs with open dimensions. An open first dimension is otherwise 1, with a warning.
+  /// For inputs with open dimensions, by an input's name, or one size by a dimension's symbol. An open first dimension
+  /// is otherwise 1, with a warning. Runs may have other shapes.
   std::map<std::string, Shape> shapes = {};
-  /// Inputs' contents, which give their shapes too. Those that decide a shape are needed, and are compiled in. The
-  /// others are bound.
+  /// Inputs' contents, which give their shapes too. They are bound. Those that decide a shape are needed.
   std::map<std::string, Tensor> values = {};
 
-  /// Whether to fold batch normalisations into weights, and fuse elementwise layers into their producers.
+  /// Whether to fold batch normalisations into weights, make one layer of patterns such as attention, and fuse
+  /// elementwise layers into their producers.
   bool fuse = true;
   /// Whether to time the candidate kernels of layers that have not been tuned on this device. The results are cached
   /// on disk, and used from then on.
@@ -62,8 +63,9 @@ class KERNLAP_API Run {
     Event ready;
   };
 
-  /// In the graph's order.
-  const std::vector<Output>& outputs() const { return outputs_; }
+  /// In the graph's order. If the network's sizes depend on data, this and output() wait until they are known, and
+  /// throw Error if the run fails first.
+  const std::vector<Output>& outputs() const;
   /// Throws Error if there is none of that name.
   const Output& output(std::string_view name) const;
   /// For all of its work. Its intervals, and those of an output's event, time each series of kernels on a queue from
@@ -72,6 +74,9 @@ class KERNLAP_API Run {
 
   /// Waits for an output, and copies it to the host. Throws Error if that output's event failed.
   Tensor read(std::string_view name) const;
+
+  /// As Network::layers, for this run's shapes and branches. It waits as outputs() does.
+  std::vector<LayerInfo> layers() const;
 
  private:
   friend class Network;
@@ -92,6 +97,16 @@ class KERNLAP_API Network {
   /// Blocks while kernels are built. Throws Error, naming the node or tensor.
   Network(const Graph& graph, const Device& device, const CompileOptions& options = {},
           const Registry& registry = Registry::built_in());
+  /// With Types::stored, outputs have the graph's own types. Inputs always do.
+  Network(const Graph& graph, const Device& device, const CompileOptions& options, const Registry& registry,
+          Types types);
+
+  /// Another network with the same weights and programs, and no inputs bound. Its runs may overlap with this one's, and
+  /// so may the calls that both make to your own implementations.
+  Network clone() const;
+
+  // These describe the shapes that it was compiled for. If sizes or branches depend on data, the outputs have only
+  // their names, and the layers end where the first such choice is made: ask a Run.
 
   /// An input that decides a shape has its contents.
   const std::vector<Value>& inputs() const;
@@ -104,7 +119,8 @@ class KERNLAP_API Network {
   /// Weights, intermediate results and one run's outputs.
   std::size_t device_bytes() const;
 
-  /// Gives later runs an input, by copying it to the device. Throws Error for a wrong name or type.
+  /// Gives later runs an input, by copying it to the device. Throws Error for a wrong name or type. Its open
+  /// dimensions may have any size.
   void bind(std::string_view name, const Tensor& value);
   /// The same without a copy. Runs read `buffer` once their gate opens, and never write to it.
   void bind(std::string_view name, Buffer buffer, const TensorType& type);
@@ -115,10 +131,15 @@ class KERNLAP_API Network {
   ///
   /// `inputs` take the place of bound ones for this run alone, which is how threads that share a network give theirs.
   /// A Tensor among them is copied before this returns.
+  ///
+  /// The first run with new shapes is planned before this returns, which throws Error if they do not suit the graph. If
+  /// sizes or branches depend on data, the thread that opens the gate waits for each such choice to be made.
   Run run(const std::vector<Event>& after = {}, const Inputs& inputs = {});
 
  private:
   struct Shared;
+  Network() = default;
+
   std::shared_ptr<Shared> shared_;
 };
 

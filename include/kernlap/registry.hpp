@@ -63,7 +63,8 @@ class KERNLAP_API Step {
   virtual void execute(std::vector<Memory> memory, Action action) = 0;
   /// Prepares the candidate that CompileOptions::tune has found fastest on this device, or else the first.
   /// Tuning calls `prepare` again, for each candidate and in the other KernelForm, and runs all of those on random
-  /// inputs. It leaves out a candidate whose result differs from the other form's by more than 2e-5.
+  /// inputs. It leaves out a candidate whose result differs from the other form's by more than 2e-5, or by
+  /// 4e-3 if it is not float32.
   virtual void choose(const std::vector<Candidate>& candidates) = 0;
 
  protected:
@@ -108,7 +109,8 @@ class KERNLAP_API Registry {
   /// Holds everything that kernlap has.
   static Registry built_in();
 
-  /// Each throws Error, naming the type or key, if it is there already.
+  /// Each throws Error, naming the type or key, if it is there already. But an operator of yours replaces a built-in
+  /// one that release 1.0 lacked. It gets floats as float32 and all else as int64, unless it has a key of another type.
   Registry& add(const std::string& type, Operator meaning);
   Registry& add(const Key& key, Implementation implementation);
   /// Adds one that is tried before those with its key, which still get the layers that it declines. Nodes that

@@ -97,7 +97,9 @@ struct ModelOptions {
   std::vector<std::string> inputs;
   std::vector<std::string> shapes;
   unsigned runs = 0;  ///< 0 to choose.
-  std::filesystem::path outputs;
+  unsigned decode = 0;
+  std::filesystem::path outputs;  ///< A folder, or an .npz file.
+  bool stored_types = false;
   std::filesystem::path trace;
   bool force = false;
   Format format = Format::table;

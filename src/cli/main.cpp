@@ -293,12 +293,20 @@ CLI::App& add_model(CLI::App& app, ModelOptions& options) {
   };
   command.add_option("MODEL", options.model, "An .onnx file")->required();
   command.add_option("--device", options.device, "An index from `doctor`, or part of a name [the first GPU]");
-  add_list("--input", options.inputs, "NAME=FILE.npy", "An input's values, also as FILE.pb [seeded random]");
+  add_list("--input", options.inputs, "NAME=FILE.npy",
+           "An input's values, also as FILE.pb; or FILE.npz for several [seeded random]");
   add_list("--shape", options.shapes, "NAME=1x3x224x224", "An input's open shape, or one dimension, as in batch=8");
   command.add_option("--runs", options.runs, "How many inferences to time [5 to 100, as fit in 2 s]")
       ->check(CLI::Range(1, 1'000'000))
       ->option_text("N");
-  add_folder(command, "--save-outputs", options.outputs, "DIR", "Write output_0.npy, output_1.npy, ... here");
+  CLI::Option* decode =
+      command.add_option("--decode", options.decode, "Profile a language model's prompt, and then N greedy tokens")
+          ->check(CLI::Range(1, 1'000'000))
+          ->option_text("N");
+  add_folder(command, "--save-outputs", options.outputs, "DIR|FILE.npz",
+             "Write output_0.npy, output_1.npy, ... here, or one archive by name");
+  decode->excludes("--save-outputs");
+  command.add_flag("--stored-types", options.stored_types, "Save outputs in the model's own types [float32 and int64]");
   add_folder(command, "-o,--output", options.trace, "TRACE", "Keep the trace in this folder");
   command.add_flag("--force", options.force, "Replace the trace that is there");
   add_format(command, options.format);

@@ -21,6 +21,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool saves_by_name(const ModelOptions& options) {
+  std::error_code absent;
+  return lower_case(options.outputs.extension().string()) == ".npz" && !fs::is_directory(options.outputs, absent);
+}
+
 /// For src/cli/model_runner/main.cpp.
 std::vector<std::string> runner_command(const ModelOptions& options, const fs::path& scratch) {
   const fs::path runner = library_folder() / "kernlap_model_runner";
@@ -36,6 +41,9 @@ std::vector<std::string> runner_command(const ModelOptions& options, const fs::p
   for (const std::string& shape : options.shapes) words.push_back("shape=" + shape);
   for (const std::string& node : options.on_host) words.push_back("on-host=" + node);
   if (!options.outputs.empty()) words.push_back("save-outputs=" + scratch.string());
+  if (saves_by_name(options)) words.emplace_back("by-name=");
+  if (options.stored_types) words.emplace_back("stored-types=");
+  if (options.decode > 0) words.push_back(fmt::format("decode={}", options.decode));
   if (!options.kernels.empty()) words.push_back("kernels=" + options.kernels);
   if (options.tune) words.emplace_back("tune=");
   if (options.no_fuse) words.emplace_back("no-fuse=");
@@ -55,22 +63,32 @@ int run_pass(std::vector<std::string> command, const std::string& pass, const En
 
 std::string output_name(std::size_t index) { return fmt::format("output_{}.npy", index); }
 
+void refuse_to_replace_inputs_with(const fs::path& output, const ModelOptions& options) {
+  refuse_to_replace_input(output, options.model);
+  for (const std::string& input : options.inputs) {
+    // Only the model can tell which '=' ends the input's name.
+    refuse_to_replace_input(output, input);
+    for (std::size_t at = input.find('='); at != std::string::npos; at = input.find('=', at + 1))
+      refuse_to_replace_input(output, input.substr(at + 1));
+  }
+}
+
 /// As when one model's saved output is the next one's input.
 void refuse_to_replace_inputs(const ModelOptions& options) {
   if (options.outputs.empty()) return;
+  if (saves_by_name(options)) return refuse_to_replace_inputs_with(options.outputs, options);
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(options.outputs, absent)) {
     std::size_t index = 0;
     const std::string name = entry.path().filename().string();
-    if (std::sscanf(name.c_str(), "output_%zu", &index) != 1 || name != output_name(index)) continue;
-    refuse_to_replace_input(entry.path(), options.model);
-    for (const std::string& input : options.inputs) {
-      // Only the model can tell which '=' ends the input's name.
-      refuse_to_replace_input(entry.path(), input);
-      for (std::size_t at = input.find('='); at != std::string::npos; at = input.find('=', at + 1))
-        refuse_to_replace_input(entry.path(), input.substr(at + 1));
-    }
+    if (std::sscanf(name.c_str(), "output_%zu", &index) == 1 && name == output_name(index))
+      refuse_to_replace_inputs_with(entry.path(), options);
   }
+}
+
+void deliver_file(const fs::path& from, const fs::path& to) {
+  const MappedFile contents(from);
+  write_file(to, [&](std::ostream& out) { out << contents.text(); });
 }
 
 /// The runner leaves them in `scratch`, because `folder` may lie in the trace's, which must be empty when it is
@@ -79,10 +97,8 @@ void deliver_outputs(const fs::path& scratch, const fs::path& folder) {
   std::error_code ignored;  // Writing says what is wrong.
   fs::create_directories(folder, ignored);
   std::size_t index = 0;
-  for (; fs::exists(scratch / output_name(index)); ++index) {
-    const MappedFile output(scratch / output_name(index));
-    write_file(folder / output_name(index), [&](std::ostream& out) { out << output.text(); });
-  }
+  for (; fs::exists(scratch / output_name(index)); ++index)
+    deliver_file(scratch / output_name(index), folder / output_name(index));
   if (fs::exists(folder / output_name(index), ignored))
     print_error(fmt::format("{} and any later outputs are not from this model.",
                             shell_word((folder / output_name(index)).string())));
@@ -126,7 +142,11 @@ int model(const ModelOptions& options) {
   if (const int status = run_pass(command, "measure", {}); status != 0) return status;
   // Only now, so that a bad model replaces no trace.
   const trace::Claim claim = trace::Claim::take(folder, {}, options.force);
-  if (!options.outputs.empty()) deliver_outputs(temporary.path(), options.outputs);
+  if (saves_by_name(options)) {
+    deliver_file(temporary.path() / "outputs.npz", options.outputs);
+  } else if (!options.outputs.empty()) {
+    deliver_outputs(temporary.path(), options.outputs);
+  }
   if (const int status = run_pass(command, "trace", capture_environment(claim.destination(), command.front()));
       status != 0)
     return status;

@@ -14,6 +14,8 @@ inline constexpr const char* kOperations = "operations";
 inline constexpr const char* kBytes = "bytes";
 inline constexpr const char* kModule = "module";  ///< A path with dots or slashes, if the name does not give it.
 inline constexpr const char* kWithin = "within";  ///< The name of the layer in whose body it is.
+inline constexpr const char* kRuns =
+    "runs";  ///< In a body: how often in one inference. kOperations and kBytes cover all.
 
 // Values of kStatus.
 inline constexpr const char* kExecuted = "executed";

@@ -1,14 +1,14 @@
 // Runs many ONNX models in one process, for runner.py.
 //
-// Each line of standard input is a request: "FORM QUEUES CANDIDATE FOLDER". FORM is gpu or cpu. A convolution that has
+// Each line of standard input is a request: "FORM QUEUES CANDIDATE FOLDER". FORM is gpu or cpu. A Conv or Gemm that has
 // a choice of kernels takes the one numbered CANDIDATE. The folder has m.onnx and a NAME.npy for each input, and gets
 // output_0.npy and so on. The answer is one line, with the names of the last such choice's candidates between tabs.
 // Any error ends the process. With --tiles, it only prints the name of each GPU tile.
 #include <iostream>
 
 #include "cli/model_runner/npy.hpp"
-#include "engine/network/choose.hpp"
-#include "engine/ops/gpu_tiles.hpp"
+#include "engine/kernels/gpu_tiles.hpp"
+#include "engine/ops/built_in.hpp"
 #include "kernlap/network.hpp"
 
 namespace kernlap {
@@ -20,9 +20,9 @@ struct Choice {
 };
 
 /// Takes the tuner's place, so that a candidate which cannot be built or run is an error.
-class ChoosingStep final : public Step {
+class ChoosingStep final : public ops::KernelStep {
  public:
-  ChoosingStep(Step& step, Choice& choice) : step_(step), choice_(choice) {}
+  ChoosingStep(Step& step, Choice& choice) : step_(KernelStep::of(step)), choice_(choice) {}
 
   void choose(const std::vector<Candidate>& candidates) override {
     choice_.offered.clear();
@@ -42,30 +42,43 @@ class ChoosingStep final : public Step {
   void execute(std::vector<Memory> memory, Action action) override {
     step_.execute(std::move(memory), std::move(action));
   }
+  ops::Variation variation() const override { return step_.variation(); }
+  Shape as_first_planned(std::string_view purpose, Shape sizes) override {
+    return step_.as_first_planned(purpose, std::move(sizes));
+  }
+  void build_ahead(const std::function<void(Step&)>& prepare) override { step_.build_ahead(prepare); }
+  Memory derived(std::string how, const std::vector<Tensor>& sources, const std::function<Tensor()>& make) override {
+    return step_.derived(std::move(how), sources, make);
+  }
+  std::pair<Memory, Memory> fault_record() override { return step_.fault_record(); }
+  std::int32_t fault_code(const Layer& layer, std::string_view message) override {
+    return step_.fault_code(layer, message);
+  }
 
  private:
-  Step& step_;
+  KernelStep& step_;
   Choice& choice_;
 };
 
 Registry registry_with(Choice& choice) {
   Registry registry = Registry::built_in();
-  const Registry::Key key{"Conv"};
-  const auto& entries = detail::RegistryContents::implementations(registry);
-  Implementation convolution = std::ranges::find(entries, key, &network::Entry::first)->second;
-  convolution.prepare = [&choice, prepare = convolution.prepare](Step& step) {
-    ChoosingStep choosing(step, choice);
-    prepare(choosing);
-  };
-  return registry.prefer(key, convolution);
+  for (const char* type : {"Conv", "Gemm"}) {
+    Implementation kernels = ops::definition_of(ops::definitions(), type).kernels;
+    kernels.prepare = [&choice, prepare = kernels.prepare](Step& step) {
+      ChoosingStep choosing(step, choice);
+      prepare(choosing);
+    };
+    registry.prefer({type}, kernels);
+  }
+  return registry;
 }
 
 void run_folder(const std::filesystem::path& folder, const Device& device, CompileOptions options,
                 const Registry& registry) {
-  const Graph graph = load_onnx(folder / "m.onnx");
+  const Graph graph = load_onnx(folder / "m.onnx", Types::stored);
   for (const Graph::Input& input : graph.inputs)
     options.values.emplace(input.name, model::load_npy(folder / (input.name + ".npy")));
-  const Run run = Network(graph, device, options, registry).run();
+  const Run run = Network(graph, device, options, registry, Types::stored).run();
   for (std::size_t index = 0; const Run::Output& output : run.outputs())
     model::save_npy(folder / ("output_" + std::to_string(index++) + ".npy"), run.read(output.name));
   run.done().wait();

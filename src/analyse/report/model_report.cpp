@@ -113,16 +113,9 @@ std::vector<Cell> layer_cells(const Label& label, const LayerReport::Node& node,
   const Cell time = is_lost ? Cell() : layer.device_time(inferences, may_vary);
   const Cell kernel_time = engine == "opencl" ? time : Cell();
 
-  const std::int64_t stays = std::ssize(engine == "host" && !layer.tasks.empty() ? layer.tasks : layer.spans);
-  const bool has_runs = is_in_body && node.is_layer && (stays > 0 || layer.count == 0);
-  const Cell runs = has_runs ? quotient(stays, inferences) : Cell();
-  const auto amount = [&](const char* key) -> Cell {
-    const std::optional<double> once = number_in(number_fact(label, key));
-    if (!is_in_body || !once) return number_fact(label, key);
-    return has_runs ? Cell(std::int64_t{std::llround(std::clamp(*once * *number_in(runs), 0.0, 9e18))}) : Cell();
-  };
-  const Cell operations = amount(fact::kOperations);
-  const Cell bytes = amount(fact::kBytes);
+  const Cell runs = quotient(number_fact(label, fact::kRuns), 1);
+  const Cell operations = number_fact(label, fact::kOperations);
+  const Cell bytes = number_fact(label, fact::kBytes);
   const Cell gflops = quotient(operations, kernel_time);
   const Cell gbytes = quotient(bytes, kernel_time);
   return {text_fact(label, fact::kType),

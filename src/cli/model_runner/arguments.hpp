@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/onnx/load.hpp"
 #include "kernlap/network.hpp"
 
 namespace kernlap::model {
@@ -20,8 +19,7 @@ class Arguments {
   std::map<std::string, std::vector<std::string>> values_;
 };
 
-/// Reads the inputs' files, and changes the graph to suit: an optional input that is given becomes an input, and a
-/// symbol that is given a size. Throws Error for a malformed --input or --shape.
-CompileOptions compile_options(const Arguments& arguments, onnx::Model& model);
+/// Without shapes or values.
+CompileOptions compile_options(const Arguments& arguments);
 
 }  // namespace kernlap::model

@@ -2,26 +2,27 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <zip.h>
 
-#include <bit>
 #include <charconv>
-#include <cmath>
+#include <deque>
 #include <ostream>
 
 #include "base/mapped_file.hpp"
 #include "base/output_file.hpp"
+#include "engine/graph/elements.hpp"
+#include "engine/kernels/remap.hpp"
 #include "engine/onnx/tensor_proto.hpp"
-#include "engine/ops/remap.hpp"
 
 namespace kernlap::model {
 namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
-std::uint64_t unsigned_from(std::string_view bytes, bool big_endian = false) {
+std::uint64_t unsigned_from(std::string_view bytes) {
   std::uint64_t value = 0;
   for (std::size_t index = 0; index < bytes.size(); ++index)
-    value = value << 8 | static_cast<std::uint8_t>(bytes[big_endian ? index : bytes.size() - 1 - index]);
+    value = value << 8 | static_cast<std::uint8_t>(bytes[bytes.size() - 1 - index]);
   return value;
 }
 
@@ -50,62 +51,34 @@ struct Element {
     const std::string_view rest = after_key(header, "descr");
     if (rest.starts_with('[')) throw Error("it holds records, not numbers");
     const std::string_view name = rest.substr(1, rest.find(rest.front(), 1) - 1);
-    if (name.size() == 3) {
-      big_endian = name[0] == '>';
-      kind = name[1];
-      bytes = name[2] - '0';
-    }
-    if (std::string_view("fiub").find(kind) == std::string_view::npos || bytes > 8 || !std::has_single_bit(bytes) ||
-        (kind == 'f' && bytes == 1)) {
+    const auto all = graph::all_data_types();
+    const auto found = name.size() == 3 ? std::ranges::find(all, name.substr(1), &graph::DataTraits::numpy) : all.end();
+    if (found == all.end())
       throw Error(
           fmt::format("its type '{}' is not supported. Save it with .astype('float32') or .astype('int64')", name));
-    }
+    data = found->data;
+    big_endian = name[0] == '>';
   }
 
-  float as_float(std::uint64_t bits) const {
-    if (bytes == 8) return static_cast<float>(std::bit_cast<double>(bits));
-    if (bytes == 4) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-    const int exponent = static_cast<int>(bits >> 10 & 31);
-    const auto fraction = static_cast<float>(bits & 1023);
-    const float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                       : exponent == 0 ? std::ldexp(fraction, -24)
-                                       : std::ldexp(1024 + fraction, exponent - 25);
-    return bits >> 15 != 0 ? -size : size;
-  }
-
-  std::int64_t as_integer(std::uint64_t bits) const {
-    const std::size_t spare = 64 - 8 * bytes;
-    if (kind == 'i') return static_cast<std::int64_t>(bits << spare) >> spare;
-    if (bits > INT64_MAX) throw Error(fmt::format("it holds {}, which is beyond int64", bits));
-    return static_cast<std::int64_t>(bits);
-  }
-
-  bool big_endian = false;
-  char kind = '?';
-  std::size_t bytes = 0;
+  DataType data;
+  bool big_endian;
 };
 
 Tensor decode(const Element& element, const Shape& shape, std::string_view data) {
-  const std::size_t count = TensorType{DataType::float32, shape}.count();
-  if (data.size() < count * element.bytes)
-    throw Error(
-        fmt::format("it is cut short: its values need {} bytes, and it has {}", count * element.bytes, data.size()));
-  if (data.substr(count * element.bytes).starts_with(kNpyMagic))
-    throw Error("it holds several arrays. Save one to a file");
-  const auto values = [&](auto convert) {
-    std::vector<decltype((element.*convert)(0))> result(count);
-    for (std::size_t at = 0; at < count; ++at)
-      result[at] =
-          (element.*convert)(unsigned_from(data.substr(at * element.bytes, element.bytes), element.big_endian));
-    return result;
-  };
-  return element.kind == 'f' ? Tensor::of_floats(shape, values(&Element::as_float))
-                             : Tensor::of_integers(shape, values(&Element::as_integer));
+  const TensorType type{element.data == DataType::boolean ? DataType::uint8 : element.data, shape};
+  if (data.size() < type.bytes())
+    throw Error(fmt::format("it is cut short: its values need {} bytes, and it has {}", type.bytes(), data.size()));
+  if (data.substr(type.bytes()).starts_with(kNpyMagic)) throw Error("it holds several arrays. Save one to a file");
+  const std::span stored = std::as_bytes(std::span(data)).first(type.bytes());
+  std::vector<std::byte> bytes(stored.begin(), stored.end());
+  const std::size_t size = TensorType{type.data}.bytes();
+  for (std::size_t at = 0; at < bytes.size() && element.big_endian; at += size)
+    std::ranges::reverse(std::span(bytes).subspan(at, size));
+  return graph::tensor_owning(type, std::move(bytes)).converted(element.data);
 }
 
 Tensor parse_npy(std::string_view contents) {
   onnx::refuse_lfs_pointer(contents, "it");
-  if (contents.starts_with("PK")) throw Error("it is a zip archive, such as .npz. Save one array with numpy.save");
   if (!contents.starts_with(kNpyMagic)) throw Error("it is not a .npy file. Save it with numpy.save");
   const std::size_t start = contents.substr(kNpyMagic.size()).starts_with('\1') ? 10 : 12;
   const std::size_t length = contents.size() < start ? 0 : unsigned_from(contents.substr(8, start - 8));
@@ -122,6 +95,44 @@ Tensor parse_npy(std::string_view contents) {
   return ops::apply(transpose, reversed);
 }
 
+std::string npy_text(const Tensor& given) {
+  constexpr std::size_t kPreamble = 10;
+  const DataType data = given.type().data;
+  const Tensor tensor = given.converted(graph::traits(data).numpy.empty() ? graph::widened(data) : data);
+  const graph::DataTraits& element = graph::traits(tensor.type().data);
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", element.bits == 8 ? '|' : '<',
+                  element.numpy, fmt::join(tensor.shape(), ", "), tensor.shape().size() == 1 ? "," : "");
+  header.append(63 - (kPreamble + header.size()) % 64, ' ') += '\n';
+  std::string text = std::string(kNpyMagic) + '\1' + '\0' + static_cast<char>(header.size() % 256) +
+                     static_cast<char>(header.size() / 256) + header;
+  return text.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
+}
+
+using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+
+Archive open_archive(const std::filesystem::path& file, int flags) {
+  int code = 0;
+  Archive archive(zip_open(file.c_str(), flags, &code), zip_discard);
+  if (!archive)
+    throw Error(
+        fmt::format("{}: {}", file.string(),
+                    flags == ZIP_RDONLY ? "it is a zip archive that is cut short or damaged" : "it cannot be written"));
+  return archive;
+}
+
+std::string contents_of(zip_t* archive, zip_uint64_t index) {
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member(zip_fopen_index(archive, index, 0), zip_fclose);
+  if (!member) throw Error(zip_strerror(archive));
+  std::string contents;
+  std::vector<char> piece(1 << 16);
+  for (zip_int64_t size = 0; (size = zip_fread(member.get(), piece.data(), piece.size())) != 0;
+       contents.append(piece.data(), size)) {
+    if (size < 0) throw Error(zip_file_strerror(member.get()));
+  }
+  return contents;
+}
+
 }  // namespace
 
 Tensor load_npy(const std::filesystem::path& file) {
@@ -134,16 +145,42 @@ Tensor load_npy(const std::filesystem::path& file) {
 }
 
 void save_npy(const std::filesystem::path& file, const Tensor& tensor) {
-  constexpr std::size_t kPreamble = 10;
-  std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                   tensor.type().data == DataType::float32 ? "<f4" : "<i8",
-                                   fmt::join(tensor.shape(), ", "), tensor.shape().size() == 1 ? "," : "");
-  header.append(63 - (kPreamble + header.size()) % 64, ' ') += '\n';
-  write_file(file, [&](std::ostream& out) {
-    out << kNpyMagic << '\1' << '\0' << static_cast<char>(header.size() % 256) << static_cast<char>(header.size() / 256)
-        << header;
-    out.write(reinterpret_cast<const char*>(tensor.bytes().data()), std::ssize(tensor.bytes()));
-  });
+  write_file(file, [&](std::ostream& out) { out << npy_text(tensor); });
+}
+
+bool is_npz(const std::filesystem::path& file) { return MappedFile(file).text().starts_with("PK"); }
+
+Arrays load_npz(const std::filesystem::path& file) {
+  const Archive archive = open_archive(file, ZIP_RDONLY);
+  Arrays arrays;
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+    const char* stored = zip_get_name(archive.get(), index, ZIP_FL_ENC_RAW);
+    std::string name = stored != nullptr ? stored : "";
+    if (name.ends_with(".npy")) name.resize(name.size() - 4);
+    try {
+      arrays[name] = parse_npy(contents_of(archive.get(), index));
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: the array '{}': {}", file.string(), name, error.what()));
+    }
+  }
+  return arrays;
+}
+
+void save_npz(const std::filesystem::path& file, const Arrays& arrays) {
+  std::deque<std::string> texts;  // The archive reads them as it closes.
+  Archive archive = open_archive(file, ZIP_CREATE | ZIP_TRUNCATE);
+  const auto refuse = [&] {
+    throw Error(fmt::format("cannot write {}: {}", file.string(), zip_strerror(archive.get())));
+  };
+  for (const auto& [name, tensor] : arrays) {
+    const std::string& text = texts.emplace_back(npy_text(tensor));
+    zip_source_t* source = zip_source_buffer(archive.get(), text.data(), text.size(), 0);
+    const zip_int64_t index = zip_file_add(archive.get(), (name + ".npy").c_str(), source, ZIP_FL_ENC_GUESS);
+    if (index < 0) zip_source_free(source);
+    if (index < 0 || zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0) refuse();
+  }
+  if (zip_close(archive.get()) != 0) refuse();
+  std::ignore = archive.release();
 }
 
 }  // namespace kernlap::model

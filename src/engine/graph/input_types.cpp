@@ -5,13 +5,16 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "engine/graph/data_types.hpp"
+
 namespace kernlap::graph {
 namespace {
 
 using Symbols = std::map<std::string, std::int64_t>;
 
 std::string declared_text(const Graph::Input& input) {
-  const char* data = input.data == DataType::int64 ? "integer " : "";
+  const std::string data = input.data == DataType::float32 ? "" : fmt::format("{} ", name_of(input.data));
   if (!input.dimensions) return fmt::format("{}of any shape", data);
   std::vector<std::string> sizes;
   for (const auto& [size, symbol] : *input.dimensions)
@@ -35,10 +38,24 @@ void match(const Graph::Input& input, const TensorType& type, Symbols& symbols) 
   }
 }
 
-Shape settle(const Graph::Input& input, Symbols& symbols, std::vector<std::string>& warnings) {
+/// How to give all the sizes that are still open by their names, or nothing if none has one.
+std::string advice_on_symbols(const Graph& graph, Symbols symbols) {
+  std::string advice;
+  for (const Graph::Input& input : graph.inputs) {
+    for (std::size_t axis = 1; input.dimensions && axis < input.dimensions->size(); ++axis) {
+      const auto& [size, symbol] = (*input.dimensions)[axis];
+      if (!size && !symbol.empty() && symbols.emplace(symbol, 0).second)
+        advice += fmt::format(" --shape {}=N", shell_word(symbol));
+    }
+  }
+  return advice.empty() ? advice : ", or give each open size by its name:" + advice;
+}
+
+Shape settle(const Graph& graph, const Graph::Input& input, Symbols& symbols, std::vector<std::string>& warnings) {
   const auto refuse = [&] {
-    throw Error(fmt::format("the input '{0}' is {1}. Choose its shape, with --shape {0}=... or CompileOptions::shapes",
-                            input.name, declared_text(input)));
+    throw Error(
+        fmt::format("the input '{0}' is {1}. Choose its shape, with --shape {0}=... or CompileOptions::shapes{2}",
+                    input.name, declared_text(input), advice_on_symbols(graph, symbols)));
   };
   if (!input.dimensions) refuse();
   Shape shape;
@@ -56,7 +73,20 @@ Shape settle(const Graph::Input& input, Symbols& symbols, std::vector<std::strin
   return shape;
 }
 
+bool is_symbol(const Graph& graph, const std::string& name) {
+  const auto has_it = [&](const Graph::Input& input) {
+    return input.dimensions && std::ranges::count(*input.dimensions, name, &Dimension::symbol) > 0;
+  };
+  return !name.empty() && std::ranges::count(graph.inputs, name, &Graph::Input::name) == 0 &&
+         std::ranges::any_of(graph.inputs, has_it);
+}
+
 }  // namespace
+
+void check_input(const Graph::Input& input, const TensorType& type) {
+  Symbols symbols;
+  match(input, type, symbols);
+}
 
 std::size_t find_input(const std::vector<Value>& inputs, std::string_view name) {
   std::vector<std::string_view> names;
@@ -75,7 +105,15 @@ std::vector<Value> input_types(const Graph& graph, const Given& given, std::vect
   for (const Graph::Input& input : graph.inputs) inputs.push_back({input.name, {input.data}});
 
   Symbols symbols;
-  for (const auto& [name, shape] : given.shapes) inputs[find_input(inputs, name)].type.shape = shape;
+  for (const auto& [name, shape] : given.shapes) {
+    if (!is_symbol(graph, name)) {
+      inputs[find_input(inputs, name)].type.shape = shape;
+    } else if (shape.size() == 1) {
+      symbols[name] = shape.front();
+    } else {
+      throw Error(fmt::format("'{0}' is one dimension. Write --shape {0}=N", name));
+    }
+  }
   for (const auto& [name, value] : given.values) {
     TensorType& type = inputs[find_input(inputs, name)].type;
     if (given.shapes.contains(name) && type.shape != value.shape()) {
@@ -92,7 +130,7 @@ std::vector<Value> input_types(const Graph& graph, const Given& given, std::vect
   }
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     Value& input = inputs[index];
-    if (!is_given(input)) input.type.shape = settle(graph.inputs[index], symbols, warnings);
+    if (!is_given(input)) input.type.shape = settle(graph, graph.inputs[index], symbols, warnings);
     if (!is_given(input) && !input.type.shape.empty() && input.type.shape.front() == 0) {
       warnings.push_back(
           fmt::format("The input '{}' is {}, which is empty, so nothing is computed from it. If 0 stands for any "

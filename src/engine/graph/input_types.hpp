@@ -13,6 +13,9 @@ struct Given {
 /// The graph's inputs, with every dimension settled. Throws Error if `given` does not fit them.
 std::vector<Value> input_types(const Graph& graph, const Given& given, std::vector<std::string>& warnings);
 
+/// Throws Error unless `input` can be of this type, whatever the other inputs are.
+void check_input(const Graph::Input& input, const TensorType& type);
+
 /// The position of an input. Throws Error, listing them, if there is none of that name.
 std::size_t find_input(const std::vector<Value>& inputs, std::string_view name);
 

@@ -1,11 +1,17 @@
 #include "engine/graph/layer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 
 namespace kernlap {
 namespace {
+
+struct AttributeText {
+  std::string operator()(const Tensor& tensor) const { return tensor.type().text(); }
+  std::string operator()(const auto& value) const { return fmt::format("{}", value); }
+};
 
 template <class Wanted>
 const Wanted* attribute_as(const Layer& layer, std::string_view name) {
@@ -56,7 +62,22 @@ std::vector<float> Layer::reals(std::string_view attribute, std::optional<std::v
 }
 
 void graph::rethrow_for(const Layer& layer) {
-  throw Error(fmt::format("node '{}' ({}): {}", layer.name, layer.type, describe_current_exception()));
+  try {
+    throw;
+  } catch (const NodeError&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw NodeError(fmt::format("node '{}' ({}): it is too large for this machine's memory", layer.name, layer.type));
+  } catch (...) {
+    throw NodeError(fmt::format("node '{}' ({}): {}", layer.name, layer.type, describe_current_exception()));
+  }
+}
+
+std::string graph::attributes_text(const Layer& layer) {
+  std::string text;
+  for (const auto& [name, value] : layer.attributes)
+    text += fmt::format(" {}={}", name, std::visit(AttributeText(), value));
+  return text;
 }
 
 void graph::check_results(const Layer& layer, const std::vector<Tensor>& results) {

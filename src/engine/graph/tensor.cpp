@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/elements.hpp"
 #include "engine/graph/layer.hpp"
 
 namespace kernlap {
@@ -22,13 +23,11 @@ std::size_t TensorType::count() const {
   return std::ranges::count(shape, 0) > 0 ? 0 : product;
 }
 
-std::size_t TensorType::bytes() const {
-  return count() * (data == DataType::float32 ? sizeof(float) : sizeof(std::int64_t));
-}
+std::size_t TensorType::bytes() const { return (count() * graph::traits(data).bits + 7) / 8; }
 
 std::string TensorType::text() const {
-  return fmt::format("{}{}{}", data == DataType::int64 ? "int64 " : "", shape.empty() ? "scalar" : "",
-                     fmt::join(shape, "x"));
+  return fmt::format("{}{}{}", data == DataType::float32 ? "" : fmt::format("{} ", graph::name_of(data)),
+                     shape.empty() ? "scalar" : "", fmt::join(shape, "x"));
 }
 
 template <class Element>
@@ -49,23 +48,30 @@ Tensor Tensor::of_integers(Shape shape, std::vector<std::int64_t> values) {
 }
 
 Tensor Tensor::of_bytes(TensorType type, std::span<const std::byte> bytes) {
+  return graph::tensor_owning(std::move(type), {bytes.begin(), bytes.end()});
+}
+
+Tensor Tensor::sharing(TensorType type, std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
   if (bytes.size() != type.bytes())
     throw Error(fmt::format("a tensor of {} needs {} bytes, not {}", type.text(), type.bytes(), bytes.size()));
-  const auto copy_into = [&](auto values) {
-    std::ranges::copy(bytes, std::as_writable_bytes(std::span(values)).begin());
-    return Tensor(type, std::move(values));
-  };
-  return type.data == DataType::float32 ? copy_into(std::vector<float>(type.count()))
-                                        : copy_into(std::vector<std::int64_t>(type.count()));
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % TensorType{type.data}.bytes() != 0)
+    throw Error(fmt::format("the bytes for a tensor of {} are not aligned", type.text()));
+  Tensor tensor;
+  tensor.type_ = std::move(type);
+  tensor.owner_ = std::move(owner);
+  tensor.bytes_ = bytes;
+  return tensor;
 }
 
 std::span<const float> Tensor::floats() const {
-  if (type_.data != DataType::float32) throw Error("a tensor holds int64 where float32 is needed");
+  if (type_.data != DataType::float32)
+    throw Error(fmt::format("a tensor holds {} where float32 is needed", graph::name_of(type_.data)));
   return {reinterpret_cast<const float*>(bytes_.data()), bytes_.size() / sizeof(float)};
 }
 
 std::span<const std::int64_t> Tensor::integers() const {
-  if (type_.data != DataType::int64) throw Error("a tensor holds float32 where int64 is needed");
+  if (type_.data != DataType::int64)
+    throw Error(fmt::format("a tensor holds {} where int64 is needed", graph::name_of(type_.data)));
   return {reinterpret_cast<const std::int64_t*>(bytes_.data()), bytes_.size() / sizeof(std::int64_t)};
 }
 

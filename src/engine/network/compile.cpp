@@ -3,14 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 
-#include "base/query.hpp"
-#include "engine/graph/fuse.hpp"
-#include "engine/graph/layer.hpp"
-#include "engine/network/choose.hpp"
 #include "engine/network/host_step.hpp"
 #include "engine/network/programs.hpp"
 #include "engine/network/tuner.hpp"
+#include "engine/passes/choose.hpp"
+#include "engine/passes/fuse.hpp"
+#include "engine/passes/patterns.hpp"
+#include "engine/passes/support.hpp"
 #include "runtime/cl/program_cache.hpp"
 
 namespace kernlap::network {
@@ -24,11 +25,12 @@ std::shared_ptr<Scheduler> default_scheduler([[maybe_unused]] const Device& devi
 #endif
 }
 
-KernelForm form_of(const Device& device) {
-  constexpr std::size_t kSmallestGroup = 64;
-  const bool has_groups =
-      query<std::size_t>(clGetDeviceInfo, device.get(), CL_DEVICE_MAX_WORK_GROUP_SIZE) >= kSmallestGroup;
-  return device.info().is_gpu && has_groups ? KernelForm::gpu : KernelForm::cpu;
+/// The user's, or else one that is made when a layer first needs it.
+std::function<std::shared_ptr<Scheduler>()> scheduler_source(Scheduler* given, const Device& device) {
+  if (given != nullptr) return [given] { return std::shared_ptr<Scheduler>(given, [](Scheduler*) {}); };
+  return [made = std::async(std::launch::deferred, default_scheduler, device).share()] {
+    return std::shared_future(made).get();
+  };
 }
 
 std::size_t bytes_moved(const Layer& layer) {
@@ -48,105 +50,88 @@ std::size_t bytes_moved(const Layer& layer) {
 
 class Compiler {
  public:
-  Compiler(const Device& device, const CompileOptions& options, const Registry& registry)
-      : device_(device), options_(options), registry_(registry), scheduler_(options.scheduler, [](Scheduler*) {}) {
-    result_.limits = {query<cl_ulong>(clGetDeviceInfo, device.get(), CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-                      query<cl_ulong>(clGetDeviceInfo, device.get(), CL_DEVICE_GLOBAL_MEM_SIZE)};
-  }
+  /// Of `options`, it uses only `tune` and `progress`.
+  Compiler(Target& target, const CompileOptions& options, const std::function<std::shared_ptr<Scheduler>()>& scheduler,
+           passes::Resolved stage)
+      : target_(target), options_(options), scheduler_(scheduler), stage_(std::move(stage)) {}
 
-  Compiled run(const Graph& source) && {
-    graph::Resolved graph = graph::resolve(source, detail::RegistryContents::operators(registry_),
-                                           {options_.shapes, options_.values}, result_.limits);
-    for (auto& [name, type, inputs, outputs] : graph.nodes)
-      info(name) = {.name = name, .type = type, .inputs = std::move(inputs), .outputs = std::move(outputs)};
-    for (const std::string& name : options_.on_host) {
-      if (!position_.contains(name)) throw Error(fmt::format("there is no node named '{}' to run on the host", name));
+  Compiled run(const Registry& registry, bool fuses) && {
+    if (fuses) {
+      passes::fold_batch_norms(stage_, target_.memo);
+      passes::replace_patterns(stage_);
     }
-    if (options_.fuse) note(graph::fold_batch_norms(graph, options_.on_host));
-    const Choices choices = choose_implementations(graph, registry_, options_.on_host);
-    if (options_.fuse) note(graph::fuse_elementwise(graph, takers(choices)));
-    write_recipe(graph, choices);
-    build_programs(graph);
-    result_.inputs = std::move(graph.inputs);
-    for (const Value& output : graph.outputs) result_.outputs.push_back({output.name, output.type});
-    return std::move(result_);
+    passes::choose_implementations(stage_, registry, target_.has_float64);
+    passes::fuse_elementwise(stage_, fuses);
+    Recipe recipe = write_recipe();
+    build_programs(recipe);
+    if (stage_.asker) note_command(stage_.rows[*stage_.asker], Engine::host);
+    stage_.rows.follow_fusions();
+    for (Value& output : stage_.outputs) output.constant.reset();
+    return {std::move(stage_.inputs), std::move(stage_.states),   std::move(stage_.outputs), std::move(stage_.asker),
+            std::move(stage_.rows),   std::move(stage_.warnings), std::move(recipe),         std::move(stage_.held)};
   }
 
  private:
-  LayerInfo& info(const std::string& name) {
-    const auto [entry, is_new] = position_.emplace(name, result_.layers.size());
-    return is_new ? result_.layers.emplace_back(LayerInfo{name}) : result_.layers[entry->second];
-  }
-
-  void note(const graph::Merged& merged) {
-    for (const auto& [name, into] : merged) {
-      info(name).status = LayerInfo::Status::fused;
-      info(name).fused_into = into;
-    }
-  }
-
   void report(std::string_view stage, std::size_t done, std::size_t count) const {
     if (options_.progress) options_.progress(stage, done, count);
   }
 
-  static std::set<std::string> takers(const Choices& choices) {
-    std::set<std::string> names;
-    for (const auto& [name, entry] : choices) {
-      const auto& [key, implementation] = *entry;
-      if (key.engine == Engine::opencl && key.layout == Layout::row_major && implementation.detail.takes_fused)
-        names.insert(name);
-    }
-    return names;
-  }
-
-  void write_recipe(const graph::Resolved& graph, const Choices& choices) {
-    const KernelForm form = options_.form.value_or(form_of(device_));
-    RecipeWriter writer(device_, form, result_.limits, graph.inputs);
-    Tuner tuner(device_, form, result_.limits, options_.tune);
+  Recipe write_recipe() {
+    RecipeWriter writer(target_, target_.form, stage_.inputs, stage_.held);
+    Tuner tuner(target_, options_.tune);
     std::size_t done = 0;
-    for (const Layer& layer : graph.layers) {
+    for (const passes::Op& op : stage_.ops) {
       try {
-        choices.contains(layer.name) ? add_step(writer, tuner, layer, *choices.at(layer.name)) : writer.add_view(layer);
+        op.meaning->is_view ? writer.add_view(op) : add_step(writer, tuner, op);
       } catch (...) {
-        graph::rethrow_for(layer);
+        graph::rethrow_for(op);
       }
-      report(options_.tune ? "Tuning layers" : "Preparing layers", ++done, graph.layers.size());
+      report(options_.tune ? "Tuning layers" : "Preparing layers", ++done, stage_.ops.size());
     }
-    result_.recipe = std::move(writer).finish(graph);
-    result_.warnings = graph.warnings;
-    std::ranges::move(tuner.warnings, std::back_inserter(result_.warnings));
+    std::ranges::move(tuner.warnings, std::back_inserter(stage_.warnings));
+    return std::move(writer).finish(stage_);
   }
 
-  void add_step(RecipeWriter& writer, Tuner& tuner, const Layer& layer, const Entry& entry) {
-    const bool is_host = entry.first.engine == Engine::host;
-    if (is_host && !scheduler_) scheduler_ = default_scheduler(device_);
-    const auto prepare = [&](Step& step) {
-      is_host ? prepare_on_host(step, entry.second, scheduler_) : entry.second.prepare(step);
-    };
-    const Recipe::Work& work = writer.add_step(
-        layer, prepare, [&](const auto& candidates) { return tuner.choose(layer, prepare, candidates); });
+  /// A node counts as one of the host's if any of its parts is.
+  static void note_command(passes::Row& row, Engine engine) {
+    row.status = LayerInfo::Status::executed;
+    row.fused_into.clear();
+    row.has_commands = true;
+    if (engine == Engine::host) row.engine = engine;
+  }
 
-    LayerInfo& about = info(layer.name);
-    about.type = layer.type;
-    about.status = LayerInfo::Status::executed;
-    about.engine = entry.first.engine;
-    const Operator& meaning = *registry_.find(layer.type);
-    about.bytes = meaning.bytes ? meaning.bytes(layer) : bytes_moved(layer);
-    if (meaning.operations) about.operations = meaning.operations(layer);
+  void add_step(RecipeWriter& writer, Tuner& tuner, const passes::Op& op) {
+    const auto fold = [meaning = *op.meaning](const Layer& layer, Scheduler&) {
+      return passes::fold_on_host(layer, meaning);
+    };
+    const auto prepare = [&](Step& step) {
+      if (op.engine == Engine::opencl) return op.implementation->prepare(step);
+      prepare_on_host(step, op.implementation != nullptr ? *op.implementation : Implementation{.compute = fold},
+                      scheduler_());
+    };
+    const Recipe::Work& work =
+        writer.add_step(op, prepare, [&](const auto& candidates) { return tuner.choose(op, prepare, candidates); });
+
+    passes::Row& row = stage_.rows[op.name];
+    note_command(row, op.engine);
+    row.bytes += op.meaning->bytes ? op.meaning->bytes(op) : bytes_moved(op);
+    if (op.meaning->operations) row.operations = row.operations.value_or(0) + op.meaning->operations(op);
     for (const auto& command : work.commands) {
       const auto* launch = std::get_if<Recipe::Launch>(&command);
-      if (launch != nullptr && std::ranges::count(about.kernels, launch->kernel) == 0)
-        about.kernels.push_back(launch->kernel);
+      if (launch != nullptr && std::ranges::count(row.kernels, launch->kernel) == 0)
+        row.kernels.push_back(launch->kernel);
     }
   }
 
   /// Why a layer's formula does not build in a kernel of its own, or nothing if it does.
   std::string error_of_formula(const Layer& layer) const {
     try {
-      RecipeWriter writer(device_, options_.form.value_or(form_of(device_)), result_.limits, layer.inputs);
-      writer.add_step(layer, elementwise(layer.detail.formula).prepare, {});
+      graph::Memo::Held held;
+      RecipeWriter writer(target_, target_.form, layer.inputs, held);
+      const passes::Op op{layer};
+      writer.add_step(op, elementwise(layer.detail.formula).prepare, {});
       const Recipe recipe = std::move(writer).finish({});
-      for (const Recipe::Source& source : recipe.programs) build_quietly(device_, source.text);
+      for (const Recipe::Source& source : recipe.programs) build_quietly(target_.device, source.text);
       return {};
     } catch (const Error& error) {
       return error.what();
@@ -155,10 +140,8 @@ class Compiler {
 
   /// A program holds the formulas of the layers that are fused into its user. If it does not build because of one of
   /// those, the error is that layer's.
-  void build(Recipe::Source& source, const graph::Resolved& graph) const try {
-    source.program = build_cached(device_, source.text);
-  } catch (const Error&) {
-    for (Layer fused : std::ranges::find(graph.layers, source.first_user, &Layer::name)->detail.fused) {
+  void build(Recipe::Source& source) const try { source.program = target_.build(source.text); } catch (const Error&) {
+    for (Layer fused : std::ranges::find(stage_.ops, source.first_user, &Layer::name)->detail.fused) {
       const std::string error = error_of_formula(fused);
       if (error.empty()) continue;
       const std::string formula = std::exchange(fused.detail.formula, "0.0f");
@@ -169,28 +152,58 @@ class Compiler {
     throw;
   }
 
-  void build_programs(const graph::Resolved& graph) {
+  void build_programs(Recipe& recipe) const {
     std::vector<Recipe::Source*> sources;
-    sources.reserve(result_.recipe.programs.size());
-    for (Recipe::Source& source : result_.recipe.programs) sources.push_back(&source);
+    for (Recipe::Source& source : recipe.programs) {
+      if (!(source.program = target_.built(source.text))) sources.push_back(&source);
+    }
     std::size_t done = 0;
     build_each(
-        device_, sources, [&](Recipe::Source& source) { build(source, graph); },
+        target_.device, sources, [&](Recipe::Source& source) { build(source); },
         [&] { report("Building kernels", ++done, sources.size()); });
+    for (Recipe::Source& source : recipe.programs) std::string().swap(source.text);
   }
 
-  const Device& device_;
+  Target& target_;
   const CompileOptions& options_;
-  const Registry& registry_;
-  std::shared_ptr<Scheduler> scheduler_;
-  std::map<std::string, std::size_t> position_;
-  Compiled result_;
+  const std::function<std::shared_ptr<Scheduler>()>& scheduler_;
+  passes::Resolved stage_;
 };
 
 }  // namespace
 
-Compiled compile(const Graph& graph, const Device& device, const CompileOptions& options, const Registry& registry) {
-  return Compiler(device, options, registry).run(graph);
+Planner::Planner(const Graph& graph, std::shared_ptr<Target> target, const CompileOptions& options,
+                 const Registry& registry, Types types)
+    : target_(std::move(target)),
+      source_{graph::Outline(graph), registry, options.on_host, types, target_->limits},
+      warnings_(passes::check_support(source_.outline, registry, options.on_host)),
+      fuses_(options.fuse),
+      scheduler_(scheduler_source(options.scheduler, target_->device)) {}
+
+Compiled Planner::first_stage(const graph::Given& given, const CompileOptions& options) const {
+  passes::Resolved first;
+  passes::resolve(source_, given, target_->memo, [&](passes::Resolved stage) {
+    first = std::move(stage);
+    return std::nullopt;
+  });
+  first.warnings.insert(first.warnings.end(), warnings_.begin(), warnings_.end());
+  return Compiler(*target_, options, scheduler_, std::move(first)).run(source_.registry, fuses_);
+}
+
+Compiled Planner::compile_first(const CompileOptions& options) const {
+  return first_stage({options.shapes, options.values}, options);
+}
+
+Compiled Planner::first_stage(const graph::Given& given) const { return first_stage(given, {}); }
+
+void Planner::later_stages(const graph::Given& given, const std::vector<Tensor>& answers,
+                           const std::function<std::optional<Tensor>(Compiled)>& run) const {
+  const CompileOptions plain;
+  std::size_t passed = 0;
+  passes::resolve(source_, given, target_->memo, [&](passes::Resolved stage) -> std::optional<Tensor> {
+    if (passed < answers.size()) return answers[passed++];
+    return run(Compiler(*target_, plain, scheduler_, std::move(stage)).run(source_.registry, fuses_));
+  });
 }
 
 }  // namespace kernlap::network

@@ -14,24 +14,17 @@ namespace kernlap::network {
 
 using Kind = Recipe::Place::Kind;
 
-Executor::Executor(const Compiled& compiled, const Device& device, std::size_t most_queues, bool is_timed)
+Executor::Executor(const Compiled& compiled, const Target& target, std::shared_ptr<Lane> lane)
     : recipe_(compiled.recipe),
-      device_(device),
-      schedule_(graph::make_schedule(recipe_.flow, most_queues)),
-      is_timed_(is_timed) {
+      device_(target.device),
+      lane_(std::move(lane)),
+      schedule_(graph::make_schedule(recipe_.flow, lane_->size)),
+      faults_(std::make_shared<const std::vector<Recipe::Fault>>(recipe_.faults)) {
   graph::verify(recipe_.flow, schedule_);
   device_bytes_ = std::accumulate(schedule_.buffer_bytes.begin(), schedule_.buffer_bytes.end(), recipe_.constant_bytes);
   std::size_t input_bytes = 0;
   for (const Value& input : compiled.inputs) input_bytes += input.type.bytes();
-  check_fits(device_bytes_ + input_bytes, compiled.limits);
-
-  while (queues_.size() < schedule_.queues) {
-    cl_int status = CL_SUCCESS;
-    const auto queue = Handle<cl_command_queue>::adopt(
-        clCreateCommandQueue(device.context(), device.get(), is_timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status));
-    check_status(status, "create a queue on " + device.info().name);
-    queues_.push_back(Queue::retain(queue.get()));
-  }
+  target.check_fits(device_bytes_ + input_bytes);
   allocate_buffers();
   cut_into_segments();
 }
@@ -54,12 +47,14 @@ std::vector<Buffer> Executor::allocate_kept() const {
 
 bool Executor::is_bound(Step::Memory memory) const {
   const auto [kind, index] = recipe_.places[memory.detail];
-  return kind == Kind::input || (kind == Kind::tensor && recipe_.flow.tensors[index].is_kept);
+  return kind == Kind::input || kind == Kind::run_number ||
+         (kind == Kind::tensor && recipe_.flow.tensors[index].is_kept);
 }
 
 const Buffer& Executor::buffer(Step::Memory memory, const Bindings& bindings) const {
   const auto [kind, index] = recipe_.places[memory.detail];
   if (kind == Kind::input) return bindings.inputs[index];
+  if (kind == Kind::fault_record) return lane_->fault_record;
   if (kind == Kind::constant) return recipe_.constants[index];
   const std::size_t buffer = schedule_.buffer_of[index];
   return buffers_[buffer] ? buffers_[buffer] : (*bindings.kept)[kept_position_.at(buffer)];
@@ -99,8 +94,8 @@ void Executor::cut_into_segments() {
     for (const std::size_t step : output.after) is_awaited[step] = true;
   }
 
-  std::vector<std::optional<std::size_t>> latest(queues_.size());
-  std::vector<bool> is_open(queues_.size());
+  std::vector<std::optional<std::size_t>> latest(lane_->size);
+  std::vector<bool> is_open(lane_->size);
   for (std::size_t step = 0; step < recipe_.steps.size(); ++step) {
     const std::size_t queue = schedule_.queue_of[step];
     std::vector<std::size_t> waits;
@@ -129,9 +124,12 @@ void Executor::launch_all(cl_command_queue queue, const Segment& segment, const 
   for (auto command = commands.begin(); command != commands.end();) {
     const Recipe::Work* step = command->step;
     const Scope scope(command->step_name);
-    for (; command != commands.end() && command->step == step; ++command) {
-      for (const auto& [index, memory] : command->bound_arguments)
-        Argument(buffer(memory, bindings)).set(command->kernel.get(), index);
+    for (; command != commands.end() && (command->step == step || command->step_name == step->name); ++command) {
+      for (const auto& [index, memory] : command->bound_arguments) {
+        const bool is_number = recipe_.places[memory.detail].kind == Kind::run_number;
+        (is_number ? Argument(lane_->run_number()) : Argument(buffer(memory, bindings)))
+            .set(command->kernel.get(), index);
+      }
       cl_event first_event = nullptr;
       cl_event* event = command + 1 == commands.end() ? last : nullptr;
       if (first != nullptr && command == commands.begin()) event = &first_event;
@@ -160,21 +158,17 @@ Event Executor::start_call(const Command& command, const Queue& queue, const Bin
 }
 
 std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindings) {
-  // The last run may still be using our buffers on any queue. A queue gives a marker for an empty command.
-  Queue::Events earlier;
-  if (queues_.size() > 1 && previous_run_.state() != Event::State::complete) {
-    for (const Queue& queue : queues_) earlier.push_back(queue.enqueue("a marker", [](auto...) { return CL_SUCCESS; }));
-  }
-
+  const Queue::Events earlier = lane_->begin_run();
   std::vector<Event> events;
   std::vector<Event> timed_events;  // The same, with intervals that cover each whole segment.
-  std::vector<bool> has_begun(queues_.size());
+  std::vector<bool> has_begun(lane_->size);
   for (const Segment& segment : segments_) {
     Queue::Events after = has_begun[segment.queue] ? Queue::Events() : earlier;
     has_begun[segment.queue] = true;
     for (const std::size_t awaited : segment.waits) after.push_back(events[awaited]);
-    const Queue& queue = queues_[segment.queue];
-    const auto first_event = is_timed_ && segment.commands.size() > 1 ? std::make_shared<Handle<cl_event>>() : nullptr;
+    const Queue& queue = lane_->queue(segment.queue);
+    const auto first_event =
+        lane_->is_timed && segment.commands.size() > 1 ? std::make_shared<Handle<cl_event>>() : nullptr;
     const auto launch = [this, &segment, bindings, first_event](cl_command_queue target, std::uint32_t count,
                                                                 const cl_event* waits, cl_event* event) {
       launch_all(target, segment, *bindings, {waits, count}, first_event.get(), event);
@@ -187,15 +181,6 @@ std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindin
                                          launch, after));
     timed_events.push_back(first_event ? detail::EventCore::make_stretch(first_event, events.back()) : events.back());
   }
-  for (const auto& queue : queues_) clFlush(queue.get());
-  // A Queue remembers a failure, which must not reach the next run. Only behind a call can it meet one later than this.
-  const auto has_failed = [](const Event& event) {
-    const detail::EventCore* core = detail::EventCore::of(event);
-    return core != nullptr && core->state() == Event::State::failed;
-  };
-  if (has_calls_ || std::ranges::any_of(events, has_failed)) {
-    for (Queue& queue : queues_) queue = Queue::retain(queue.get());
-  }
 
   std::vector<Event> results;
   for (const Recipe::Output& output : recipe_.outputs) {
@@ -203,7 +188,15 @@ std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindin
     for (const std::size_t step : output.after) writers.push_back(timed_events[last_segment_[step]]);
     results.push_back(when_all(writers));
   }
-  results.push_back(previous_run_ = when_all(timed_events));
+  results.push_back(when_all(timed_events));
+  if (!faults_->empty()) results = lane_->checked(std::move(results), faults_);
+
+  // Only behind a call can a queue meet a failure later than this.
+  const auto has_failed = [](const Event& event) {
+    const detail::EventCore* core = detail::EventCore::of(event);
+    return core != nullptr && core->state() == Event::State::failed;
+  };
+  lane_->end_run(results.back(), has_calls_ || std::ranges::any_of(events, has_failed));
   return results;
 }
 

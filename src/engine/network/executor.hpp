@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/network/compile.hpp"
+#include "engine/network/lane.hpp"
 #include "runtime/cl/kernel.hpp"
 
 namespace kernlap::network {
@@ -11,18 +12,13 @@ struct Bindings {
   std::shared_ptr<const std::vector<Buffer>> kept;  ///< From Executor::allocate_kept.
 };
 
-/// Whether a Network's events have intervals. libkernlap sets it as it is loaded. `kernlap model` leaves it off, so
-/// that it measures latency on queues without profiling.
-inline constinit bool networks_are_timed = false;
-
 /// A recipe with queues, buffers, and kernels whose arguments are set. For one thread at a time.
 class Executor {
  public:
   /// `compiled` must outlive it, and it must outlive every run for which needs_each_run_over() holds.
-  /// With `is_timed`, the events of its runs have intervals.
-  Executor(const Compiled& compiled, const Device& device, std::size_t most_queues, bool is_timed = false);
+  Executor(const Compiled& compiled, const Target& target, std::shared_ptr<Lane> lane);
 
-  std::size_t queue_count() const { return queues_.size(); }
+  const std::shared_ptr<Lane>& lane() const { return lane_; }
   std::size_t device_bytes() const { return device_bytes_; }
   /// Whether a run may still hold commands back when start() returns, so that the next must wait until it is done.
   bool needs_each_run_over() const { return has_calls_; }
@@ -31,7 +27,7 @@ class Executor {
   std::vector<Buffer> allocate_kept() const;
   const Buffer& buffer(Step::Memory memory, const Bindings& bindings) const;
 
-  /// Enqueues a run behind the last. Gives an event for each output, and then one for it all. Never throws.
+  /// Enqueues a run behind the lane's last. Gives an event for each output, and then one for it all. Never throws.
   std::vector<Event> start(const std::shared_ptr<const Bindings>& bindings);
 
  private:
@@ -64,16 +60,15 @@ class Executor {
 
   const Recipe& recipe_;
   const Device device_;
+  const std::shared_ptr<Lane> lane_;
   const graph::Schedule schedule_;
-  const bool is_timed_;
+  const std::shared_ptr<const std::vector<Recipe::Fault>> faults_;
   std::size_t device_bytes_ = 0;
   bool has_calls_ = false;
-  std::vector<Queue> queues_;
   std::vector<Buffer> buffers_;                       ///< Null for those that are kept.
   std::map<std::size_t, std::size_t> kept_position_;  ///< By buffer.
   std::vector<Segment> segments_;
   std::vector<std::size_t> last_segment_;  ///< For each step.
-  Event previous_run_;
 };
 
 }  // namespace kernlap::network

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "engine/graph/elements.hpp"
 #include "engine/graph/layer.hpp"
 
 namespace kernlap::network {
 namespace {
 
-/// Runs of a network with host steps do not overlap, and the network outlives them, so one set of bytes serves all.
+/// A network outlives its runs that have host steps. Its clones share this, so each run has bytes of its own.
 class HostStep {
  public:
   HostStep(Step& step, Implementation implementation, std::shared_ptr<Scheduler> scheduler)
@@ -16,8 +17,8 @@ class HostStep {
       const std::vector<Value>& values = is_input ? layer_.inputs : layer_.outputs;
       for (std::size_t index = 0; index < values.size(); ++index) {
         if (!values[index] || values[index].constant) continue;
-        (is_input ? inputs_ : outputs_)
-            .push_back({index, memory_.size(), std::vector<std::byte>(values[index].type.bytes())});
+        (is_input ? inputs_ : outputs_).push_back({index, memory_.size()});
+        sizes_.push_back(values[index].type.bytes());
         memory_.push_back(is_input ? step.read(values[index]) : step.write(values[index]));
       }
     }
@@ -25,32 +26,39 @@ class HostStep {
 
   const std::vector<Step::Memory>& memory() const { return memory_; }
 
-  Event start(const Queue& queue, const std::vector<Buffer>& buffers, const Queue::Events& after) {
+  Event start(const Queue& queue, const std::vector<Buffer>& buffers, const Queue::Events& after) const {
+    const auto bytes = std::make_shared<Bytes>();
+    for (const std::size_t size : sizes_) bytes->emplace_back(size);
     Queue::Events events = after;
-    for (Staged& input : inputs_) events.push_back(queue.read(buffers[input.buffer], input.bytes, after));
-    const Event computed = scheduler_->submit(layer_.type, [this] { compute(); }, events);
+    for (const Staged& input : inputs_)
+      events.push_back(queue.read(buffers[input.buffer], (*bytes)[input.buffer], after));
+    const Event computed = scheduler_->submit(layer_.type, [this, bytes] { compute(*bytes); }, events);
     events = {computed};
     for (const Staged& output : outputs_)
-      events.push_back(queue.write(buffers[output.buffer], output.bytes, {computed}));
-    return when_all(events);
+      events.push_back(queue.write(buffers[output.buffer], (*bytes)[output.buffer], {computed}));
+    Event done = when_all(events);
+    done.on_done([bytes](Event::State) {});
+    return done;
   }
 
  private:
+  using Bytes = std::vector<std::vector<std::byte>>;  ///< For each buffer.
   struct Staged {
     std::size_t value;
     std::size_t buffer;
-    std::vector<std::byte> bytes;
   };
 
-  void compute() {
+  void compute(Bytes& bytes) const {
     try {
+      Layer layer = layer_;
       for (const Staged& input : inputs_) {
-        Value& value = layer_.inputs[input.value];
-        value.constant = Tensor::of_bytes(value.type, input.bytes);
+        Value& value = layer.inputs[input.value];
+        value.constant = graph::tensor_owning(value.type, std::move(bytes[input.buffer]));
       }
-      const std::vector<Tensor> results = implementation_.compute(layer_, *scheduler_);
-      graph::check_results(layer_, results);
-      for (Staged& output : outputs_) std::ranges::copy(results[output.value].bytes(), output.bytes.begin());
+      const std::vector<Tensor> results = implementation_.compute(layer, *scheduler_);
+      graph::check_results(layer, results);
+      for (const Staged& output : outputs_)
+        std::ranges::copy(results[output.value].bytes(), bytes[output.buffer].begin());
     } catch (...) {
       graph::rethrow_for(layer_);
     }
@@ -60,6 +68,7 @@ class HostStep {
   Implementation implementation_;
   std::shared_ptr<Scheduler> scheduler_;
   std::vector<Step::Memory> memory_;
+  std::vector<std::size_t> sizes_;
   std::vector<Staged> inputs_;
   std::vector<Staged> outputs_;
 };

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "kernlap/network.hpp"
+#include "engine/passes/resolved.hpp"
 
 namespace kernlap::network {
 
 /// Notes what is known of each layer on its scope, inside the calling thread's, for traces and instruments' headers.
-void note_layer_facts(const std::vector<LayerInfo>& layers);
+void note_layer_facts(const passes::Rows& rows);
 
 }  // namespace kernlap::network

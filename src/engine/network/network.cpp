@@ -3,82 +3,122 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
-#include <mutex>
+#include <list>
 
 #include "base/backlog.hpp"
 #include "base/query.hpp"
-#include "engine/network/executor.hpp"
+#include "base/text.hpp"
 #include "engine/network/layer_facts.hpp"
 #include "engine/network/queue_trial.hpp"
-#include "record/capture/library_interface.hpp"
+#include "engine/network/run.hpp"
 #include "runtime/scope/scope_stack.hpp"
 #include "runtime/sync/run_queue.hpp"
 
 namespace kernlap {
 
-using network::Bindings;
+using network::Bound;
+using network::Compiled;
+using network::Description;
+using network::Plan;
 
-struct Run::Shared {
-  Device device;
-  std::shared_ptr<const Bindings> bindings;
-};
+namespace {
+
+std::shared_ptr<const Description> describe(const Graph& graph, Compiled first) {
+  Description description{std::make_shared<const Compiled>(std::move(first))};
+  const Compiled& compiled = *description.compiled;
+  description.inputs.assign(compiled.inputs.begin(), compiled.inputs.begin() + std::ssize(graph.inputs));
+  for (const std::string& name : graph.outputs)
+    description.outputs.push_back(
+        {name, compiled.asker ? Tensor().type() : compiled.outputs[description.outputs.size()].type});
+  description.layers.assign(compiled.rows.all().begin(), compiled.rows.all().end());
+  return std::make_shared<const Description>(std::move(description));
+}
+
+}  // namespace
 
 struct Network::Shared : std::enable_shared_from_this<Shared> {
   struct Request {
-    std::shared_ptr<const Bindings> bindings;
+    std::shared_ptr<Plan> plan;
     std::uint64_t scope = 0;
-    std::vector<DeferredEvent> events;  ///< As Executor::start gives them.
+    std::shared_ptr<const network::Bindings> bindings = {};
+    /// As Executor::start gives them. For a run in stages, only the last, after Run::Shared::shaped.
+    std::vector<DeferredEvent> events = {};
+
+    // For a run in stages.
+    std::vector<Bound> inputs = {};
+    std::shared_ptr<Run::Shared> run = {};
   };
 
-  Shared(const Graph& graph, const Device& target, const CompileOptions& options, const Registry& registry)
-      : device(target),
-        compiled(network::compile(graph, device, options, registry)),
-        executor(options.queues > 0 ? std::make_unique<network::Executor>(compiled, device, options.queues,
-                                                                          network::networks_are_timed)
-                                    : network::fastest_executor(compiled, device)),
-        inputs(compiled.inputs.size()) {}
-
-  std::size_t input_of_type(std::string_view name, const TensorType& type) const {
-    const std::size_t index = graph::find_input(compiled.inputs, name);
-    const TensorType& wanted = compiled.inputs[index].type;
-    if (type != wanted)
-      throw Error(fmt::format("the input '{}' is {}, but was given as {}", name, wanted.text(), type.text()));
-    return index;
+  Shared(std::shared_ptr<network::Target> target, std::shared_ptr<const network::Planner> planner,
+         std::shared_ptr<const Description> about, std::size_t queues)
+      : description(std::move(about)), workshop{std::move(target), std::move(planner)} {
+    const Compiled& compiled = *description->compiled;
+    auto executor = queues > 0 ? network::executor_with(queues, compiled, *workshop.target)
+                               : network::fastest_executor(compiled, *workshop.target);
+    workshop.lane = executor->lane();
+    first_plan =
+        std::make_shared<Plan>(Plan{std::make_shared<network::Stage>(description->compiled, std::move(executor))});
+    for (const Value& input : description->inputs) inputs.push_back({input.type});
   }
 
-  /// None for an input that is compiled in.
-  Buffer buffer_for(std::size_t index, const Tensor& value) const {
-    const std::optional<Tensor>& fixed =
-        compiled.inputs[input_of_type(compiled.inputs[index].name, value.type())].constant;
-    if (fixed && std::ranges::equal(fixed->bytes(), value.bytes())) return {};
-    return buffer_for(index, device.allocate(value.bytes().size(), value.bytes().data()));
+  void check_type(std::size_t index, const TensorType& type) const {
+    const Value& input = description->inputs[index];
+    if (type == input.type) return;
+    if (workshop.planner) return graph::check_input(workshop.planner->graph().inputs[index], type);
+    throw Error(fmt::format("the input '{}' is {}, but was given as {}", input.name, input.type.text(), type.text()));
   }
 
-  Buffer buffer_for(std::size_t index, const Buffer& buffer) const {
-    const auto& [name, type, fixed] = compiled.inputs[index];
-    if (type.count() == 0) return {};
-    if (fixed)
-      throw Error(fmt::format("the input '{}' decides a shape. To change it, compile the network again", name));
-    if (!buffer || query<cl_context>(clGetMemObjectInfo, buffer.get(), CL_MEM_CONTEXT) != device.context())
+  Bound bound(std::size_t index, const Tensor& value) const {
+    check_type(index, value.type());
+    const std::span<const std::byte> bytes = value.bytes();
+    return {value.type(), bytes.empty() ? Buffer() : workshop.target->device.allocate(bytes.size(), bytes.data()),
+            value.type().count() <= passes::kMostDecidingElements ? std::optional(value) : std::nullopt};
+  }
+
+  Bound bound(std::size_t index, const Buffer& buffer, const TensorType& type) const {
+    check_type(index, type);
+    const auto& [name, compiled_type, fixed] = description->inputs[index];
+    if (type.count() == 0) return {type};
+    if (fixed && compiled_type.count() > 0)
+      throw Error(fmt::format("the input '{}' decides a shape, so it must be given as a Tensor", name));
+    if (!buffer ||
+        query<cl_context>(clGetMemObjectInfo, buffer.get(), CL_MEM_CONTEXT) != workshop.target->device.context())
       throw Error(fmt::format("the buffer for the input '{}' is not one of the network's context", name));
     if (const auto bytes = query<std::size_t>(clGetMemObjectInfo, buffer.get(), CL_MEM_SIZE); bytes < type.bytes())
       throw Error(fmt::format("the input '{}' needs {} bytes, but its buffer has {}", name, type.bytes(), bytes));
-    return buffer;
+    return {type, buffer};
   }
 
-  /// Outputs' buffers that no run and no caller holds. Needs the lock.
-  std::shared_ptr<const std::vector<Buffer>> free_outputs() {
-    constexpr std::size_t kMostSpares = 4;
-    const auto is_ours_alone = [](const Buffer& buffer) {
-      return capture::unrecorded(
-                 [&] { return query<cl_uint>(clGetMemObjectInfo, buffer.get(), CL_MEM_REFERENCE_COUNT); }) == 1;
-    };
-    for (const auto& set : spare_outputs) {
-      if (set.use_count() == 1 && std::ranges::all_of(*set, is_ours_alone)) return set;
+  void bind(std::size_t index, Bound input) {
+    const std::lock_guard lock(mutex);
+    std::swap(inputs[index], input);
+  }
+
+  /// Besides the first, it keeps the plans that were used last, while their own buffers fit an eighth of the device.
+  std::shared_ptr<Plan> plan_for(const std::vector<Bound>& given) {
+    constexpr std::size_t kMostPlans = 16;
+    if (first_plan->suits(given)) return first_plan;
+    const std::lock_guard lock(plans_mutex);
+    const auto known = std::ranges::find_if(other_plans, [&](const auto& plan) { return plan->suits(given); });
+    if (known != other_plans.end()) {
+      other_plans.splice(other_plans.begin(), other_plans, known);
+      return other_plans.front();
     }
-    if (spare_outputs.size() == kMostSpares) spare_outputs.pop_front();
-    return spare_outputs.emplace_back(std::make_shared<const std::vector<Buffer>>(executor->allocate_kept()));
+    const auto compiled = std::make_shared<const Compiled>(
+        workshop.planner->first_stage(network::given_by(workshop.planner->graph(), given)));
+    auto executor = std::make_unique<network::Executor>(*compiled, *workshop.target, workshop.lane);
+    std::size_t bytes = 0;
+    std::size_t count = 0;
+    std::erase_if(other_plans, [&](const auto& plan) {
+      bytes += plan->first->executor->device_bytes() - plan->first->compiled->recipe.constant_bytes;
+      return ++count >= kMostPlans || bytes > workshop.target->limits.total / 8;
+    });
+    return other_plans.emplace_front(
+        std::make_shared<Plan>(Plan{std::make_shared<network::Stage>(compiled, std::move(executor))}));
+  }
+
+  void name_outputs(std::vector<Run::Output>& outputs) const {
+    for (std::size_t index = 0; index < outputs.size(); ++index) outputs[index].name = description->outputs[index].name;
   }
 
   void admit(std::shared_ptr<Request> request) {
@@ -87,6 +127,29 @@ struct Network::Shared : std::enable_shared_from_this<Shared> {
     if (std::exchange(busy, true)) return;
     lock.unlock();
     start_those_in_line();
+  }
+
+  /// Gives an event for it all, and what must live until then, if the next run must wait for that.
+  std::pair<Event, std::shared_ptr<const void>> start(Request& request) {
+    const std::shared_ptr<network::Stage>& stage = request.plan->first;
+    if (request.run) return start_in_stages(request);
+    if (stage->is_undescribed_in(request.scope)) network::note_layer_facts(stage->compiled->rows);
+    const std::vector<Event> events = stage->executor->start(request.bindings);
+    for (std::size_t index = 0; index < events.size(); ++index) request.events[index].attach(events[index]);
+    return {events.back(), stage->executor->needs_each_run_over() ? stage : nullptr};
+  }
+
+  std::pair<Event, std::shared_ptr<const void>> start_in_stages(Request& request) try {
+    network::Started& started = request.run->started =
+        network::run_in_stages(*request.plan, workshop, request.inputs, request.scope);
+    name_outputs(started.outputs);
+    std::pair result(started.done, std::move(started.keeps_executor));
+    request.events.front().attach(Event());
+    request.events.back().attach(result.first);
+    return result;
+  } catch (...) {
+    for (DeferredEvent& event : request.events) event.fail(describe_current_exception());
+    return {};
   }
 
   /// For the thread that set `busy`, or the handler that it left behind.
@@ -101,77 +164,108 @@ struct Network::Shared : std::enable_shared_from_this<Shared> {
       lock.unlock();
 
       const Scope scope = ScopeStack::resume(request->scope);
-      if (capture::is_recording() && described.insert(request->scope).second)
-        network::note_layer_facts(compiled.layers);
-      const std::vector<Event> events = executor->start(request->bindings);
+      const auto [done, in_use] = start(*request);
       --backlog::waiting;
-      for (std::size_t index = 0; index < events.size(); ++index) request->events[index].attach(events[index]);
-      if (executor->needs_each_run_over() && events.back().state() == Event::State::pending)
-        return events.back().on_done([self = shared_from_this()](Event::State) { self->start_those_in_line(); });
+      if (in_use && done.state() == Event::State::pending)
+        return done.on_done([self = shared_from_this(), kept = in_use](Event::State) { self->start_those_in_line(); });
     }
   }
 
-  const Device device;
-  const network::Compiled compiled;
-  const std::unique_ptr<network::Executor> executor;
-  std::set<std::uint64_t> described;  ///< The scopes in which the layers' facts have been noted.
+  const std::shared_ptr<const Description> description;
+  network::Workshop workshop;
+  std::shared_ptr<Plan> first_plan;
+
+  std::mutex plans_mutex;
+  std::list<std::shared_ptr<Plan>> other_plans;  ///< The latest used first.
 
   std::mutex mutex;
-  std::vector<Buffer> inputs;
-  std::deque<std::shared_ptr<const std::vector<Buffer>>> spare_outputs;
+  std::vector<Bound> inputs;
   std::deque<std::shared_ptr<Request>> line;  ///< Runs whose gates have opened.
   bool busy = false;
 };
 
 Network::Network(const Graph& graph, const Device& device, const CompileOptions& options, const Registry& registry)
-    : shared_(std::make_shared<Shared>(graph, device, options, registry)) {
+    : Network(graph, device, options, registry, Types::widened) {}
+
+Network::Network(const Graph& graph, const Device& device, const CompileOptions& options, const Registry& registry,
+                 Types types) {
+  const auto target = std::make_shared<network::Target>(device, options.form);
+  auto planner = std::make_shared<const network::Planner>(graph, target, options, registry, types);
+  Compiled first = planner->compile_first(options);
+  const bool is_only_plan =
+      passes::variation_of(graph) == ops::Variation::none && !first.asker &&
+      std::ranges::none_of(first.inputs, [](const Value& input) { return input.constant.has_value(); });
+  if (is_only_plan) {  // The host's copies of the weights can go.
+    planner.reset();
+    first.held.clear();
+  }
+  shared_ = std::make_shared<Shared>(target, planner, describe(graph, std::move(first)), options.queues);
   for (const auto& [name, value] : options.values) bind(name, value);
 }
 
-const std::vector<Value>& Network::inputs() const { return shared_->compiled.inputs; }
-const std::vector<Value>& Network::outputs() const { return shared_->compiled.outputs; }
-const std::vector<LayerInfo>& Network::layers() const { return shared_->compiled.layers; }
-const std::vector<std::string>& Network::warnings() const { return shared_->compiled.warnings; }
-unsigned Network::queue_count() const { return static_cast<unsigned>(shared_->executor->queue_count()); }
-std::size_t Network::device_bytes() const { return shared_->executor->device_bytes(); }
+Network Network::clone() const {
+  Network other;
+  other.shared_ = std::make_shared<Shared>(shared_->workshop.target, shared_->workshop.planner, shared_->description,
+                                           queue_count());
+  return other;
+}
+
+const std::vector<Value>& Network::inputs() const { return shared_->description->inputs; }
+const std::vector<Value>& Network::outputs() const { return shared_->description->outputs; }
+const std::vector<LayerInfo>& Network::layers() const { return shared_->description->layers; }
+const std::vector<std::string>& Network::warnings() const { return shared_->description->compiled->warnings; }
+unsigned Network::queue_count() const { return static_cast<unsigned>(shared_->workshop.lane->size); }
+std::size_t Network::device_bytes() const { return shared_->first_plan->first->executor->device_bytes(); }
 
 void Network::bind(std::string_view name, const Tensor& value) {
-  const std::size_t index = shared_->input_of_type(name, value.type());
-  Buffer buffer = shared_->buffer_for(index, value);
-  const std::lock_guard lock(shared_->mutex);
-  std::swap(shared_->inputs[index], buffer);
+  const std::size_t index = graph::find_input(inputs(), name);
+  shared_->bind(index, shared_->bound(index, value));
 }
 
 void Network::bind(std::string_view name, Buffer buffer, const TensorType& type) {
-  const std::size_t index = shared_->input_of_type(name, type);
-  buffer = shared_->buffer_for(index, buffer);
-  const std::lock_guard lock(shared_->mutex);
-  std::swap(shared_->inputs[index], buffer);
+  const std::size_t index = graph::find_input(inputs(), name);
+  shared_->bind(index, shared_->bound(index, buffer, type));
 }
 
 Run Network::run(const std::vector<Event>& after, const Inputs& inputs) {
   std::unique_lock lock(shared_->mutex);
-  const auto bindings = std::make_shared<Bindings>(Bindings{shared_->inputs, shared_->free_outputs()});
+  std::vector<Bound> given = shared_->inputs;
   lock.unlock();
-  const std::vector<Value>& wanted = shared_->compiled.inputs;
-  for (const auto& [name, given] : inputs) {
+  const std::vector<Value>& wanted = shared_->description->inputs;
+  for (const auto& [name, value] : inputs) {
     const std::size_t index = graph::find_input(wanted, name);
-    bindings->inputs[index] = std::visit([&](const auto& value) { return shared_->buffer_for(index, value); }, given);
+    const auto* tensor = std::get_if<Tensor>(&value);
+    given[index] = tensor != nullptr ? shared_->bound(index, *tensor)
+                                     : shared_->bound(index, std::get<Buffer>(value), given[index].type);
   }
-  for (std::size_t index = 0; index < wanted.size(); ++index) {
-    if (!wanted[index].constant && !bindings->inputs[index])
-      throw Error(fmt::format("the input '{}' is not bound. Call Network::bind first", wanted[index].name));
+  std::vector<Buffer> buffers;
+  buffers.reserve(given.size());
+  for (const Bound& input : given) {
+    if (!input.buffer && input.type.count() > 0)
+      throw Error(fmt::format("the input '{}' is not bound. Call Network::bind first", wanted[buffers.size()].name));
+    buffers.push_back(input.buffer);
   }
 
-  const auto request = std::make_shared<Shared::Request>(
-      Shared::Request{bindings, ScopeStack::current(), std::vector<DeferredEvent>(outputs().size() + 1)});
+  const auto request =
+      std::make_shared<Shared::Request>(Shared::Request{shared_->plan_for(given), ScopeStack::current()});
+  network::Stage& stage = *request->plan->first;
   Run run;
-  run.shared_ = std::make_shared<Run::Shared>(Run::Shared{shared_->device, bindings});
-  run.done_ = request->events.back().event();
-  for (std::size_t index = 0; index < outputs().size(); ++index) {
-    const Buffer& buffer = shared_->executor->buffer(shared_->compiled.recipe.outputs[index].memory, *bindings);
-    run.outputs_.push_back({outputs()[index].name, outputs()[index].type, buffer, request->events[index].event()});
+  run.shared_ = std::make_shared<Run::Shared>(Run::Shared{shared_->workshop.target->device});
+  if (stage.compiled->asker) {
+    request->events.resize(2);
+    request->inputs = std::move(given);
+    request->run = run.shared_;
+    run.shared_->shaped = request->events.front().event();
+  } else {
+    request->events.resize(outputs().size() + 1);
+    run.shared_->started.keeps_outputs = request->bindings = stage.bind(std::move(buffers), shared_->workshop);
+    run.shared_->started.stages = {stage.compiled};
+    run.outputs_ = stage.outputs(*request->bindings);
+    shared_->name_outputs(run.outputs_);
+    for (std::size_t index = 0; index < outputs().size(); ++index)
+      run.outputs_[index].ready = request->events[index].event();
   }
+  run.done_ = request->events.back().event();
 
   const Event gate = when_all(after);
   ++backlog::waiting;
@@ -182,21 +276,6 @@ Run Network::run(const std::vector<Event>& after, const Inputs& inputs) {
     for (DeferredEvent& event : request->events) event.fail(gate.error());
   });
   return run;
-}
-
-const Run::Output& Run::output(std::string_view name) const {
-  const auto found = std::ranges::find(outputs_, name, &Output::name);
-  if (found == outputs_.end()) throw Error(fmt::format("the network has no output named '{}'", name));
-  return *found;
-}
-
-Tensor Run::read(std::string_view name) const {
-  const Output& wanted = output(name);
-  wanted.ready.wait();
-  std::vector<std::byte> bytes(wanted.type.bytes());
-  // On a queue of its own, so that it does not wait for later runs.
-  if (!bytes.empty()) Queue(shared_->device).read(wanted.buffer, bytes).wait();
-  return Tensor::of_bytes(wanted.type, bytes);
 }
 
 }  // namespace kernlap

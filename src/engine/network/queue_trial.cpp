@@ -33,18 +33,25 @@ class Trial {
 
 }  // namespace
 
-std::unique_ptr<Executor> fastest_executor(const Compiled& compiled, const Device& device) {
+std::unique_ptr<Executor> executor_with(std::size_t most_queues, const Compiled& compiled, const Target& target) {
+  const std::size_t queues = graph::make_schedule(compiled.recipe.flow, most_queues).queues;
+  return std::make_unique<Executor>(compiled, target,
+                                    std::make_shared<Lane>(target.device, queues, networks_are_timed));
+}
+
+std::unique_ptr<Executor> fastest_executor(const Compiled& compiled, const Target& target) {
+  const Device& device = target.device;
   constexpr std::size_t kQueues = 4;
   constexpr int kRounds = 7;
   constexpr double kWorthwhile = 0.95;
-  auto single = std::make_unique<Executor>(compiled, device, 1, networks_are_timed);
-  if (!is_real_gpu(device) || single->needs_each_run_over() ||
+  auto single = executor_with(1, compiled, target);
+  if (!is_real_gpu(device) || single->needs_each_run_over() || compiled.asker ||
       graph::make_schedule(compiled.recipe.flow, kQueues).queues == 1) {
     return single;
   }
   try {
     const Scope scope("(queue trial)");
-    auto several = std::make_unique<Executor>(compiled, device, kQueues, networks_are_timed);
+    auto several = executor_with(kQueues, compiled, target);
     std::vector<Buffer> zeros;
     for (const Value& input : compiled.inputs) {
       const std::vector<std::byte> bytes(input.type.bytes());

@@ -4,8 +4,11 @@
 
 namespace kernlap::network {
 
+/// On a new lane, which has the queues that it can use.
+std::unique_ptr<Executor> executor_with(std::size_t most_queues, const Compiled& compiled, const Target& target);
+
 /// With one queue, unless more are measured to be faster. Only a GPU's networks of plain launches are tried: one kernel
 /// fills a CPU device, and other implementations may not expect to be run on made-up inputs.
-std::unique_ptr<Executor> fastest_executor(const Compiled& compiled, const Device& device);
+std::unique_ptr<Executor> fastest_executor(const Compiled& compiled, const Target& target);
 
 }  // namespace kernlap::network

@@ -3,16 +3,16 @@
 
 #include <unordered_map>
 
-#include "engine/graph/resolve.hpp"
 #include "engine/graph/schedule.hpp"
-#include "kernlap/registry.hpp"
+#include "engine/network/target.hpp"
+#include "engine/passes/resolved.hpp"
 
 namespace kernlap::network {
 
 struct Recipe {
   /// What a Step::Memory stands for.
   struct Place {
-    enum class Kind : std::uint8_t { input, constant, tensor };
+    enum class Kind : std::uint8_t { input, constant, tensor, fault_record, run_number };
     Kind kind;
     std::size_t index;  ///< Into the network's inputs, `constants`, or the tensors of `flow`.
   };
@@ -47,22 +47,29 @@ struct Recipe {
   std::size_t constant_bytes = 0;
   std::vector<Source> programs;
   std::vector<Output> outputs;
+
+  struct Fault {
+    std::string node;
+    std::string message;  ///< With the node's name.
+  };
+  std::vector<Fault> faults;  ///< By code.
 };
 
 /// Writes down what implementations ask for, layer by layer, and uploads their constants.
-class RecipeWriter final : private Step {
+class RecipeWriter final : private ops::KernelStep {
  public:
-  RecipeWriter(Device device, KernelForm form, graph::MemoryLimits limits, const std::vector<Value>& inputs);
+  /// It adds its constants' holders to `held`.
+  RecipeWriter(Target& target, KernelForm form, const std::vector<Value>& inputs, graph::Memo::Held& held);
 
   using Chooser = std::function<std::size_t(const std::vector<Candidate>&)>;
 
   void add_view(const Layer& layer);
-  const Recipe::Work& add_step(const Layer& layer, const std::function<void(Step&)>& prepare, Chooser chooser);
-  Recipe finish(const graph::Resolved& graph) &&;
+  const Recipe::Work& add_step(const passes::Op& layer, const std::function<void(Step&)>& prepare, Chooser chooser);
+  Recipe finish(const passes::Resolved& stage) &&;
 
  private:
   const Layer& layer() const override { return *layer_; }
-  const Device& device() const override { return device_; }
+  const Device& device() const override { return target_.device; }
   KernelForm form() const override { return form_; }
   Memory read(const Value& value) override;
   Memory write(const Value& value) override;
@@ -71,25 +78,30 @@ class RecipeWriter final : private Step {
   void execute(std::vector<Memory> memory, Action action) override;
   void choose(const std::vector<Candidate>& candidates) override;
 
+  ops::Variation variation() const override { return layer_->variation; }
+  Shape as_first_planned(std::string_view purpose, Shape sizes) override;
+  void build_ahead(const std::function<void(Step&)>& prepare) override;
+  Memory derived(std::string how, const std::vector<Tensor>& sources, const std::function<Tensor()>& make) override;
+  std::pair<Memory, Memory> fault_record() override;
+  std::int32_t fault_code(const Layer& layer, std::string_view message) override;
+
   Memory place(Recipe::Place::Kind kind, std::size_t index);
   Memory upload(const Value& value);
   void check_size(std::size_t bytes) const;
   void check_memory(Memory memory) const;
-  void collect_writers(const std::string& name, const graph::Resolved& graph, std::vector<std::size_t>& steps) const;
+  void collect_writers(const std::string& name, const passes::Resolved& stage, std::vector<std::size_t>& steps) const;
 
-  const Device device_;
+  Target& target_;
   const KernelForm form_;
-  const graph::MemoryLimits limits_;
-  const Layer* layer_ = nullptr;
+  graph::Memo::Held& held_;
+  const passes::Op* layer_ = nullptr;
+  bool only_builds_ = false;
   Chooser chooser_;
   Recipe recipe_;
   std::unordered_map<std::string, Memory> named_;
-  std::map<std::pair<std::string, const void*>, Memory> uploaded_;
+  std::unordered_map<cl_mem, Memory> uploaded_;
   std::unordered_map<std::string, std::size_t> program_of_;
   std::vector<std::size_t> writer_of_;  ///< For each tensor.
 };
-
-/// Throws Error if a network that needs `bytes` does not fit.
-void check_fits(std::size_t bytes, graph::MemoryLimits limits);
 
 }  // namespace kernlap::network

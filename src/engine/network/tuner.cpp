@@ -1,7 +1,6 @@
 #include "engine/network/tuner.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/disk_cache.hpp"
+#include "engine/graph/elements.hpp"
 #include "engine/network/executor.hpp"
 #include "engine/network/programs.hpp"
 #include "kernlap/scope.hpp"
@@ -17,15 +17,8 @@
 namespace kernlap::network {
 namespace {
 
-struct AttributeText {
-  std::string operator()(const Tensor& tensor) const { return tensor.type().text(); }
-  std::string operator()(const auto& value) const { return fmt::format("{}", value); }
-};
-
 std::string signature_of(const Layer& layer) {
-  std::string text = fmt::format("{}-{}", layer.type, layer.opset);
-  for (const auto& [name, value] : layer.attributes)
-    text += fmt::format(" {}={}", name, std::visit(AttributeText(), value));
+  std::string text = fmt::format("{}-{}{}", layer.type, layer.opset, graph::attributes_text(layer));
   for (const Value& input : layer.inputs)
     text += fmt::format(" {}{}", input.constant ? "known " : "", input.type.text());
   for (const Layer& follower : layer.detail.fused) text += ", " + signature_of(follower);
@@ -35,18 +28,18 @@ std::string signature_of(const Layer& layer) {
 /// A layer by itself, on random inputs.
 class Bench {
  public:
-  Bench(const Device& device, graph::MemoryLimits limits, const Layer& layer)
-      : device_(device), limits_(limits), layer_(layer) {
+  Bench(Target& target, const passes::Op& layer) : target_(target), layer_(layer) {
     std::set<std::string> seen;
     std::minstd_rand random;
     const auto add_inputs = [&](const Layer& part) {
       for (const Value& input : part.inputs) {
         if (!input || input.constant || !seen.insert(input.name).second) continue;
-        std::vector<float> values(input.type.bytes() / sizeof(float));
-        if (input.type.data == DataType::float32)
-          std::ranges::generate(values, [&] { return std::uniform_real_distribution(-1.0F, 1.0F)(random); });
+        std::vector<float> values(input.type.count());
+        std::uniform_real_distribution distribution(graph::is_real(input.type.data) ? -1.0F : 1.0F,
+                                                    graph::is_real(input.type.data) ? 1.0F : 8.0F);
+        std::ranges::generate(values, [&] { return distribution(random); });
         inputs_.push_back(input);
-        buffers_.push_back(device.allocate(input.type.bytes(), values.data()));
+        buffers_.push_back(device_.allocate(input.type.bytes(), graph::tensor_from(input.type, values).bytes().data()));
       }
       seen.insert(part.outputs.front().name);
     };
@@ -56,20 +49,22 @@ class Bench {
 
   /// With no programs built yet.
   Compiled write(const std::function<void(Step&)>& prepare, KernelForm form) const {
-    RecipeWriter writer(device_, form, limits_, inputs_);
+    graph::Memo::Held held;
+    RecipeWriter writer(target_, form, inputs_, held);
     writer.add_step(layer_, prepare, [](const auto&) { return 0; });
-    return {.inputs = inputs_, .limits = limits_, .recipe = std::move(writer).finish({.outputs = {layer_.result()}})};
+    return {.inputs = inputs_, .recipe = std::move(writer).finish({.outputs = {layer_.result()}})};
   }
 
   std::vector<float> result_of(const Compiled& compiled) const {
-    Executor executor(compiled, device_, 1);
+    Executor executor(compiled, target_, lane_);
     const auto bindings = bind(executor);
     const Buffer& buffer = executor.buffer(compiled.recipe.outputs.front().memory, *bindings);
-    std::vector<float> values(layer_.result().type.bytes() / sizeof(float), NAN);  // So that what is not written shows.
-    queue_.write(buffer, std::as_bytes(std::span(values))).wait();
+    std::vector<std::byte> bytes(layer_.result().type.bytes(),
+                                 std::byte{0xff});  // NaN, so that what is not written shows.
+    queue_.write(buffer, bytes).wait();
     executor.start(bindings).back().wait();
-    queue_.read(buffer, std::as_writable_bytes(std::span(values))).wait();
-    return values;
+    queue_.read(buffer, bytes).wait();
+    return graph::elements<float>(graph::tensor_owning(layer_.result().type, std::move(bytes)));
   }
 
   /// Of several in a row, as in a network, so that launches count too.
@@ -80,7 +75,7 @@ class Bench {
     auto& commands = compiled.recipe.steps.front().commands;
     const auto once = commands;
     for (int repeat = 1; repeat < repeats; ++repeat) commands.insert(commands.end(), once.begin(), once.end());
-    Executor executor(compiled, device_, 1);
+    Executor executor(compiled, target_, lane_);
     const auto bindings = bind(executor);
     Nanoseconds best = std::numeric_limits<Nanoseconds>::max();
     for (int round = 0; round < kRounds; ++round) {
@@ -97,16 +92,20 @@ class Bench {
         Bindings{buffers_, std::make_shared<const std::vector<Buffer>>(executor.allocate_kept())});
   }
 
-  const Device& device_;
-  const graph::MemoryLimits limits_;
-  const Layer& layer_;
+  Target& target_;
+  const Device& device_ = target_.device;
+  const passes::Op& layer_;
+  const std::shared_ptr<Lane> lane_ = std::make_shared<Lane>(device_, 1, false);
   const Queue queue_{device_};
   std::vector<Value> inputs_;
   std::vector<Buffer> buffers_;
 };
 
-bool agrees(std::span<const float> values, std::span<const float> reference) {
-  constexpr double kTolerance = 2e-5;
+bool agrees(std::span<const float> values, std::span<const float> reference, const Layer& layer) {
+  // Where a result is rounded to 16 bits or to an integer, a few elements may round the other way.
+  const bool is_fine =
+      layer.result().type.data == DataType::float32 && layer.outputs.front().type.data == DataType::float32;
+  const double tolerance = is_fine ? 2e-5 : 4e-3;
   double error = 0;
   double size = 0;
   for (std::size_t index = 0; index < values.size(); ++index) {
@@ -114,7 +113,7 @@ bool agrees(std::span<const float> values, std::span<const float> reference) {
     error += std::pow(values[index] - reference[index], 2);
     size += std::pow(reference[index], 2);
   }
-  return error <= kTolerance * kTolerance * size;
+  return error <= tolerance * tolerance * size;
 }
 
 bool is_built(const Compiled& compiled) {
@@ -134,17 +133,17 @@ auto if_possible(Attempt attempt) -> std::optional<decltype(attempt())> {
 
 }  // namespace
 
-std::optional<std::size_t> Tuner::fastest(const Layer& layer, const std::function<void(Step&)>& prepare,
+std::optional<std::size_t> Tuner::fastest(const passes::Op& layer, const std::function<void(Step&)>& prepare,
                                           const std::vector<Step::Candidate>& candidates) {
   constexpr double kWorthwhile = 0.98;  // Closer than this is noise, and the earlier one stays.
   const Scope scope("(tuning)");
-  const Bench bench(device_, limits_, layer);
+  const Bench bench(target_, layer);
   std::vector<std::optional<Compiled>> trials;
   trials.reserve(candidates.size() + 1);
   for (const Step::Candidate& candidate : candidates)
-    trials.push_back(if_possible([&] { return bench.write(candidate.prepare, form_); }));
-  trials.push_back(
-      if_possible([&] { return bench.write(prepare, form_ == KernelForm::gpu ? KernelForm::cpu : KernelForm::gpu); }));
+    trials.push_back(if_possible([&] { return bench.write(candidate.prepare, target_.form); }));
+  trials.push_back(if_possible(
+      [&] { return bench.write(prepare, target_.form == KernelForm::gpu ? KernelForm::cpu : KernelForm::gpu); }));
   std::vector<Recipe::Source*> sources;
   for (std::optional<Compiled>& trial : trials) {
     for (Recipe::Source& source : trial ? std::span(trial->recipe.programs) : std::span<Recipe::Source>())
@@ -168,7 +167,7 @@ std::optional<std::size_t> Tuner::fastest(const Layer& layer, const std::functio
     }
     const auto result = result_of(trials[index]);
     if (!result) continue;
-    if (!agrees(*result, *reference)) {
+    if (!agrees(*result, *reference, layer)) {
       warnings.push_back(fmt::format("Tuning node '{}' left out '{}', whose results are not accurate enough.",
                                      layer.name, candidates[index].name));
       continue;
@@ -179,7 +178,7 @@ std::optional<std::size_t> Tuner::fastest(const Layer& layer, const std::functio
   return best;
 }
 
-std::size_t Tuner::choose(const Layer& layer, const std::function<void(Step&)>& prepare,
+std::size_t Tuner::choose(const passes::Op& layer, const std::function<void(Step&)>& prepare,
                           const std::vector<Step::Candidate>& candidates) {
   if (candidates.size() == 1) return 0;
   std::string key = fmt::format("{}\n" KERNLAP_VERSION "\n{}", identity_of(device_), signature_of(layer));

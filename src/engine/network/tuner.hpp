@@ -8,22 +8,20 @@ namespace kernlap::network {
 /// first. What it remembers depends on the layer's shapes and attributes, not on any name.
 class Tuner {
  public:
-  Tuner(Device device, KernelForm form, graph::MemoryLimits limits, bool measures)
-      : device_(std::move(device)), form_(form), limits_(limits), measures_(measures) {}
+  Tuner(Target& target, bool measures) : target_(target), measures_(measures) {}
 
   /// `prepare` is the layer's whole implementation. In the other form of kernel, it is the reference for the results.
-  std::size_t choose(const Layer& layer, const std::function<void(Step&)>& prepare,
+  std::size_t choose(const passes::Op& layer, const std::function<void(Step&)>& prepare,
                      const std::vector<Step::Candidate>& candidates);
 
   std::vector<std::string> warnings;
 
  private:
-  std::optional<std::size_t> fastest(const Layer& layer, const std::function<void(Step&)>& prepare,
+  std::optional<std::size_t> fastest(const passes::Op& layer, const std::function<void(Step&)>& prepare,
                                      const std::vector<Step::Candidate>& candidates);
 
-  const Device device_;
-  const KernelForm form_;
-  const graph::MemoryLimits limits_;
+  Target& target_;
+  const Device& device_ = target_.device;
   const bool measures_;
   std::map<std::string, std::string> unsaved_;  ///< What the disk cache did not take.
 };

@@ -1,6 +1,7 @@
 // Reading protobuf fields whose wire types may be wrong. The field numbers are those of onnx.proto.
 #pragma once
 
+#include <map>
 #include <protozero/pbf_reader.hpp>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,9 @@ constexpr auto number_field(std::uint32_t tag) {
 }
 constexpr auto float_field(std::uint32_t tag) {
   return protozero::tag_and_type(tag, protozero::pbf_wire_type::fixed32);
+}
+constexpr auto double_field(std::uint32_t tag) {
+  return protozero::tag_and_type(tag, protozero::pbf_wire_type::fixed64);
 }
 constexpr auto bytes_field(std::uint32_t tag) {
   return protozero::tag_and_type(tag, protozero::pbf_wire_type::length_delimited);
@@ -34,6 +38,25 @@ inline void append(Reader& reader, std::vector<std::int64_t>& values) {
 inline void append(Reader& reader, std::vector<float>& values) {
   if (reader.wire_type() == protozero::pbf_wire_type::fixed32) return values.push_back(reader.get_float());
   for (const float value : reader.get_packed_float()) values.push_back(value);
+}
+
+inline void append(Reader& reader, std::vector<double>& values) {
+  if (reader.wire_type() == protozero::pbf_wire_type::fixed64) return values.push_back(reader.get_double());
+  for (const double value : reader.get_packed_double()) values.push_back(value);
+}
+
+/// Reads a StringStringEntryProto.
+inline void read_entry(Reader message, std::map<std::string, std::string>& entries) {
+  std::string key;
+  std::string value;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case bytes_field(1): key = message.get_string(); break;
+      case bytes_field(2): value = message.get_string(); break;
+      default: message.skip();
+    }
+  }
+  entries[key] = value;
 }
 
 }  // namespace kernlap::onnx

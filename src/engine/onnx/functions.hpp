@@ -5,11 +5,19 @@
 
 namespace kernlap::onnx {
 
+struct StoredGraph;
+
 /// A node as a file has it.
 struct StoredNode : Node {
   std::string overload;
   /// In a function: for each attribute, the caller's attribute that gives its value.
   std::map<std::string, std::string> references;
+  std::map<std::string, std::shared_ptr<const StoredGraph>> graphs;  ///< By attribute.
+};
+
+struct StoredGraph {
+  Graph graph;  ///< Without its nodes.
+  std::vector<StoredNode> nodes;
 };
 
 struct Function {
@@ -24,6 +32,6 @@ using Functions = std::map<std::pair<std::string, std::string>, Function>;
 
 /// Replaces each call with the function's nodes, whose names begin with the call's. Throws Error for a call that does
 /// not fit its function, and past the limits on nesting and on nodes.
-std::vector<Node> inline_functions(std::vector<StoredNode> nodes, const Functions& functions);
+Graph inline_functions(const StoredGraph& graph, const Functions& functions);
 
 }  // namespace kernlap::onnx

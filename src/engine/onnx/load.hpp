@@ -1,7 +1,6 @@
 // What `kernlap model` needs of ONNX's files, beyond load_onnx. Failures throw Error, naming the file.
 #pragma once
 
-#include "engine/graph/element_types.hpp"
 #include "kernlap/graph.hpp"
 
 namespace kernlap::onnx {
@@ -10,10 +9,10 @@ struct Model {
   Graph graph;
   /// Inputs with a default value, which the graph has as a constant.
   std::vector<Graph::Input> optional_inputs;
-  std::map<std::string, const graph::ElementType*> input_elements;  ///< As the file declares them.
 };
 
-Model load_model(const std::filesystem::path& file);
+/// With the types that the file declares. With `maps`, as for Types::stored.
+Model load_model(const std::filesystem::path& file, bool maps);
 
 /// From a file that holds one TensorProto.
 Tensor load_tensor(const std::filesystem::path& file);

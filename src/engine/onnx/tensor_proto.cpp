@@ -4,11 +4,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
-#include <map>
 
-#include "base/mapped_file.hpp"
-#include "engine/graph/element_types.hpp"
+#include "engine/graph/elements.hpp"
 
 namespace kernlap::onnx {
 namespace {
@@ -20,24 +17,12 @@ struct TensorFields {
   Shape shape;
   std::int64_t type = 0;
   std::vector<float> floats;
+  std::vector<double> doubles;
   std::vector<std::int64_t> integers;
   std::optional<std::string_view> raw;
   std::map<std::string, std::string> external;
   bool is_external = false;
 };
-
-void read_entry(Reader message, std::map<std::string, std::string>& entries) {
-  std::string key;
-  std::string value;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case bytes_field(1): key = message.get_string(); break;
-      case bytes_field(2): value = message.get_string(); break;
-      default: message.skip();
-    }
-  }
-  entries[key] = value;
-}
 
 TensorFields read_fields(Reader message) {
   TensorFields fields;
@@ -56,6 +41,8 @@ TensorFields read_fields(Reader message) {
       case bytes_field(11): append(message, fields.integers); break;
       case bytes_field(8): fields.name = message.get_string(); break;
       case bytes_field(9): fields.raw = bytes_of(message); break;
+      case double_field(10):
+      case bytes_field(10): append(message, fields.doubles); break;
       case bytes_field(13): read_entry(message.get_message(), fields.external); break;
       case number_field(14): fields.is_external = message.get_int64() == 1; break;
       default: message.skip();
@@ -64,22 +51,18 @@ TensorFields read_fields(Reader message) {
   return fields;
 }
 
-Tensor from_raw(const Shape& shape, const graph::ElementType& element, DataType data, std::string_view raw) {
-  const TensorType type{data, shape};
-  if (raw.size() != type.count() * element.bytes)
-    throw Error(fmt::format("{} needs {} bytes, and it has {}", type.text(), type.count() * element.bytes, raw.size()));
-  if (raw.size() == type.bytes()) return Tensor::of_bytes(type, std::as_bytes(std::span(raw)));
-  std::vector<std::int64_t> values(type.count());
-  for (std::size_t index = 0; index < values.size(); ++index) {
-    std::memcpy(&values[index], raw.data() + index * element.bytes, element.bytes);
-    values[index] = element.narrowed(values[index]);
-  }
-  return Tensor::of_integers(shape, std::move(values));
+/// Small floats and packed integers are listed as their bits.
+Tensor from_lists(const TensorType& type, const TensorFields& fields) {
+  if (type.data == DataType::float32) return graph::tensor_from(type, fields.floats);
+  if (type.data == DataType::float64) return graph::tensor_from(type, fields.doubles);
+  if (!graph::is_real(type.data) && !graph::is_packed(type.data)) return graph::tensor_from(type, fields.integers);
+  const DataType bits = graph::is_real(type.data) ? DataType::uint16 : DataType::uint8;
+  return Tensor::of_bytes(type, graph::tensor_from({bits, {std::ssize(fields.integers)}}, fields.integers).bytes());
 }
 
-std::size_t size_entry(const TensorFields& fields, const std::string& key, std::size_t value) {
-  const auto entry = fields.external.find(key);
-  if (entry == fields.external.end()) return value;
+std::size_t size_entry(const std::map<std::string, std::string>& entries, const std::string& key, std::size_t value) {
+  const auto entry = entries.find(key);
+  if (entry == entries.end()) return value;
   const std::string& text = entry->second;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size())
@@ -87,35 +70,26 @@ std::size_t size_entry(const TensorFields& fields, const std::string& key, std::
   return value;
 }
 
-/// Links are followed, and must end inside too, or beside the file that the model is a link to.
-fs::path external_path(const std::string& location, const Home& home) {
-  const fs::path& folder = home.folder;
-  std::error_code error;
-  const fs::path file = fs::weakly_canonical(folder / location, error);
-  const auto is_inside = [&](const fs::path& path) {
-    const fs::path below = path.lexically_normal().lexically_relative(folder);
-    return !below.empty() && *below.begin() != "..";
-  };
-  if (error || !(is_inside(file) || (is_inside(folder / location) && file.parent_path() == home.store))) {
-    throw Error(fmt::format("its external weights, '{}', are outside the model's folder {}. Copy them into it",
-                            location, folder.string()));
-  }
-  if (!fs::is_regular_file(file, error))
-    throw Error(fmt::format("its external weights are missing: there is no file {}", file.string()));
-  return file;
-}
-
-Tensor from_external(TensorFields& fields, const graph::ElementType& element, DataType data, const Home& home) {
-  const fs::path path = external_path(fields.external["location"], home);
-  const MappedFile file(path);
-  refuse_lfs_pointer(file.text(), path.string());
-  const std::size_t offset = size_entry(fields, "offset", 0);
-  const std::size_t length = size_entry(fields, "length", TensorType{data, fields.shape}.count() * element.bytes);
-  if (offset > file.text().size() || length > file.text().size() - offset) {
-    throw Error(fmt::format("{} is cut short: it has {} bytes, and {} are needed at offset {}", path.string(),
-                            file.text().size(), length, offset));
-  }
-  return from_raw(fields.shape, element, data, file.text().substr(offset, length));
+/// `indices` has either a position for each value, or a row of coordinates.
+Tensor made_dense(const Tensor& values, const Tensor& indices, const Shape& shape) {
+  constexpr std::size_t kMostElements = 1 << 28;
+  const TensorType type{values.type().data, shape};
+  if (type.count() > kMostElements) throw Error(fmt::format("it is sparse, with over {} elements", kMostElements));
+  const Shape sizes = indices.shape().size() == 1 ? Shape{static_cast<std::int64_t>(type.count())} : shape;
+  if (indices.type().count() != values.type().count() * sizes.size()) throw Error("its indices do not suit its values");
+  return graph::with_number(type.data, [&]<class Number>(Number) {
+    std::vector<Number> dense(type.count());
+    auto index = indices.integers().begin();
+    for (const Number value : graph::elements<Number>(values)) {
+      std::int64_t position = 0;
+      for (const std::int64_t size : sizes) {
+        if (*index < 0 || *index >= size) throw Error(fmt::format("its index {} is out of range", *index));
+        position = position * size + *index++;
+      }
+      dense[position] = value;
+    }
+    return graph::tensor_from(type, dense);
+  });
 }
 
 }  // namespace
@@ -125,28 +99,93 @@ void refuse_lfs_pointer(std::string_view contents, const std::string& subject) {
     throw Error(subject + " is a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`");
 }
 
-Home::Home(const fs::path& file) : folder(fs::canonical(fs::absolute(file).parent_path())) {
+Home::Home(const fs::path& file, bool shares)
+    : own_(std::make_shared<const MappedFile>(file)),
+      shares_(shares),
+      folder_(fs::canonical(fs::absolute(file).parent_path())) {
   std::error_code no_path;  // As for a file in memory.
-  store = fs::canonical(file, no_path).parent_path();
+  store_ = fs::canonical(file, no_path).parent_path();
 }
 
-NamedTensor read_tensor(Reader message, const Home& home) {
+/// Links are followed, and must end inside too, or beside the file that the model is a link to.
+fs::path Home::external_path(const std::string& location) const {
+  std::error_code error;
+  const fs::path file = fs::weakly_canonical(folder_ / location, error);
+  const auto is_inside = [&](const fs::path& path) {
+    const fs::path below = path.lexically_normal().lexically_relative(folder_);
+    return !below.empty() && *below.begin() != "..";
+  };
+  if (error || !(is_inside(file) || (is_inside(folder_ / location) && file.parent_path() == store_))) {
+    throw Error(fmt::format("its external weights, '{}', are outside the model's folder {}. Copy them into it",
+                            location, folder_.string()));
+  }
+  if (!fs::is_regular_file(file, error))
+    throw Error(fmt::format("its external weights are missing: there is no file {}", file.string()));
+  return file;
+}
+
+Tensor Home::from_raw(const TensorType& type, std::string_view raw, const File& file) const {
+  if (raw.size() != type.bytes())
+    throw Error(fmt::format("{} needs {} bytes, and it has {}", type.text(), type.bytes(), raw.size()));
+  const std::span bytes = std::as_bytes(std::span(raw));
+  // Any byte but 0 is true, and kernels count on that being 1.
+  if (type.data == DataType::boolean)
+    return Tensor::sharing({DataType::uint8, type.shape}, bytes, file).converted(type.data);
+  if (shares_ && reinterpret_cast<std::uintptr_t>(raw.data()) % TensorType{type.data}.bytes() == 0)
+    return Tensor::sharing(type, bytes, file);
+  Tensor copy = Tensor::of_bytes(type, bytes);
+  file->release(raw);
+  return copy;
+}
+
+Tensor Home::from_external(const TensorType& type, std::map<std::string, std::string>& entries) {
+  const fs::path path = external_path(entries["location"]);
+  File& file = external_[path];
+  if (!file) file = std::make_shared<const MappedFile>(path);
+  const std::string_view text = file->text();
+  refuse_lfs_pointer(text, path.string());
+  const std::size_t offset = size_entry(entries, "offset", 0);
+  const std::size_t length = size_entry(entries, "length", type.bytes());
+  if (offset > text.size() || length > text.size() - offset) {
+    throw Error(fmt::format("{} is cut short: it has {} bytes, and {} are needed at offset {}", path.string(),
+                            text.size(), length, offset));
+  }
+  return from_raw(type, text.substr(offset, length), file);
+}
+
+NamedTensor Home::read_tensor(Reader message) {
   TensorFields fields = read_fields(message);
-  const graph::ElementType& element = graph::element_type(fields.type);
-  NamedTensor tensor{fields.name, element.name};
-  if (!element.held_as) return tensor;
+  NamedTensor tensor{fields.name, graph::onnx_type_name(fields.type)};
+  const std::optional<DataType> data = graph::from_onnx(fields.type);
+  if (!data) return tensor;
   try {
-    if (fields.is_external) {
-      tensor.value = from_external(fields, element, *element.held_as, home);
-    } else if (fields.raw) {
-      tensor.value = from_raw(fields.shape, element, *element.held_as, *fields.raw);
-    } else {
-      tensor.value = element.held_as == DataType::float32
-                         ? Tensor::of_floats(fields.shape, std::move(fields.floats))
-                         : Tensor::of_integers(fields.shape, std::move(fields.integers));
-    }
+    const TensorType type{*data, fields.shape};
+    tensor.value = fields.is_external ? from_external(type, fields.external)
+                   : fields.raw       ? from_raw(type, *fields.raw, own_)
+                                      : from_lists(type, fields);
   } catch (const Error& error) {
     throw Error(fmt::format("the tensor '{}': {}", fields.name, error.what()));
+  }
+  return tensor;
+}
+
+NamedTensor Home::read_sparse_tensor(Reader message) {
+  NamedTensor tensor{"", graph::onnx_type_name(0)};
+  Tensor indices;
+  Shape shape;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case bytes_field(1): tensor = read_tensor(message.get_message()); break;
+      case bytes_field(2): indices = read_tensor(message.get_message()).value.value_or(Tensor()); break;
+      case number_field(3):
+      case bytes_field(3): append(message, shape); break;
+      default: message.skip();
+    }
+  }
+  try {
+    if (tensor.value) tensor.value = made_dense(*tensor.value, indices, shape);
+  } catch (const Error& error) {
+    throw Error(fmt::format("the tensor '{}': {}", tensor.name, error.what()));
   }
   return tensor;
 }

@@ -1,52 +1,52 @@
-#include "engine/ops/cast.hpp"
-
-#include <cmath>
-
-#include "engine/graph/element_types.hpp"
+#include "engine/kernels/kernel_call.hpp"
 #include "engine/ops/built_in.hpp"
-#include "engine/ops/shapes.hpp"
+#include "engine/ops/elementwise.hpp"
 
 namespace kernlap::ops {
 namespace {
 
-const graph::ElementType& cast_target(const Layer& layer) { return graph::element_type(layer.integer("to")); }
+constexpr std::string_view kPackNibblesSource =
+#include "pack_nibbles.cl.inc"
+    ;
 
-std::string unsupported_cast(const Layer& layer) {
-  return cast_target(layer).held_as ? "" : fmt::format("to {}", cast_target(layer).name);
+std::vector<Tensor> fold_conversion(const Layer& layer) {
+  return {layer.known(0).converted(layer.outputs.front().type.data)};
 }
 
-std::vector<Tensor> fold_cast(const Layer& layer) {
-  const graph::ElementType& target = cast_target(layer);
-  if (target.held_as == DataType::float32) return {cast(layer.known(0), DataType::float32)};
-  std::vector<std::int64_t> values;
-  if (target.name == "bool") {
-    with_elements(layer.known(0), [&](auto elements) {
-      for (const auto element : elements) values.push_back(element != 0 ? 1 : 0);
-    });
-  } else {
-    const Tensor whole = cast(layer.known(0), DataType::int64);
-    for (const std::int64_t value : whole.integers()) values.push_back(target.narrowed(value));
-  }
-  return {tensor_of(layer.shape(0), std::move(values))};
+std::string cast_formula(const Layer& layer) {
+  const DataType to = layer.outputs.front().type.data;
+  if (to == DataType::boolean) return "x0 != 0";
+  if (to == DataType::float16 || to == DataType::bfloat16) return fmt::format("round_to_{}(x0)", name_of(to));
+  if (is_real(to) || !is_real(layer.input(0).type.data)) return "x0";
+  const std::string cut = "fabs(x0) < 0x1p63f ? (long)x0 : LONG_MIN";
+  return to == DataType::uint64 ? "x0 >= 0x1p63f && x0 < 0x1p64f ? (ulong)x0 : " + cut : cut;
+}
+
+void prepare_pack(Step& step) {
+  const std::int64_t count = product(step.layer().shape(0));
+  KernelCall call(step, "pack_nibbles");
+  call.input("x", input_array(step, 0)).output("y", result_array(step)).size("COUNT", count);
+  call.launch_for_each(kPackNibblesSource, 1, divide_up(count, 2));
 }
 
 }  // namespace
 
-Tensor cast(const Tensor& tensor, DataType data) {
-  if (tensor.type().data == data) return tensor;
-  if (data == DataType::float32)
-    return Tensor::of_floats(tensor.shape(), {tensor.integers().begin(), tensor.integers().end()});
-  std::vector<std::int64_t> values;
-  for (const float value : tensor.floats())
-    values.push_back(std::fabs(value) < 0x1p63F ? static_cast<std::int64_t>(value) : INT64_MIN);
-  return Tensor::of_integers(tensor.shape(), std::move(values));
-}
+void add_cast(Definitions& all) {
+  all.push_back(
+      {"Cast",
+       "round_mode saturate to",
+       {[](Layer& layer) { layer.outputs.front().type = {type_attribute(layer, "to"), layer.shape(0)}; },
+        fold_conversion, unsupported_type("to")},
+       formula_kernels(cast_formula),
+       [](const Call& call) { return call[0].data() == type_attribute(call, "to") ? Terms{call[0]} : Terms(); }});
+  all.push_back(composed("CastLike", "round_mode saturate",
+                         [](const Call& call) { return Terms{call[0].cast(call[1].data())}; }));
 
-void add_cast(Registry& registry) {
-  const auto infer = [](Layer& layer) {
-    layer.outputs.front().type = {cast_target(layer).held_as.value_or(DataType::float32), layer.shape(0)};
+  const auto infer_pack = [](Layer& layer) {
+    layer.outputs.front().type = {layer.input(0).type.data == DataType::int8 ? DataType::int4 : DataType::uint4,
+                                  layer.shape(0)};
   };
-  add_operator(registry, "Cast", {infer, fold_cast, unsupported_cast}, elementwise("x0"));
+  all.push_back({"kernlap.Pack", "", {infer_pack, fold_conversion}, {.prepare = prepare_pack}});
 }
 
 }  // namespace kernlap::ops

@@ -1,104 +1,171 @@
-// Operators that work on each element by itself, after broadcasting.
+// The table of elementwise operators.
 #include "engine/ops/elementwise.hpp"
 
+#include "engine/kernels/epilogue.hpp"
+#include "engine/kernels/remap.hpp"
 #include "engine/ops/built_in.hpp"
-#include "engine/ops/cast.hpp"
-#include "engine/ops/epilogue.hpp"
-#include "engine/ops/remap.hpp"
-#include "engine/ops/shapes.hpp"
 
 namespace kernlap::ops {
 namespace {
 
-constexpr std::string_view kMapSource =
-#include "map.cl.inc"
-    ;
-
-using Integers = std::array<std::int64_t, 6>;
-using Unsigned = std::uint64_t;  // Overflow wraps around, as on any device.
 constexpr std::size_t kAnyNumber = 0;
+
+/// Where an operator's data type comes from.
+enum class Typing : std::uint8_t {
+  same,       ///< All its inputs have it.
+  compared,   ///< It is bool, and the inputs have one type.
+  first,      ///< The others may differ.
+  selected,   ///< The first input chooses between the others.
+  attribute,  ///< "to".
+};
 
 struct Rule {
   const char* type;
   std::size_t inputs;  ///< With kAnyNumber, the formula combines two at a time.
-  Formula formula;
-  std::int64_t (*on_integers)(const Integers&) = nullptr;
+  RealFormula on_reals;
+  WholeFormula on_integers = {};
+  Typing typing = Typing::same;
   std::vector<std::pair<const char*, float>> attributes = {};  ///< With their defaults. They follow the inputs.
+  const char* other_attributes = "";
+  /// For a variant, which comes before the rule that takes the rest.
+  bool (*applies)(const Layer&) = nullptr;
 };
 
-#define ON_INTEGERS(...) [](const Integers& x) { return static_cast<std::int64_t>(__VA_ARGS__); }
-
-std::int64_t integer_quotient(const Integers& x) {
-  require(x[1] != 0, "it divides an integer by zero");
-  return x[1] == -1 ? static_cast<std::int64_t>(-Unsigned(x[0])) : x[0] / x[1];
+bool is_raised_to(const Layer& layer, double exponent) {
+  const std::optional<Tensor>& given = layer.input(1).constant;
+  return given && given->shape().size() <= 1 && given->type().count() == 1 &&
+         elements<double>(*given).front() == exponent;
 }
 
-std::int64_t integer_power(const Integers& x) {
-  if (x[1] < 0 && x[0] != 1 && x[0] != -1) return 0;
-  Unsigned result = 1;
-  for (Unsigned base = x[0], exponent = x[1]; exponent != 0; exponent /= 2, base *= base)
-    result *= exponent % 2 != 0 ? base : 1;
-  return static_cast<std::int64_t>(result);
-}
+#define F KERNLAP_FORMULA
+#define BOTH(...) F(__VA_ARGS__), F(__VA_ARGS__)
+#define WHEN(...) [](const Layer& layer) { return __VA_ARGS__; }
 
-// 1 + tanh(u) is 2 / (1 + exp(-2u)). A driver's tanh may stop short of -1, and a large input would magnify that.
-constexpr Formula kTanhGelu = KERNLAP_FORMULA(x0 / (1 + exp(-1.5957691216f * (x0 + 0.044715f * x0 * x0 * x0))));
-
-std::vector<Rule> rules() {
+// Integers overflow as ulong, which wraps.
+// clang-format off
+std::vector<Rule> elementwise_rules() {
+  using enum Typing;
+  constexpr const char* kOld = "axis broadcast";
   return {
-      {"Abs", 1, KERNLAP_FORMULA(fabs(x0)), ON_INTEGERS(x[0] < 0 ? -Unsigned(x[0]) : x[0])},
-      {"Add", 2, KERNLAP_FORMULA(x0 + x1), ON_INTEGERS(Unsigned(x[0]) + x[1])},
-      {"Clip", 3, KERNLAP_FORMULA(smaller(larger(x0, x1), x2)), ON_INTEGERS(std::min(std::max(x[0], x[1]), x[2]))},
-      {"Div", 2, KERNLAP_FORMULA(x0 / x1), integer_quotient},
-      {"Elu", 1, KERNLAP_FORMULA(x0 < 0 ? x1 * expm1(x0) : x0), nullptr, {{"alpha", 1.0f}}},
-      {"Erf", 1, KERNLAP_FORMULA(erf(x0))},
-      {"Exp", 1, KERNLAP_FORMULA(exp(x0))},
-      {"Gelu", 1, KERNLAP_FORMULA(0.5f * x0 * (1 + erf(x0 * 0.7071067812f)))},
-      {"HardSigmoid",
-       1,
-       KERNLAP_FORMULA(smaller(larger(x1 * x0 + x2, 0), 1)),
-       nullptr,
-       {{"alpha", 0.2f}, {"beta", 0.5f}}},
-      {"HardSwish", 1, KERNLAP_FORMULA(x0 * smaller(larger(x0 * (1.0f / 6) + 0.5f, 0), 1))},
-      {"LeakyRelu", 1, KERNLAP_FORMULA(x0 < 0 ? x1 * x0 : x0), nullptr, {{"alpha", 0.01f}}},
-      {"Log", 1, KERNLAP_FORMULA(log(x0))},
-      {"Max", kAnyNumber, KERNLAP_FORMULA(larger(x0, x1)), ON_INTEGERS(std::max(x[0], x[1]))},
-      {"Min", kAnyNumber, KERNLAP_FORMULA(smaller(x0, x1)), ON_INTEGERS(std::min(x[0], x[1]))},
-      {"Mul", 2, KERNLAP_FORMULA(x0 * x1), ON_INTEGERS(Unsigned(x[0]) * x[1])},
-      {"Neg", 1, KERNLAP_FORMULA(-x0), ON_INTEGERS(-Unsigned(x[0]))},
-      {"Pow", 2,
-       KERNLAP_FORMULA(x1 == 2   ? x0 * x0
-                       : x1 == 3 ? x0 * x0 * x0
-                                 : pow(x0, x1)),
-       integer_power},
-      {"PRelu", 2, KERNLAP_FORMULA(x0 < 0 ? x1 * x0 : x0), ON_INTEGERS(x[0] < 0 ? Unsigned(x[0]) * x[1] : x[0])},
-      {"Relu", 1, KERNLAP_FORMULA(x0 < 0 ? 0 : x0), ON_INTEGERS(x[0] < 0 ? 0 : x[0])},
-      {"Sigmoid", 1, KERNLAP_FORMULA(1 / (1 + exp(-x0)))},
-      {"Softplus", 1, KERNLAP_FORMULA(larger(x0, 0) + log1p(exp(-fabs(x0))))},
-      {"Sqrt", 1, KERNLAP_FORMULA(sqrt(x0))},
-      {"Sub", 2, KERNLAP_FORMULA(x0 - x1), ON_INTEGERS(Unsigned(x[0]) - x[1])},
-      {"Sum", kAnyNumber, KERNLAP_FORMULA(x0 + x1), ON_INTEGERS(Unsigned(x[0]) + x[1])},
-      {"Tanh", 1, KERNLAP_FORMULA(tanh(x0))},
+      {"Abs", 1, F(fabs(x0)), F(x0 < 0 ? -(ulong)x0 : (ulong)x0)},
+      {"Acos", 1, F(acos(x0))},
+      {"Acosh", 1, F(acosh(x0))},
+      {"Add", 2, F(x0 + x1), F((ulong)x0 + x1), same, {}, kOld},
+      {"And", 2, {}, F(x0 && x1), compared, {}, kOld},
+      {"Asin", 1, F(asin(x0))},
+      {"Asinh", 1, F(asinh(x0))},
+      {"Atan", 1, F(atan(x0))},
+      {"Atanh", 1, F(atanh(x0))},
+      {"BitShift", 2, {}, F((ulong)x1 < 64 ? (ulong)x0 << x1 : 0), same, {}, "direction",
+       WHEN(choice_of(layer, "direction", {"LEFT", "RIGHT"}) == "LEFT")},
+      {"BitShift", 2, {}, F((ulong)x1 < 64 ? x0 >> x1 : 0)},
+      {"BitwiseAnd", 2, {}, F(x0 & x1)},
+      {"BitwiseNot", 1, {}, F(~x0)},
+      {"BitwiseOr", 2, {}, F(x0 | x1)},
+      {"BitwiseXor", 2, {}, F(x0 ^ x1)},
+      {"Ceil", 1, F(ceil(x0))},
+      {"Celu", 1, F(x0 < 0 ? x1 * expm1(x0 / x1) : x0), {}, same, {{"alpha", 1.0f}}},
+      {"Clip", 3, BOTH(smaller(larger(x0, x1), x2)), same, {}, "max min"},
+      {"Cos", 1, F(cos(x0))},
+      {"Cosh", 1, F(cosh(x0))},
+      {"Div", 2, F(x0 / x1),
+       F(x1 == 0 ? (ulong)fail("it divides an integer by zero") : x1 < 0 && x1 + 1 == 0 ? -(ulong)x0 : (ulong)(x0 / x1)),
+       same, {}, kOld},
+      {"Elu", 1, F(x0 < 0 ? x1 * expm1(x0) : x0), {}, same, {{"alpha", 1.0f}}},
+      {"Equal", 2, BOTH(x0 == x1), compared, {}, kOld},
+      {"Erf", 1, F(erf(x0))},
+      {"Exp", 1, F(exp(x0))},
+      {"Floor", 1, F(floor(x0))},
+      // 1 + tanh(u) is 2 / (1 + exp(-2u)). A driver's tanh may stop short of -1, and a large input would magnify that.
+      {"Gelu", 1, F(x0 / (1 + exp((Real)-1.5957691216057308 * (x0 + (Real)0.044715 * x0 * x0 * x0)))), {}, same, {},
+       "approximate", WHEN(choice_of(layer, "approximate", {"none", "tanh"}) == "tanh")},
+      {"Gelu", 1, F(0.5f * x0 * (1 + erf(x0 * (Real)0.7071067811865476)))},
+      {"Greater", 2, BOTH(x0 > x1), compared, {}, kOld},
+      {"GreaterOrEqual", 2, BOTH(x0 >= x1), compared},
+      {"HardSigmoid", 1, F(smaller(larger(x1 * x0 + x2, 0), 1)), {}, same, {{"alpha", 0.2f}, {"beta", 0.5f}}},
+      {"HardSwish", 1, F(x0 * smaller(larger(x0 * ((Real)1 / 6) + 0.5f, 0), 1))},
+      {"IsInf", 1, F(isinf(x0) && (x0 < 0 ? x1 : x2) != 0), {}, compared,
+       {{"detect_negative", 1.0f}, {"detect_positive", 1.0f}}},
+      {"IsNaN", 1, F(x0 != x0), {}, compared},
+      {"LeakyRelu", 1, F(x0 < 0 ? x1 * x0 : x0), {}, same, {{"alpha", 0.01f}}},
+      {"Less", 2, BOTH(x0 < x1), compared, {}, kOld},
+      {"LessOrEqual", 2, BOTH(x0 <= x1), compared},
+      {"Log", 1, F(log(x0))},
+      {"Max", kAnyNumber, BOTH(larger(x0, x1))},
+      {"Min", kAnyNumber, BOTH(smaller(x0, x1))},
+      {"Mish", 1, F(x0 * tanh(larger(x0, 0) + log1p(exp(-fabs(x0)))))},
+      {"Mod", 2, F(fmod(x0, x1)),
+       F(x1 == 0 ? fail("it divides an integer by zero") : x1 < 0 && x1 + 1 == 0 ? 0 : x0 % x1), same, {}, "fmod",
+       WHEN(layer.integer("fmod", 0) != 0)},
+      {"Mod", 2, F(fmod(x0, x1) + (fmod(x0, x1) != 0 && (x0 < 0) != (x1 < 0) ? x1 : 0)),
+       F(x1 == 0 ? fail("it divides an integer by zero") : x1 < 0 && x1 + 1 == 0 ? 0 :
+         x0 % x1 + (x0 % x1 != 0 && (x0 < 0) != (x1 < 0) ? x1 : 0))},
+      {"Mul", 2, F(x0 * x1), F((ulong)x0 * x1), same, {}, kOld},
+      {"Neg", 1, F(-x0), F(-(ulong)x0)},
+      {"Not", 1, {}, F(!x0), compared},
+      {"Or", 2, {}, F(x0 || x1), compared, {}, kOld},
+      {"PRelu", 2, F(x0 < 0 ? x1 * x0 : x0), F(x0 < 0 ? (ulong)x0 * x1 : (ulong)x0)},
+      {"Pow", 2, F(x0 * x0), F((ulong)x0 * x0), first, {}, kOld, WHEN(is_raised_to(layer, 2))},
+      {"Pow", 2, F(x0 * x0 * x0), F((ulong)x0 * x0 * x0), first, {}, "", WHEN(is_raised_to(layer, 3))},
+      {"Pow", 2, F(pow(x0, x1)), F(whole_power(x0, x1)), first},
+      {"Reciprocal", 1, F(1 / x0)},
+      {"Relu", 1, BOTH(x0 < 0 ? 0 : x0)},
+      {"Round", 1, F(rint(x0))},
+      {"Selu", 1, F(x2 * (x0 > 0 ? x0 : x1 * expm1(x0))), {}, same, {{"alpha", 1.67326319f}, {"gamma", 1.05070102f}}},
+      {"Shrink", 1, F(x0 < -x2 ? x0 + x1 : x0 > x2 ? x0 - x1 : 0), {}, same, {{"bias", 0.0f}, {"lambd", 0.5f}}},
+      {"Sigmoid", 1, F(1 / (1 + exp(-x0)))},
+      {"Sign", 1, BOTH(x0 > 0 ? (Real)1 : x0 < 0 ? (Real)-1 : x0)},
+      {"Sin", 1, F(sin(x0))},
+      {"Sinh", 1, F(sinh(x0))},
+      {"Softplus", 1, F(larger(x0, 0) + log1p(exp(-fabs(x0))))},
+      {"Softsign", 1, F(x0 / (1 + fabs(x0)))},
+      {"Sqrt", 1, F(sqrt(x0))},
+      {"Sub", 2, F(x0 - x1), F((ulong)x0 - x1), same, {}, kOld},
+      {"Sum", kAnyNumber, F(x0 + x1), F((ulong)x0 + x1)},
+      {"Swish", 1, F(x0 / (1 + exp(-x1 * x0))), {}, same, {{"alpha", 1.0f}}},
+      {"Tan", 1, F(tan(x0))},
+      {"Tanh", 1, F(tanh(x0))},
+      {"ThresholdedRelu", 1, F(x0 > x1 ? x0 : 0), {}, same, {{"alpha", 1.0f}}},
+      {"Where", 3, BOTH(x0 != 0 ? x1 : x2), selected},
+      {"Xor", 2, {}, F(x0 != x1), compared, {}, kOld},
+
+      // Of an index and the size of its axis.
+      {"kernlap.Index", 2, {},
+       F(x0 + x1 < 0 || x0 >= x1 ? fail("the index {} is out of range") : x0 < 0 ? x0 + x1 : x0)},
+      // Of a value, a scale, a zero, and the lowest and highest results.
+      {"kernlap.Quantise", 5, F(smaller(larger(rint(x0 / x1) + x2, x3), x4)), {}, attribute},
+      {"kernlap.Dequantise", 3, F((x0 - x2) * x1), {}, attribute},
   };
 }
+// clang-format on
 
-const Formula& formula_for(const Layer& layer, const Rule& rule) {
-  if (layer.type != "Gelu") return rule.formula;
-  const std::string approximation = layer.text("approximate", "none");
-  require(approximation == "none" || approximation == "tanh", "the approximation '{}' is unknown", approximation);
-  return approximation == "tanh" ? kTanhGelu : rule.formula;
+#undef F
+#undef BOTH
+#undef WHEN
+
+using Variants = std::vector<Rule>;
+
+const Rule& variant_for(const Layer& layer, const Variants& variants) {
+  return *std::ranges::find_if(variants,
+                               [&](const Rule& rule) { return rule.applies == nullptr || rule.applies(layer); });
 }
 
 void add_missing_bounds(Layer& clip) {
-  using Limits = std::numeric_limits<std::int64_t>;
-  constexpr float kMost = std::numeric_limits<float>::max();
-  const bool is_float = clip.input(0).type.data == DataType::float32;
+  const DataType data = clip.input(0).type.data;
   clip.inputs.resize(std::max<std::size_t>(clip.inputs.size(), 3));
   for (const std::size_t index : {1, 2}) {
     if (clip.has_input(index)) continue;
-    const Tensor integer = Tensor::of_integers({}, {index == 1 ? Limits::min() : Limits::max()});
-    clip.inputs[index] = is_float ? scalar_value(index == 1 ? clip.real("min", -kMost) : clip.real("max", kMost))
-                                  : Value{"", integer.type(), integer};
+    const graph::DataTraits& element = graph::traits(data);
+    const char* attribute = index == 1 ? "min" : "max";
+    const double most = data == DataType::float64    ? std::numeric_limits<double>::max()
+                        : data == DataType::float16  ? 65504
+                        : data == DataType::bfloat16 ? 0x1.fep127
+                                                     : std::numeric_limits<float>::max();
+    clip.inputs[index] =
+        constant_value(is_real(data) ? tensor_from({data}, std::vector{clip.has(attribute) ? clip.real(attribute)
+                                                                       : index == 1        ? -most
+                                                                                           : most})
+                                     : tensor_from({data}, Shape{index == 1 ? element.lowest() : element.highest()}));
   }
 }
 
@@ -111,129 +178,98 @@ void align_as_in_opset_6(Layer& layer) {
   shape.resize(std::max(shape.size(), rank - axis_in(layer.integer("axis", 1), rank)), 1);
 }
 
-void infer_elementwise(Layer& layer, const Rule& rule) {
+DataType result_type(const Layer& layer, Typing typing) {
+  if (typing == Typing::attribute) return type_attribute(layer, "to");
+  if (typing == Typing::first) return layer.input(0).type.data;
+  if (typing == Typing::selected) require_integers(layer.input(0));
+  const DataType common = common_type(std::span(layer.inputs).subspan(typing == Typing::selected ? 1 : 0));
+  return typing == Typing::compared ? DataType::boolean : common;
+}
+
+void infer_elementwise(Layer& layer, const Variants& variants) {
   if (layer.type == "Clip") add_missing_bounds(layer);
-  require(rule.inputs == kAnyNumber || layer.inputs.size() == rule.inputs, "it takes {} inputs, not {}", rule.inputs,
+  const std::size_t wanted = variants.front().inputs;
+  require(wanted == kAnyNumber || layer.inputs.size() == wanted, "it takes {} inputs, not {}", wanted,
           layer.inputs.size());
-  if (layer.opset < 7 && rule.inputs == 2) align_as_in_opset_6(layer);
-  if (rule.on_integers == nullptr) require_floats(layer);
-  if (layer.type == "Pow" && layer.input(0).type.data == DataType::float32 && layer.input(1).constant) {
-    Value& exponent = layer.inputs[1];
-    exponent.constant = cast(*exponent.constant, DataType::float32);
-    exponent.type.data = DataType::float32;
-  }
-  Shape shape;
-  for (std::size_t index = 0; index < layer.inputs.size(); ++index) {
-    require(layer.type == "Pow" || layer.input(index).type.data == layer.input(0).type.data,
-            "its inputs mix float32 and int64");
-    shape = broadcast(shape, layer.shape(index));
-  }
-  set_result(layer, shape);
+  if (layer.opset < 7 && wanted == 2) align_as_in_opset_6(layer);
+  if (layer.type == "Pow" && is_real(layer.input(0).type.data) && layer.input(1).constant &&
+      !is_real(layer.input(1).type.data))
+    layer.inputs[1] = constant_value(layer.known(1).converted(layer.input(0).type.data));
+  const Rule& rule = variant_for(layer, variants);
+  Shape shape = layer.shape(0);
+  for (std::size_t index = 1; index < layer.inputs.size(); ++index) shape = broadcast(shape, layer.shape(index));
+  layer.outputs.front().type = {result_type(layer, rule.typing), shape};
   for (const auto& [name, fallback] : rule.attributes) layer.inputs.push_back(scalar_value(layer.real(name, fallback)));
-  formula_for(layer, rule);
+  if (is_real(working_type(layer)) ? rule.on_reals.text == nullptr : rule.on_integers.text == nullptr)
+    throw Error(fmt::format("its input '{}' is {}, which it does not take", layer.input(0).name,
+                            name_of(layer.input(0).type.data)));
 }
 
-template <class Element>
-Tensor combine(const std::vector<Tensor>& operands, const Shape& shape,
-               Element (*function)(const std::array<Element, 6>&)) {
-  std::vector<Tensor> expanded;
-  expanded.reserve(operands.size());
-  for (const Tensor& operand : operands) expanded.push_back(apply(expansion(operand.shape(), shape), operand));
-  std::vector<Element> result(product(shape));
-  std::array<Element, 6> values{};
-  for (std::size_t at = 0; at < result.size(); ++at) {
-    for (std::size_t index = 0; index < expanded.size(); ++index)
-      values[index] = reinterpret_cast<const Element*>(expanded[index].bytes().data())[at];
-    result[at] = function(values);
-  }
-  return tensor_of(shape, std::move(result));
-}
-
-std::vector<Tensor> known_inputs(const Layer& layer) {
-  std::vector<Tensor> inputs;
-  while (inputs.size() < layer.inputs.size()) inputs.push_back(layer.known(inputs.size()));
-  return inputs;
+bool raises_integers_to_reals(const Layer& layer) {
+  return layer.type == "Pow" && !is_real(layer.input(0).type.data) && is_real(layer.input(1).type.data);
 }
 
 /// In long double, which holds every int64.
-Tensor power_of_integers(const Tensor& bases, const Tensor& exponents, const Shape& shape) {
-  const std::vector<std::int32_t> base_at = positions(expansion(bases.shape(), shape));
-  std::vector<std::int64_t> result;
-  for (const std::int32_t at : positions(expansion(exponents.shape(), shape))) {
-    const long double power =
-        std::pow(static_cast<long double>(bases.integers()[base_at[result.size()]]), exponents.floats()[at]);
-    result.push_back(std::fabs(power) < 0x1p63L ? static_cast<std::int64_t>(power) : INT64_MIN);
-  }
-  return tensor_of(shape, std::move(result));
+Tensor power_of_integers(const Layer& layer) {
+  const TensorType& type = layer.outputs.front().type;
+  const auto expanded = [&](std::size_t input) {
+    return apply(expansion(layer.shape(input), type.shape), layer.known(input));
+  };
+  Shape result = elements<std::int64_t>(expanded(0));
+  std::ranges::transform(result, elements<double>(expanded(1)), result.begin(), [](std::int64_t base, double exponent) {
+    const long double power = std::pow(static_cast<long double>(base), exponent);
+    return std::fabs(power) < 0x1p63L ? static_cast<std::int64_t>(power) : INT64_MIN;
+  });
+  return tensor_from(type, result);
 }
 
 Tensor fold_elementwise(const Layer& layer, const Rule& rule) {
-  const auto& [data, shape] = layer.outputs.front().type;
-  const auto apply_rule = [&, &shape = shape](const std::vector<Tensor>& operands) {
-    return operands.front().type().data == DataType::float32
-               ? combine(operands, shape, formula_for(layer, rule).evaluate)
-               : combine(operands, shape, rule.on_integers);
+  if (raises_integers_to_reals(layer)) return power_of_integers(layer);
+  if (rule.inputs != kAnyNumber) return evaluate(layer, rule.on_reals, rule.on_integers);
+  Layer pair{.inputs = {layer.input(0)}, .outputs = layer.outputs};
+  for (const Value& next : std::span(layer.inputs).subspan(1)) {
+    pair.inputs.push_back(next);
+    pair.inputs = {constant_value(evaluate(pair, rule.on_reals, rule.on_integers))};
+  }
+  return pair.known(0);
+}
+
+Terms two_at_a_time(const Call& call) {
+  if (call.terms.size() == 2) return {};
+  Term result = call[0];
+  for (const Term& next : std::span(call.terms).subspan(1)) result = result.op(call.type, {next});
+  return {result};
+}
+
+Definition definition_from(const Variants& variants) {
+  const Rule& first = variants.front();
+  Definition definition{first.type, first.other_attributes};
+  for (const auto& [name, fallback] : first.attributes) definition.attributes += fmt::format(" {}", name);
+  definition.meaning.infer = [variants](Layer& layer) { infer_elementwise(layer, variants); };
+  definition.meaning.fold = [variants](const Layer& layer) {
+    return std::vector{fold_elementwise(layer, variant_for(layer, variants))};
   };
-  const std::vector<Tensor> inputs = known_inputs(layer);
-  if (inputs.front().type().data != inputs.back().type().data) {
-    return data == DataType::float32 ? apply_rule({inputs[0], cast(inputs[1], data)})
-                                     : power_of_integers(inputs[0], inputs[1], shape);
-  }
-  if (rule.inputs != kAnyNumber) return apply_rule(inputs);
-  Tensor result = inputs.front();
-  for (const Tensor& next : std::span(inputs).subspan(1)) result = apply_rule({result, next});
-  return result;
-}
-
-std::string formula_text(const Layer& layer, const Rule& rule) {
-  if (rule.inputs != kAnyNumber) return formula_for(layer, rule).text;
-  std::string text = "x0";
-  for (std::size_t index = 1; index < layer.inputs.size(); ++index) {
-    std::string next = rule.formula.text;
-    next.replace(next.find("x1"), 2, fmt::format("x{}", index));
-    text = next.replace(next.find("x0"), 2, text);
-  }
-  return text;
-}
-
-void prepare_map(Step& step) {
-  std::vector<Layer> chain = step.layer().detail.fused;
-  chain.insert(chain.begin(), step.layer());
-  const std::int64_t columns = uniform_columns(chain);
-  KernelCall call(step, "elementwise", {step.result()});
-  add_epilogue(call, chain, "", columns);
-  call.launch_for_each(kMapSource, product(step.layer().result().type.shape) / columns, columns);
-}
-
-std::string validate_map(const Layer& layer) {
-  constexpr std::size_t kMostInputs = 48;
-  if (layer.inputs.size() > kMostInputs) return fmt::format("it has over {} inputs", kMostInputs);
-  const auto is_integer = [](const Value& input) { return input.type.data != DataType::float32; };
-  return std::ranges::any_of(layer.inputs, is_integer) ? "an input is int64" : "";
+  definition.kernels = formula_kernels([variants](const Layer& layer) {
+    const Rule& rule = variant_for(layer, variants);
+    return is_real(working_type(layer)) ? rule.on_reals.text : rule.on_integers.text;
+  });
+  definition.kernels.validate = [](const Layer& layer) {
+    if (layer.inputs.size() != 2 && (layer.type == "Max" || layer.type == "Min" || layer.type == "Sum"))
+      return "it takes two inputs";
+    return raises_integers_to_reals(layer) ? "a device's powers are not exact" : "";
+  };
+  if (first.inputs == kAnyNumber) definition.lower = two_at_a_time;
+  return definition;
 }
 
 }  // namespace
 
-Tensor evaluate(const Layer& layer, const Formula& formula) {
-  return combine(known_inputs(layer), layer.outputs.front().type.shape, formula.evaluate);
-}
-
-void add_elementwise(Registry& registry) {
-  for (const Rule& rule : rules()) {
-    Implementation kernels = elementwise("");
-    kernels.formula = [rule](const Layer& layer) { return formula_text(layer, rule); };
-    add_operator(registry, rule.type,
-                 {.infer = [rule](Layer& layer) { infer_elementwise(layer, rule); },
-                  .fold = [rule](const Layer& layer) { return std::vector{fold_elementwise(layer, rule)}; }},
-                 std::move(kernels));
+void add_elementwise(Definitions& all) {
+  Variants variants;
+  for (const Rule& rule : elementwise_rules()) {
+    variants.push_back(rule);
+    if (rule.applies == nullptr) all.push_back(definition_from(std::exchange(variants, {})));
   }
 }
 
 }  // namespace kernlap::ops
-
-kernlap::Implementation kernlap::elementwise(std::string formula) {
-  return {.validate = ops::validate_map,
-          .prepare = ops::prepare_map,
-          .formula = [text = std::move(formula)](const Layer&) { return text; },
-          .detail = {.takes_fused = true}};
-}

@@ -1,4 +1,4 @@
 // Any chain of elementwise layers: the epilogue does it all.
-KERNEL(OUTPUT y PARAMETERS) {
-  FOR_EACH(row, column) y[row * COLUMNS + column] = FINISH(0.0f, row, column);
+KERNEL {
+  FOR_EACH(row, column) PUT(y, row * COLUMNS + column, FINISH(0.0f, row, column));
 }

@@ -1,113 +1,136 @@
-// Gemm and MatMul, as pointwise convolutions whose pixels are the rows of the first matrix.
+// Gemm, MatMul and their kin.
+#include "engine/kernels/matrices.hpp"
+#include "engine/kernels/remap.hpp"
 #include "engine/ops/built_in.hpp"
-#include "engine/ops/epilogue.hpp"
-#include "engine/ops/product.hpp"
-#include "engine/ops/remap.hpp"
-#include "engine/ops/shapes.hpp"
 
 namespace kernlap::ops {
 namespace {
 
-struct Matrices {
+struct Factors {
   Shape batch;
-  std::int64_t rows;
-  std::int64_t depth;
-  std::int64_t columns;
-  bool first_transposed = false;
-  bool second_transposed = false;
-
-  Product as_product() const {
-    Product result{.groups = product(batch),
-                   .channels = depth,
-                   .filters = columns,
-                   .window = {.width = {.input = rows, .output = rows}},
-                   .channel_stride = first_transposed ? rows : 1,
-                   .pixel_stride = first_transposed ? 1 : depth,
-                   .filters_last = true};
-    result.weights = {depth * columns, second_transposed ? depth : 1, second_transposed ? 1 : columns};
-    return result;
-  }
+  Matrices matrices;
 };
 
-Matrices matrices_of(const Layer& layer) {
+bool is_flipped(const Layer& layer, const char* attribute) {
+  return layer.type != "MatMul" && layer.integer(attribute, 0) != 0;
+}
+
+Factors factors_of(const Layer& layer) {
   Shape first = layer.shape(0);
   Shape second = layer.shape(1);
   const auto demand = [&](bool condition) {
     require(condition, "{} and {} cannot be multiplied", text_of(layer.shape(0)), text_of(layer.shape(1)));
   };
-  const bool is_gemm = layer.type == "Gemm";
-  demand(is_gemm ? first.size() == 2 && second.size() == 2 : !first.empty() && !second.empty());
+  demand(layer.type == "Gemm" ? first.size() == 2 && second.size() == 2 : !first.empty() && !second.empty());
   if (first.size() == 1) first.insert(first.begin(), 1);
   if (second.size() == 1) second.push_back(1);
-  const bool first_transposed = is_gemm && layer.integer("transA", 0) != 0;
-  const bool second_transposed = is_gemm && layer.integer("transB", 0) != 0;
-  if (first_transposed) std::ranges::reverse(first);
-  if (second_transposed) std::ranges::reverse(second);
+  if (is_flipped(layer, "transA")) std::ranges::reverse(first);
+  if (is_flipped(layer, "transB")) std::ranges::reverse(second);
   demand(first.back() == second.end()[-2]);
-  return {broadcast({first.begin(), first.end() - 2}, {second.begin(), second.end() - 2}),
-          first.end()[-2],
-          first.back(),
-          second.back(),
-          first_transposed,
-          second_transposed};
+  const Shape batch = broadcast({first.begin(), first.end() - 2}, {second.begin(), second.end() - 2});
+  return {batch, {product(batch), first.end()[-2], first.back(), second.back(), is_flipped(layer, "transB")}};
 }
 
 void infer_matrices(Layer& layer) {
-  require_floats(layer);
-  const Matrices matrices = matrices_of(layer);
-  Shape shape = matrices.batch;
+  const auto [batch, matrices] = factors_of(layer);
+  Shape shape = batch;
   if (layer.shape(0).size() > 1) shape.push_back(matrices.rows);
   if (layer.shape(1).size() > 1) shape.push_back(matrices.columns);
   if (layer.has_input(2)) expansion(layer.shape(2), shape);
-  set_result(layer, shape);
+  layer.outputs.front().type = {layer.type == "kernlap.IntegerMatMul" ? DataType::int32 : common_type(layer.inputs),
+                                shape};
+  require(graph::traits(layer.outputs.front().type.data).bits >= 16, "it does not take {}",
+          name_of(layer.input(0).type.data));
 }
 
 double matrix_operations(const Layer& layer) {
-  return 2 * static_cast<double>(layer.outputs.front().type.count()) * static_cast<double>(matrices_of(layer).depth);
+  const std::int64_t depth = is_flipped(layer, "transA") ? layer.shape(0).front() : layer.shape(0).back();
+  return 2 * static_cast<double>(layer.outputs.front().type.count()) * static_cast<double>(depth);
 }
 
 /// An operand with one matrix for each of `batch`.
-Step::Memory for_whole_batch(Step& step, std::size_t input, const Shape& batch) {
-  const Shape& shape = step.layer().shape(input);
+Array for_whole_batch(Step& step, std::size_t input, const Shape& batch) {
+  const Value& value = step.layer().input(input);
+  const Shape& shape = value.type.shape;
   Shape wanted = batch;
   wanted.insert(wanted.end(), shape.end() - std::min<std::ptrdiff_t>(std::ssize(shape), 2), shape.end());
-  const TensorType type{DataType::float32, wanted};
-  if (type.count() == step.layer().input(input).type.count()) return step.input(input);
-  const Step::Memory target = step.scratch(type.bytes());
-  launch_remap(step, expansion(shape, wanted), step.input(input), target);
+  const bool is_first_flipped = input == 0 && is_flipped(step.layer(), "transA");
+  if (product(wanted) == product(shape) && !is_first_flipped) return array_of(step, value);
+  Remap remap = expansion(shape, wanted);
+  if (is_first_flipped) std::ranges::reverse(remap.axes);
+  const Array target = scratch_array(step, value.type.data, product(wanted));
+  launch_remap(step, remap, array_of(step, value), target);
   return target;
 }
 
 std::vector<Layer> scaling_chain(const Layer& layer) {
-  const Value alpha = scalar_value(layer.real("alpha", 1));
-  const float beta = layer.real("beta", 1);
-  if (layer.has_input(2) && beta != 0)
-    return chain_after(layer, "x0 * x1 + x2 * x3", {alpha, layer.input(2), scalar_value(beta)});
-  return chain_after(layer, "x0 * x1", {alpha});
+  const float alpha = layer.real("alpha", 1);
+  const float beta = layer.has_input(2) ? layer.real("beta", 1) : 0;
+  // Floats would round large integers.
+  if (alpha == 1 && beta == 0) return layer.detail.fused;
+  if (alpha == 1 && beta == 1) return chain_after(layer, "x0 + x1", {layer.input(2)});
+  if (beta == 0) return chain_after(layer, "x0 * x1", {scalar_value(alpha)});
+  return chain_after(layer, "x0 * x1 + x2 * x3", {scalar_value(alpha), layer.input(2), scalar_value(beta)});
 }
 
 void prepare_matrices(Step& step) {
   const Layer& layer = step.layer();
-  Matrices matrices = matrices_of(layer);
-  const bool shares_weights = product(layer.shape(1)) == matrices.depth * matrices.columns;
-  if (shares_weights) matrices.rows *= product(std::exchange(matrices.batch, {}));
-  choose_product(step, matrices.as_product(), [&](Step& own) {
-    return ProductLaunch{"gemm",
-                         matrices.as_product(),
-                         shares_weights ? own.input(0) : for_whole_batch(own, 0, matrices.batch),
-                         shares_weights ? weights_from(own, layer.input(1)) : for_whole_batch(own, 1, matrices.batch),
-                         own.result(),
-                         scaling_chain(layer)};
-  });
+  const auto [batch, given] = factors_of(layer);
+  Matrices matrices = given;
+  const Shape& second = layer.shape(1);
+  const bool shares_second = second.size() <= 2 || product(second, 0, second.size() - 2) == 1;
+  if (shares_second) matrices.rows *= std::exchange(matrices.batch, 1);
+  matrices.first = [&batch = batch](Step& own) { return for_whole_batch(own, 0, batch); };
+  if (!shares_second && product(second, 0, second.size() - 2) != matrices.batch)
+    matrices.second = [&batch = batch](Step& own) { return for_whole_batch(own, 1, batch); };
+  multiply_matrices(step, matrices, scaling_chain(layer));
+}
+
+/// Of floats, known words of shape columns x blocks x bytes, and known scales and optional zeros, columns x blocks.
+void infer_quantised(Layer& layer) {
+  Shape shape = layer.shape(0);
+  shape.back() = layer.shape(1).front();
+  set_result(layer, shape);
+}
+
+void prepare_quantised(Step& step) {
+  const Layer& layer = step.layer();
+  const std::int64_t depth = layer.shape(0).back();
+  const Matrices matrices{
+      1,
+      product(layer.shape(0)) / depth,
+      depth,
+      layer.shape(1).front(),
+      true,
+      Matrices::Quantisation{layer.integer("bits"), layer.integer("block_size"), layer.input(2), layer.inputs[3]},
+      [](Step& own) { return input_array(own, 0); }};
+  multiply_matrices(step, matrices, layer.detail.fused);
+}
+
+Terms lower_fused_product(const Call& call) {
+  const auto operand = [&](std::size_t index, const std::string& letter) {
+    Term term = call[index];
+    if (call.flag("transBatch" + letter) && term.rank() > 2) term = term.move_axis(0, -2);
+    return call.flag("trans" + letter) && term.rank() > 1 ? term.move_axis(-1, -2) : term;
+  };
+  const Term result = operand(0, "A").matmul(operand(1, "B"));
+  return {call.real("alpha", 1) == 1 ? result : result * result.like(call.real("alpha"))};
 }
 
 }  // namespace
 
-void add_matrix_products(Registry& registry) {
-  for (const char* type : {"Gemm", "MatMul"}) {
-    add_operator(registry, type, {.infer = infer_matrices, .operations = matrix_operations},
-                 {.prepare = prepare_matrices, .detail = {.takes_fused = true}});
-  }
+void add_matrix_products(Definitions& all) {
+  const Operator meaning{.infer = infer_matrices, .operations = matrix_operations};
+  const Implementation kernels{.prepare = prepare_matrices, .detail = {.takes_fused = true}};
+  all.push_back({"Gemm", "alpha beta broadcast transA transB", meaning, kernels});
+  all.push_back({"MatMul", "", meaning, kernels});
+  all.push_back({"kernlap.IntegerMatMul", "", meaning, kernels});
+  all.push_back({"kernlap.QuantisedMatMul",
+                 "",
+                 {.infer = infer_quantised, .operations = matrix_operations},
+                 {.prepare = prepare_quantised, .detail = {.takes_fused = true}}});
+  all.push_back(
+      composed("com.microsoft.FusedMatMul", "alpha transA transB transBatchA transBatchB", lower_fused_product));
 }
 
 }  // namespace kernlap::ops

@@ -1,17 +1,12 @@
 // Operators that are a remap of their first input.
 #include <numeric>
 
+#include "engine/kernels/remap.hpp"
+#include "engine/kernels/shapes.hpp"
 #include "engine/ops/built_in.hpp"
-#include "engine/ops/kernel_call.hpp"
-#include "engine/ops/remap.hpp"
-#include "engine/ops/shapes.hpp"
 
 namespace kernlap::ops {
 namespace {
-
-constexpr std::string_view kGatherSource =
-#include "gather.cl.inc"
-    ;
 
 /// For the output with this index.
 using Describe = Remap (*)(const Layer& layer, std::size_t output);
@@ -28,8 +23,7 @@ Remap describe_transpose(const Layer& layer, std::size_t /*output*/) {
 }
 
 Remap describe_expand(const Layer& layer, std::size_t /*output*/) {
-  const auto wanted = layer.known(1).integers();
-  return expansion(layer.shape(0), broadcast(layer.shape(0), {wanted.begin(), wanted.end()}));
+  return expansion(layer.shape(0), broadcast(layer.shape(0), list_in(layer.known(1))));
 }
 
 Remap describe_slice(const Layer& layer, std::size_t /*output*/) {
@@ -98,10 +92,12 @@ void infer_pad(Layer& layer) {
   set_result(layer, shape);
   layer.inputs.resize(std::max<std::size_t>(layer.inputs.size(), 3));
   if (layer.has("value")) layer.inputs[2] = scalar_value(layer.real("value"));
-  if (layer.has_input(2) && layer.input(2).type.count() == 0) layer.inputs[2] = {};
-  require(
-      !layer.has_input(2) || (layer.input(2).type.count() == 1 && layer.input(2).type.data == layer.input(0).type.data),
-      "its constant value must be one element of the data's type");
+  Value& fill = layer.inputs[2];
+  const DataType data = layer.input(0).type.data;
+  if (!fill || fill.type.count() == 0) fill = scalar_value(0);
+  if (fill.constant) fill = constant_value(fill.constant->converted(data));
+  require(fill.type.count() == 1 && fill.type.data == data,
+          "its constant value must be one element of the data's type");
 }
 
 /// Where `position` falls in an axis of `size` that is continued on both sides.
@@ -136,83 +132,46 @@ Remap describe_pad(const Layer& layer, std::size_t /*output*/) {
   return remap;
 }
 
-std::size_t gather_axis(const Layer& layer) { return axis_in(layer.integer("axis", 0), layer.shape(0).size()); }
-
-void infer_gather(Layer& layer) {
-  require(layer.input(1).type.data == DataType::int64, "its indices must be integers");
-  Shape shape = layer.shape(0);
-  const auto place = shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(gather_axis(layer)));
-  shape.insert(place, layer.shape(1).begin(), layer.shape(1).end());
-  set_result(layer, shape);
-}
-
-Remap describe_gather(const Layer& layer, std::size_t /*output*/) {
-  Remap remap = whole(layer.shape(0));
-  Remap::Axis& axis = remap.axes[gather_axis(layer)];
-  for (const std::int64_t index : layer.known(1).integers()) {
-    require(index >= -axis.size && index < axis.size, "the index {} is outside an axis of {}", index, axis.size);
-    axis.picks.push_back(static_cast<std::int32_t>(index < 0 ? index + axis.size : index));
+std::vector<Tensor> fold_remaps(const Layer& layer, Describe describe) {
+  std::vector<Tensor> results;
+  for (const Value& output : layer.outputs) {
+    const std::optional<Tensor> fill = layer.type == "Pad" ? layer.input(2).constant : std::nullopt;
+    results.push_back(apply(describe(layer, results.size()), layer.known(0), fill).reshaped(output.type.shape));
   }
-  axis.size = std::ssize(axis.picks);
-  return remap;
+  return results;
 }
-
-bool has_fill(const Layer& layer) { return layer.type == "Pad" && layer.has_input(2); }
 
 void prepare_remaps(Step& step, Describe describe) {
   const Layer& layer = step.layer();
   for (std::size_t index = 0; index < layer.outputs.size(); ++index) {
     if (!layer.outputs[index] || layer.outputs[index].constant) continue;
-    launch_remap(step, describe(layer, index), step.input(0), step.write(layer.outputs[index]),
-                 has_fill(layer) ? std::optional(step.input(2)) : std::nullopt);
+    launch_remap(step, describe(layer, index), input_array(step, 0), output_array(step, layer.outputs[index]),
+                 layer.type == "Pad" ? std::optional(input_array(step, 2)) : std::nullopt);
   }
 }
 
-void prepare_gather(Step& step) {
-  const Layer& layer = step.layer();
-  if (layer.input(1).constant) return prepare_remaps(step, describe_gather);
-  const Shape& shape = layer.shape(0);
-  const std::size_t axis = gather_axis(layer);
-  KernelCall call(step, "gather", {step.input(0), step.input(1), step.result()});
-  call.size("INDICES", product(layer.shape(1)));
-  call.size("LENGTH", shape[axis]);
-  call.launch_for_each(kGatherSource, product(shape, 0, axis) * product(layer.shape(1)), product(shape, axis + 1));
-}
-
-/// Without `infer`, the outputs have the remaps' own shapes.
-void add_remap(Registry& registry, const char* type, Describe describe, void (*infer)(Layer&) = nullptr,
-               void (*prepare)(Step&) = nullptr) {
-  Operator meaning{
-      infer, [describe](const Layer& layer) {
-        std::vector<Tensor> results;
-        for (const Value& output : layer.outputs) {
-          const Remap remap = describe(layer, results.size());
-          results.push_back(apply(remap, layer.known(0), has_fill(layer) ? layer.input(2).constant : std::nullopt)
-                                .reshaped(output.type.shape));
-        }
-        return results;
-      }};
-  meaning.bytes = remapped_bytes;
-  if (infer == nullptr) {
-    meaning.infer = [describe](Layer& layer) {
-      for (std::size_t index = 0; index < layer.outputs.size(); ++index)
-        layer.outputs[index].type = {layer.input(0).type.data, describe(layer, index).shape()};
-    };
-  }
-  Implementation kernels{.prepare = prepare};
-  if (prepare == nullptr) kernels.prepare = [describe](Step& step) { prepare_remaps(step, describe); };
-  add_operator(registry, type, meaning, std::move(kernels));
+/// The outputs have the remaps' own shapes.
+Definition remapping(const char* type, const char* attributes, Describe describe) {
+  const auto infer = [describe](Layer& layer) {
+    for (std::size_t index = 0; index < layer.outputs.size(); ++index)
+      layer.outputs[index].type = {layer.input(0).type.data, describe(layer, index).shape()};
+  };
+  return {type,
+          attributes,
+          {.infer = infer,
+           .fold = [describe](const Layer& layer) { return fold_remaps(layer, describe); },
+           .bytes = remapped_bytes},
+          {.prepare = [describe](Step& step) { prepare_remaps(step, describe); }}};
 }
 
 }  // namespace
 
-void add_movements(Registry& registry) {
-  add_remap(registry, "Expand", describe_expand);
-  add_remap(registry, "Gather", describe_gather, infer_gather, prepare_gather);
-  add_remap(registry, "Pad", describe_pad, infer_pad);
-  add_remap(registry, "Slice", describe_slice);
-  add_remap(registry, "Split", describe_split);
-  add_remap(registry, "Transpose", describe_transpose);
+void add_movements(Definitions& all) {
+  all.push_back(remapping("Expand", "", describe_expand));
+  all.emplace_back(remapping("Pad", "mode pads value", describe_pad)).meaning.infer = infer_pad;
+  all.push_back(remapping("Slice", "axes ends starts", describe_slice));
+  all.push_back(remapping("Split", "axis num_outputs split", describe_split));
+  all.push_back(remapping("Transpose", "perm", describe_transpose));
 }
 
 }  // namespace kernlap::ops

@@ -1,9 +1,9 @@
-// Softmax, and the batch, instance and local response normalisations.
+// Softmax, and the normalisations that have kernels.
+#include "engine/kernels/epilogue.hpp"
+#include "engine/kernels/lines.hpp"
+#include "engine/kernels/shapes.hpp"
 #include "engine/ops/built_in.hpp"
 #include "engine/ops/elementwise.hpp"
-#include "engine/ops/lines.hpp"
-#include "engine/ops/remap.hpp"
-#include "engine/ops/shapes.hpp"
 
 namespace kernlap::ops {
 namespace {
@@ -14,10 +14,11 @@ constexpr std::string_view kLrnSource =
 
 constexpr float kEpsilon = 1e-5F;
 /// Of the data, scale, shift, mean, variance and epsilon.
-constexpr Formula kBatchNorm = KERNLAP_FORMULA((x0 - x3) * (x1 / sqrt(x4 + x5)) + x2);
+constexpr RealFormula kBatchNorm = KERNLAP_FORMULA((x0 - x3) * (x1 / sqrt(x4 + x5)) + x2);
 
 void infer_same(Layer& layer, std::size_t least_rank) {
-  require_floats(layer);
+  for (const Value& input : layer.inputs)
+    require(is_real(input.type.data), "its input '{}' is {}, and must be floats", input.name, name_of(input.type.data));
   require(layer.shape(0).size() >= least_rank, "its input needs at least {} dimensions", least_rank);
   set_result(layer, layer.shape(0));
 }
@@ -34,9 +35,9 @@ std::size_t softmax_axis(const Layer& layer) {
 void prepare_softmax(Step& step) {
   const Layer& layer = step.layer();
   const bool is_log = layer.type == "LogSoftmax";
-  KernelCall call(step, is_log ? "log_softmax" : "softmax", {step.input(0), step.result()});
+  KernelCall call(step, is_log ? "log_softmax" : "softmax");
   const std::size_t axis = softmax_axis(layer);
-  launch_lines(call, is_log ? "LOG_SOFTMAX" : "SOFTMAX", layer.shape(0), axis,
+  launch_lines(call, is_log ? "LOG_SOFTMAX" : "SOFTMAX", input_array(step, 0), result_array(step), layer.shape(0), axis,
                layer.opset < 13 ? layer.shape(0).size() : axis + 1);
 }
 
@@ -45,21 +46,35 @@ void infer_instance_norm(Layer& layer) {
   for (const std::size_t input : {1, 2}) require_one_for_each(layer, input, layer.shape(0)[1]);
 }
 
-void prepare_instance_norm(Step& step) {
-  const Shape& shape = step.layer().shape(0);
-  KernelCall call(step, "instance_norm", {step.input(0), step.result()});
-  call.parameter("float", "scale", step.input(1));
-  call.parameter("float", "shift", step.input(2));
-  call.define("EPSILON", literal(step.layer().real("epsilon", kEpsilon))).size("CHANNELS", shape[1]);
-  launch_lines(call, "INSTANCE_NORM", shape, 2, shape.size());
+Terms lower_instance_norm(const Call& call) {
+  const Term& x = call[0];
+  const Term normal =
+      x.op("kernlap.Normalise", {}, {{"axis", 2}, {"centres", 1}, {"epsilon", call.real("epsilon", kEpsilon)}});
+  return {normal * call[1].reshape({-1}).along(1, x.rank()) + call[2].reshape({-1}).along(1, x.rank())};
+}
+
+/// To a mean square of 1 over the axes from "axis" on, after taking the mean away if it "centres".
+void prepare_normalise(Step& step) {
+  const Layer& layer = step.layer();
+  const Shape& shape = layer.shape(0);
+  const auto axis = static_cast<std::size_t>(layer.integer("axis"));
+  KernelCall call(step, layer.integer("centres") != 0 ? "normalise" : "rms_normalise");
+  call.define("CENTRES", layer.integer("centres")).scalar("EPSILON", layer.real("epsilon"));
+  add_epilogue(call, layer.detail.fused, layer.outputs.front(), {axis, product(shape, axis)});
+  launch_lines(call, "NORMALISE", input_array(step, 0), result_array(step), shape, axis, shape.size());
 }
 
 void prepare_lrn(Step& step) {
   const Layer& layer = step.layer();
   require(layer.integer("size") > 0, "its size must be positive");
-  KernelCall call(step, "lrn", {step.input(0), step.result()});
-  call.define("ALPHA", literal(layer.real("alpha", 1e-4F))).define("BETA", literal(layer.real("beta", 0.75F)));
-  call.define("BIAS", literal(layer.real("bias", 1))).size("WINDOW", layer.integer("size"));
+  KernelCall call(step, "lrn");
+  call.input("x", input_array(step, 0))
+      .output("y", result_array(step))
+      .define("Number", number_type(layer.input(0).type.data));
+  call.scalar("ALPHA", layer.real("alpha", 1e-4F));
+  call.scalar("BETA", layer.real("beta", 0.75F));
+  call.scalar("BIAS", layer.real("bias", 1));
+  call.size("WINDOW", layer.integer("size"));
   call.size("CHANNELS", layer.shape(0)[1]);
   call.launch_for_each(kLrnSource, product(layer.shape(0), 0, 2), product(layer.shape(0), 2));
 }
@@ -88,52 +103,52 @@ void infer_batch_norm(Layer& layer) {
   layer.inputs.push_back(scalar_value(layer.real("epsilon", kEpsilon)));
 }
 
-/// With the batch's own statistics, which also move the running ones.
-std::vector<Tensor> fold_training(Layer layer) {
-  const auto data = layer.known(0).floats();
-  const Shape per_channel = layer.shape(3);
-  const std::vector<std::int32_t> channel = positions(expansion(per_channel, layer.shape(0)));
-  std::array statistics{std::vector<double>(product(per_channel)), std::vector<double>(product(per_channel))};
-  auto& [mean, variance] = statistics;
-  const double share = static_cast<double>(mean.size()) / static_cast<double>(data.size());
-  for (std::size_t at = 0; at < data.size(); ++at) mean[channel[at]] += share * data[at];
-  for (std::size_t at = 0; at < data.size(); ++at)
-    variance[channel[at]] += share * std::pow(data[at] - mean[channel[at]], 2);
-
-  const double momentum = layer.real("momentum", 0.9F);
-  std::vector<Tensor> results(1);
-  for (const std::vector<double>& current : statistics) {
-    const std::size_t output = results.size();
-    std::vector<float> running;
-    for (const float old : layer.known(2 + output).floats())
-      running.push_back(static_cast<float>(old * momentum + current[running.size()] * (1 - momentum)));
+/// In training, it uses the batch's own statistics, which also move the running ones.
+Terms lower_batch_norm(const Call& call) {
+  if (!is_training(call)) return {};
+  Shape axes = first_axes(call.flag("spatial", true) ? call[0].rank() : 1);
+  std::erase(axes, 1);
+  const Term x = call[0].precise();
+  const Term mean = x.reduce("ReduceMean", axes);
+  const Term deviation = x - mean;
+  const Term variance = (deviation * deviation).reduce("ReduceMean", axes);
+  Terms results{call[0].op("BatchNormalization", {call[1], call[2], mean, variance},
+                           {{"epsilon", call.real("epsilon", kEpsilon)}, {"spatial", call.integer("spatial", 1)}})};
+  const double momentum = call.real("momentum", 0.9F);
+  for (const auto& [old, current] : {std::pair(call[3], mean), {call[4], variance}})
     results.push_back(
-        tensor_of(output < layer.outputs.size() ? layer.outputs[output].type.shape : per_channel, running));
-    layer.inputs[2 + output].constant = Tensor::of_floats(per_channel, {current.begin(), current.end()});
-  }
-  results.front() = evaluate(layer, kBatchNorm);
+        (old.cast(x.data()) * x.like(momentum) + current.reshape(old.shape()) * x.like(1 - momentum)).cast(old.data()));
   return results;
-}
-
-std::vector<Tensor> fold_batch_norm(const Layer& layer) {
-  return is_training(layer) ? fold_training(layer) : std::vector{evaluate(layer, kBatchNorm)};
 }
 
 }  // namespace
 
-void add_normalisations(Registry& registry) {
+void add_normalisations(Definitions& all) {
   const auto infer_softmax = [](Layer& layer) {
     infer_same(layer, 1);
     softmax_axis(layer);
   };
   for (const char* type : {"LogSoftmax", "Softmax"})
-    add_operator(registry, type, {infer_softmax}, {.prepare = prepare_softmax});
-  add_operator(registry, "InstanceNormalization", {infer_instance_norm}, {.prepare = prepare_instance_norm});
-  add_operator(registry, "LRN", {[](Layer& layer) { infer_same(layer, 2); }}, {.prepare = prepare_lrn});
+    all.push_back({type, "axis", {infer_softmax}, {.prepare = prepare_softmax}});
+  all.push_back({"InstanceNormalization", "epsilon", {infer_instance_norm}, {}, lower_instance_norm});
+  all.push_back(
+      {"LRN", "alpha beta bias size", {[](Layer& layer) { infer_same(layer, 2); }}, {.prepare = prepare_lrn}});
+  all.push_back({"kernlap.Normalise",
+                 "",
+                 {[](Layer& layer) { infer_same(layer, 0); }},
+                 {.prepare = prepare_normalise, .detail = {.takes_fused = true}}});
 
-  Implementation batch_norm = elementwise(kBatchNorm.text);
+  const auto fold_batch_norm = [](const Layer& layer) {
+    require(!is_training(layer), "it is in training mode");
+    return std::vector{evaluate(layer, kBatchNorm)};
+  };
+  Implementation batch_norm = formula_kernels([](const Layer&) { return kBatchNorm.text; });
   batch_norm.validate = [](const Layer& layer) { return is_training(layer) ? "it is in training mode" : ""; };
-  add_operator(registry, "BatchNormalization", {infer_batch_norm, fold_batch_norm}, std::move(batch_norm));
+  all.push_back({"BatchNormalization",
+                 "epsilon is_test momentum spatial training_mode",
+                 {infer_batch_norm, fold_batch_norm},
+                 batch_norm,
+                 lower_batch_norm});
 }
 
 }  // namespace kernlap::ops

@@ -1,8 +1,8 @@
 // The default boxes of an SSD detector, as OpenVINO's PriorBox-8 makes them.
 #include <cmath>
 
+#include "engine/kernels/shapes.hpp"
 #include "engine/ops/built_in.hpp"
-#include "engine/ops/shapes.hpp"
 
 namespace kernlap::ops {
 namespace {
@@ -14,8 +14,9 @@ struct Extent {
 
 /// From an image or feature map, or from two integers.
 Extent extent_of(const Layer& layer, std::size_t input) {
-  std::span<const std::int64_t> sizes = layer.shape(input);
-  if (layer.input(input).type == TensorType{DataType::int64, {2}}) sizes = layer.known(input).integers();
+  const bool is_pair = !is_real(layer.input(input).type.data) && layer.shape(input) == Shape{2};
+  const Shape given = is_pair ? list_in(layer.known(input)) : layer.shape(input);
+  const std::span sizes(given);
   require(sizes.size() >= 2 && std::ranges::min(sizes.last(2)) > 0, "input {} gives no height and width", input);
   require_modest(sizes, "its sizes");
   return {static_cast<double>(sizes[sizes.size() - 2]), static_cast<double>(sizes.back())};
@@ -168,6 +169,11 @@ void infer_prior_box(Layer& layer) {
 
 }  // namespace
 
-void add_prior_box(Registry& registry) { registry.add("PriorBox", Operator{infer_prior_box}); }
+void add_prior_box(Definitions& all) {
+  all.push_back({"PriorBox",
+                 "aspect_ratio clip density fixed_ratio fixed_size flip max_size min_max_aspect_ratios_order min_size "
+                 "offset scale_all_sizes step variance",
+                 {infer_prior_box}});
+}
 
 }  // namespace kernlap::ops

@@ -1,20 +1,20 @@
-// Linear resizing along one axis. Each position of the result has TAPS sources and weights. A first source of -1 means
+// Linear or cubic resizing along one axis. Each position of the result has TAPS sources and weights. A first source of -1 means
 // that it lies outside.
 #if ALONG_COLUMNS
 #define POSITION column
-#define SOURCE(at) x[row * LENGTH + (at)]
+#define SOURCE(at) AT(x, row * LENGTH + (at))
 #else
 #define POSITION (row % NEW_LENGTH)
-#define SOURCE(at) x[(row / NEW_LENGTH * LENGTH + (at)) * COLUMNS + column]
+#define SOURCE(at) AT(x, (row / NEW_LENGTH * LENGTH + (at)) * COLUMNS + column)
 #endif
 
-KERNEL(INPUT x, global const int* restrict sources, INPUT weights, OUTPUT y PARAMETERS) {
+KERNEL {
   FOR_EACH(row, column) {
     const int first = POSITION * TAPS;
-    float sum = sources[first] < 0 ? OUTSIDE : 0;
+    weights_stored sum = sources[first] < 0 ? OUTSIDE : 0;
     for (int tap = first; tap < first + TAPS; ++tap) {
       if (weights[tap] != 0) sum += weights[tap] * SOURCE(sources[tap]);
     }
-    y[row * COLUMNS + column] = sum;
+    PUT(y, row * COLUMNS + column, ROUNDS ? rint(sum) : sum);
   }
 }

@@ -1,10 +1,11 @@
 #include <cmath>
 
 #include "engine/graph/layer.hpp"
+#include "engine/kernels/kernel_call.hpp"
+#include "engine/kernels/remap.hpp"
+#include "engine/kernels/shapes.hpp"
 #include "engine/ops/built_in.hpp"
-#include "engine/ops/kernel_call.hpp"
-#include "engine/ops/remap.hpp"
-#include "engine/ops/shapes.hpp"
+#include "engine/ops/cubic.hpp"
 
 namespace kernlap::ops {
 namespace {
@@ -74,12 +75,12 @@ std::vector<Stretch> stretches(const Layer& layer) {
   const std::size_t scales = layer.opset < 11 ? 1 : 2;
   require(is_given(scales) != is_given(3), "it needs either scales or sizes");
   if (is_given(scales)) {
-    stretch_by_scales(chosen, layer.known(scales).floats());
+    stretch_by_scales(chosen, elements<float>(layer.known(scales)));
   } else {
-    stretch_to_sizes(chosen, layer.known(3).integers(), layer.text("keep_aspect_ratio_policy", "stretch"));
+    stretch_to_sizes(chosen, list_in(layer.known(3)), layer.text("keep_aspect_ratio_policy", "stretch"));
   }
   if (coordinate_mode(layer) != "tf_crop_and_resize") return axes;
-  const auto region = layer.known(1).floats();
+  const auto region = elements<double>(layer.known(1));
   require(region.size() == 2 * chosen.size(), "its roi needs {} values, not {}", 2 * chosen.size(), region.size());
   for (std::size_t index = 0; index < chosen.size(); ++index) {
     chosen[index]->crop_begin = region[index];
@@ -136,11 +137,14 @@ Remap nearest_remap(const Layer& layer) {
   return remap;
 }
 
-/// A triangle around each position, which antialiasing widens.
+/// A triangle or cubic around each position, which antialiasing widens.
 struct Taps {
   Taps(const Layer& layer, const Stretch& axis) {
     const std::string mode = coordinate_mode(layer);
-    const double reach = layer.integer("antialias", 0) != 0 ? std::max(1 / axis.scale(), 1.0) : 1;
+    const bool is_cubic = layer.text("mode") == "cubic";
+    const double slope = layer.real("cubic_coeff_a", -0.75F);
+    const double widening = layer.integer("antialias", 0) != 0 ? std::max(1 / axis.scale(), 1.0) : 1;
+    const double reach = widening * (is_cubic ? 2 : 1);
     const bool excludes_outside = layer.integer("exclude_outside", 0) != 0;
     count = static_cast<std::int64_t>(std::ceil(2 * reach));
     sources.resize(axis.new_length * count, -1);
@@ -154,36 +158,39 @@ struct Taps {
         const double position = std::floor(*centre - reach) + static_cast<double>(1 + tap);
         const std::int32_t source = sources[index * count + tap] = inside(axis, position);
         if (excludes_outside && source != position) continue;
-        total += row[tap] = static_cast<float>(std::max(1 - std::abs(position - *centre) / reach, 0.0));
+        const double distance = std::abs(position - *centre) / widening;
+        total += row[tap] = is_cubic ? cubic_weight(distance, slope) : std::max(1 - distance, 0.0);
       }
-      for (float& weight : row) weight = static_cast<float>(weight / total);
-      if (total == 0) std::ranges::fill(row, 1.0F / static_cast<float>(count));  // All are the edge's value.
+      for (double& weight : row) weight /= total;
+      if (total == 0) std::ranges::fill(row, 1 / static_cast<double>(count));  // All are the edge's value.
     }
   }
 
   std::int64_t count = 0;
   std::vector<std::int32_t> sources;
-  std::vector<float> weights;
+  std::vector<double> weights;
 };
 
 /// One axis after another.
-void prepare_linear(Step& step, const std::vector<Stretch>& axes) {
+void prepare_interpolation(Step& step, const std::vector<Stretch>& axes) {
   const Layer& layer = step.layer();
   Shape shape = layer.shape(0);
-  Step::Memory source = step.input(0);
+  Array source = input_array(step, 0);
+  const DataType precise = source.data == DataType::float64 ? source.data : DataType::float32;
   for (std::size_t index = axes.size(); index-- > 0;) {
     const Stretch& axis = axes[index];
     if (axis.changes_nothing()) continue;
     shape[index] = axis.new_length;
     const bool is_last = std::ranges::all_of(std::span(axes).first(index), &Stretch::changes_nothing);
-    const Step::Memory target = is_last ? step.result() : step.scratch(TensorType{DataType::float32, shape}.bytes());
+    const Array target = is_last ? result_array(step) : scratch_array(step, precise, product(shape));
     const Taps taps(layer, axis);
-    KernelCall call(step, "resample",
-                    {source, upload_indices(step, taps.sources),
-                     step.constant(tensor_of({std::ssize(taps.weights)}, taps.weights)), target});
+    KernelCall call(step, "resample");
+    call.input("x", source).input("sources", upload_indices(step, taps.sources)).output("y", target);
+    call.input("weights", {step.constant(tensor_from({precise, {std::ssize(taps.weights)}}, taps.weights)), precise});
     const bool along_columns = product(shape, index + 1) == 1;
     const std::int64_t columns = product(shape, along_columns ? index : index + 1);
-    call.define("ALONG_COLUMNS", along_columns).define("OUTSIDE", literal(layer.real("extrapolation_value", 0)));
+    call.define("ALONG_COLUMNS", along_columns).define("ROUNDS", !is_real(target.data));
+    call.scalar("OUTSIDE", layer.real("extrapolation_value", 0));
     call.size("TAPS", taps.count);
     call.size("LENGTH", axis.length);
     call.size("NEW_LENGTH", axis.new_length);
@@ -201,25 +208,42 @@ void infer_resize(Layer& layer) {
 void prepare_resize(Step& step) {
   const Layer& layer = step.layer();
   const std::vector<Stretch> axes = stretches(layer);
-  if (layer.text("mode", "nearest") == "linear" && !std::ranges::all_of(axes, &Stretch::changes_nothing))
-    return prepare_linear(step, axes);
-  launch_remap(step, nearest_remap(layer), step.input(0), step.result(),
-               step.read(scalar_value(layer.real("extrapolation_value", 0))));
+  if (layer.text("mode", "nearest") != "nearest" && !std::ranges::all_of(axes, &Stretch::changes_nothing))
+    return prepare_interpolation(step, axes);
+  const Tensor outside =
+      Tensor::of_floats({}, {layer.real("extrapolation_value", 0)}).converted(layer.input(0).type.data);
+  launch_remap(step, nearest_remap(layer), input_array(step, 0), result_array(step),
+               array_of(step, constant_value(outside)));
+}
+
+Terms lower_upsample(const Call& call) {
+  std::vector<float> scales{1, 1, call.real("height_scale", 1), call.real("width_scale", 1)};
+  scales = call.reals("scales", scales);
+  const Term given = call.optional(1) ? call[1] : call.constant(Tensor::of_floats({std::ssize(scales)}, scales));
+  const bool is_nearest = choice_of(call, "mode", {"nearest", "linear", "bilinear"}) == "nearest";
+  return {call[0].op("Resize", {{}, given},
+                     {{"mode", is_nearest ? "nearest" : "linear"},
+                      {"coordinate_transformation_mode", "asymmetric"},
+                      {"nearest_mode", "floor"}})};
 }
 
 }  // namespace
 
-void add_resize(Registry& registry) {
+void add_resize(Definitions& all) {
   const auto unsupported = [](const Layer& layer) {
     const std::string mode = layer.text("mode", "nearest");
-    return mode == "nearest" || mode == "linear" ? "" : fmt::format("in the mode '{}'", mode);
+    return mode == "nearest" || mode == "linear" || mode == "cubic" ? "" : fmt::format("in the mode '{}'", mode);
   };
   const auto bytes = [](const Layer& layer) {
-    return layer.text("mode", "nearest") == "linear" ? layer.input(0).type.bytes() + layer.result().type.bytes()
-                                                     : remapped_bytes(layer);
+    return layer.text("mode", "nearest") != "nearest" ? layer.input(0).type.bytes() + layer.result().type.bytes()
+                                                      : remapped_bytes(layer);
   };
-  add_operator(registry, "Resize", {.infer = infer_resize, .unsupported = unsupported, .bytes = bytes},
-               {.prepare = prepare_resize});
+  all.push_back({"Resize",
+                 "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
+                 "keep_aspect_ratio_policy mode nearest_mode",
+                 {.infer = infer_resize, .unsupported = unsupported, .bytes = bytes},
+                 {.prepare = prepare_resize}});
+  all.push_back(composed("Upsample", "height_scale mode scales width_scale", lower_upsample));
 }
 
 }  // namespace kernlap::ops

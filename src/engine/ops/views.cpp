@@ -1,14 +1,14 @@
 // Operators that only give a tensor another shape.
+#include "engine/kernels/shapes.hpp"
 #include "engine/ops/built_in.hpp"
-#include "engine/ops/shapes.hpp"
 
 namespace kernlap::ops {
 namespace {
 
 void infer_reshape(Layer& layer) {
-  const auto wanted = layer.known(1).integers();
+  const Shape wanted = list_in(layer.known(1));
   const Shape& old = layer.shape(0);
-  Shape shape(wanted.begin(), wanted.end());
+  Shape shape = wanted;
   for (std::size_t axis = 0; axis < shape.size() && layer.integer("allowzero", 0) == 0; ++axis) {
     require(shape[axis] != 0 || axis < old.size(), "its size 0 at axis {} has no size to copy", axis);
     if (shape[axis] == 0) shape[axis] = old[axis];
@@ -50,31 +50,45 @@ void infer_unsqueeze(Layer& layer) {
   set_result(layer, shape);
 }
 
+void infer_bit_cast(Layer& layer) {
+  const DataType from = layer.input(0).type.data;
+  const DataType to = type_attribute(layer, "to");
+  require(graph::traits(from).bits == graph::traits(to).bits, "{} and {} differ in size", name_of(from), name_of(to));
+  layer.outputs.front().type = {to, layer.shape(0)};
+}
+
 void infer_dropout(Layer& layer) {
-  const auto is_zero = [&](std::size_t index) {
-    return with_elements(layer.known(index), [](auto values) { return values.size() == 1 && values[0] == 0; });
-  };
-  require(!layer.has_input(2) || is_zero(2) || (layer.has_input(1) && is_zero(1)),
-          "it is in training mode, where it drops values at random. Export the model for inference");
   set_result(layer, layer.shape(0));
-  if (layer.outputs.size() < 2 || !layer.outputs[1]) return;
-  const std::size_t count = layer.input(0).type.count();
-  layer.outputs[1].constant = layer.opset < 10 ? tensor_of(layer.shape(0), std::vector<float>(count, 1))
-                                               : tensor_of(layer.shape(0), std::vector<std::int64_t>(count, 1));
+  if (layer.outputs.size() > 1)
+    layer.outputs[1].type = {layer.opset < 10 ? layer.input(0).type.data : DataType::boolean, layer.shape(0)};
+}
+
+Terms lower_dropout(const Call& call) {
+  const Term& x = call[0];
+  const bool is_training = call.optional(2) && call[2].integer() != 0;
+  const double ratio = !is_training ? 0 : call.optional(1) ? call[1].real() : 0.5;
+  if (ratio == 0) return call.wants(1) ? Terms{x, call.filled(call.outputs[1].type, 1)} : Terms();
+  require(ratio > 0 && ratio < 1, "its ratio is {}, and must be from 0 up to 1", ratio);
+  Attributes attributes{{"dtype", graph::traits(DataType::float32).onnx}};
+  if (call.has("seed")) attributes["seed"] = call.real("seed");
+  const Term draws = x.op("RandomUniformLike", {}, attributes);
+  const Term is_kept = draws.op("GreaterOrEqual", {draws.like(ratio)});
+  return {is_kept.where(x * x.like(1 / (1 - ratio)), x.like(0)), is_kept};
 }
 
 }  // namespace
 
-void add_views(Registry& registry) {
-  const auto add = [&](const char* type, void (*infer)(Layer&)) {
-    registry.add(type, Operator{.infer = infer, .is_view = true});
+void add_views(Definitions& all) {
+  const auto add = [&](const char* type, const char* attributes, void (*infer)(Layer&)) -> Definition& {
+    return all.emplace_back(Definition{type, attributes, {.infer = infer, .is_view = true}});
   };
-  add("Dropout", infer_dropout);
-  add("Flatten", infer_flatten);
-  add("Identity", [](Layer& layer) { set_result(layer, layer.shape(0)); });
-  add("Reshape", infer_reshape);
-  add("Squeeze", infer_squeeze);
-  add("Unsqueeze", infer_unsqueeze);
+  add("BitCast", "to", infer_bit_cast).meaning.unsupported = unsupported_type("to");
+  add("Dropout", "is_test ratio seed", infer_dropout).lower = lower_dropout;
+  add("Flatten", "axis", infer_flatten);
+  add("Identity", "", [](Layer& layer) { set_result(layer, layer.shape(0)); });
+  add("Reshape", "allowzero shape", infer_reshape);
+  add("Squeeze", "axes", infer_squeeze);
+  add("Unsqueeze", "axes", infer_unsqueeze);
 }
 
 }  // namespace kernlap::ops

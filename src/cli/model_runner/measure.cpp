@@ -1,0 +1,56 @@
+#include "cli/model_runner/measure.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/progress_line.hpp"
+#include "base/ranks.hpp"
+#include "base/text.hpp"
+#include "runtime/cl/peaks.hpp"
+#include "runtime/scope/scope_stack.hpp"
+#include "trace/facts.hpp"
+
+namespace kernlap::model {
+
+namespace fact = trace::fact;
+
+std::vector<Nanoseconds> time_runs(const std::function<void()>& run, std::size_t runs, std::string_view stage) {
+  constexpr std::size_t kFewest = 5;
+  constexpr std::size_t kMost = 100;
+  ProgressLine line;
+  std::vector<Nanoseconds> times;
+  const Nanoseconds deadline = host_now() + 2'000'000'000;
+  while (times.size() < (runs > 0 ? runs : host_now() < deadline ? kMost : kFewest)) {
+    const Nanoseconds begin = host_now();
+    run();
+    times.push_back(host_now() - begin);
+    line.update(stage, static_cast<double>(times.size()) / static_cast<double>(runs > 0 ? runs : kMost));
+  }
+  return times;
+}
+
+Facts measured_facts(const std::vector<Nanoseconds>& times, const Network& network, const Device& device,
+                     const std::string& warnings) {
+  std::string lines;
+  for (const std::string& warning : network.warnings()) lines += printable(warning) + '\n';
+  const Peaks peaks = device_peaks(device);
+  std::vector<Nanoseconds> sorted = times;
+  return {{fact::kWarnings, lines + warnings},
+          {fact::kInferences, std::to_string(times.size())},
+          {fact::kQueues, std::to_string(network.queue_count())},
+          {fact::kDeviceBytes, std::to_string(network.device_bytes())},
+          {fact::kLatencyMedian, std::to_string(median(sorted))},
+          {fact::kLatencyMin, std::to_string(std::ranges::min(times))},
+          {fact::kLatencyP99, std::to_string(percentile_99(sorted))},
+          {fact::kPeakOperations, fmt::format("{:.0f}", peaks.operations)},
+          {fact::kPeakBytes, fmt::format("{:.0f}", peaks.bytes)}};
+}
+
+void note_facts(const Facts& facts, const Arguments& arguments, const Device& device) {
+  Scope scope = ScopeStack::untimed(fact::kModelLabel);
+  scope.set(fact::kFile, arguments.one("model")).set(fact::kDevice, device.info().name);
+  for (const auto& [key, value] : facts) scope.set(key, value);
+}
+
+}  // namespace kernlap::model

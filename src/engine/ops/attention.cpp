@@ -1,0 +1,122 @@
+#include "engine/ops/attention.hpp"
+
+#include <cstring>
+
+#include "engine/kernels/remap.hpp"
+#include "engine/ops/built_in.hpp"
+
+namespace kernlap::ops {
+namespace {
+
+constexpr std::string_view kAttentionRowsSource =
+#include "attention_rows.cl.inc"
+    ;
+constexpr std::string_view kAttentionCpuSource =
+#include "attention_cpu.cl.inc"
+    ;
+constexpr std::string_view kAttentionGpuSource =
+#include "attention_gpu.cl.inc"
+    ;
+
+void infer_attention(Layer& layer) {
+  const Attention form = Attention::of(layer);
+  if (layer.has_input(3)) expansion(layer.shape(3), {form.batch, form.heads, form.queries, form.keys});
+  set_result(layer, {form.batch, form.heads, form.queries, form.value_size});
+}
+
+/// Of the keys that may be seen, where a causal mask says which.
+double attention_operations(const Layer& layer) {
+  const Attention form = Attention::of(layer);
+  double pairs = 0;
+  for (std::int64_t query = 0; query < form.queries; ++query) {
+    const std::int64_t seen = form.is_causal ? std::min(form.past + query + 1, form.keys) : form.keys;
+    pairs += static_cast<double>(form.is_causal && form.window > 0 ? std::min(seen, form.window) : seen);
+  }
+  return 2 * pairs * static_cast<double>(form.batch * form.heads * (form.size + form.value_size));
+}
+
+void describe_attention(KernelCall& call, const Attention& form) {
+  const Layer& layer = call.step().layer();
+  call.define("SIZE", form.size).define("VALUE_SIZE", form.value_size).define("SHARING", form.heads / form.key_heads);
+  call.define("IS_CAUSAL", form.is_causal).define("IS_CAPPED", form.cap > 0);
+  call.define("NOTHING_SEEN", form.masked_row_is_zero ? "0.0f" : "NAN");
+  call.define("HAS_BIAS", layer.has_input(3)).define("HAS_LAST_KEYS", layer.has_input(4));
+  call.scalar("SCALE", static_cast<float>(form.scale));
+  call.scalar("CAP", static_cast<float>(form.cap));
+  for (const auto& [name, value] : {std::pair("KEY_HEADS", form.key_heads),
+                                    {"QUERIES", form.queries},
+                                    {"KEYS", form.keys},
+                                    {"PAST", form.past},
+                                    {"WINDOW", form.window > 0 ? form.window : form.keys + form.queries + form.past}}) {
+    call.size(name, value);
+  }
+  for (std::size_t operand = 0; operand < form.strides.size(); ++operand) {
+    const std::string name(1, "qkvy"[operand]);
+    operand < 3 ? call.input(name, input_array(call.step(), operand)) : call.output(name, result_array(call.step()));
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      call.size(fmt::format("{}_stride{}", name, axis), form.strides[operand][axis]);
+  }
+  if (layer.has_input(3)) {
+    call.input("bias", input_array(call.step(), 3));
+    for (int axis = 0;
+         const Remap::Axis& along : expansion(layer.shape(3), {form.batch, form.heads, form.queries, form.keys}).axes)
+      call.size(fmt::format("bias_stride{}", axis++), along.stride);
+  }
+  if (layer.has_input(4)) call.input("last_keys", input_array(call.step(), 4));
+  call.add_function(kAttentionRowsSource);
+}
+
+void prepare_attention(Step& step) {
+  constexpr std::int64_t kLanes = 8;
+  const Attention form = Attention::of(step.layer());
+  KernelCall call(step, "attention");
+  describe_attention(call, form);
+  const std::int64_t rows = form.queries * (form.heads / form.key_heads);
+  if (!call.is_for_gpu()) return call.launch(kAttentionCpuSource, divide_up(rows, 16), 1, form.batch * form.key_heads);
+
+  std::int64_t tile_rows = std::min<std::int64_t>(16, largest_group(step) / kLanes);
+  std::int64_t tile_keys = 32;
+  const auto floats = [&] {
+    return (tile_rows + tile_keys) * (round_up(form.size, 4) + 4) +
+           tile_keys * (round_up(form.value_size, 4) + tile_rows) + tile_rows;
+  };
+  while (floats() * 4 > local_memory(step) && tile_rows > 1) (tile_keys > kLanes ? tile_keys : tile_rows) /= 2;
+  call.define("LANES", kLanes).define("TILE_ROWS", tile_rows).define("TILE_KEYS", tile_keys);
+  call.launch(kAttentionGpuSource, divide_up(rows, tile_rows) * form.batch * form.key_heads, tile_rows * kLanes);
+}
+
+}  // namespace
+
+void Attention::fit(const Shape& query, const Shape& key, const Shape& value) {
+  require(query.size() == 4 && key.size() == 4 && value.size() == 4 && key[0] == query[0] && key[3] == query[3] &&
+              std::equal(key.begin(), key.begin() + 3, value.begin()) && key[1] > 0 && query[1] % key[1] == 0,
+          "its queries of {}, keys of {} and values of {} do not suit each other", text_of(query), text_of(key),
+          text_of(value));
+  std::tie(batch, heads, queries, size) = std::tuple(query[0], query[1], query[2], query[3]);
+  std::tie(key_heads, keys, value_size) = std::tuple(key[1], key[2], value[3]);
+  const auto row_major = [](const Shape& shape) { return Strides{product(shape, 1), product(shape, 2), shape[3]}; };
+  strides = {row_major(query), row_major(key), row_major(value), row_major({batch, heads, queries, value_size})};
+}
+
+bool Attention::has_kernel(DataType data) const {
+  return is_real(data) && data != DataType::float64 && size > 0 && std::max(size, value_size) <= kLargestHead;
+}
+
+Attention Attention::of(const Layer& layer) {
+  Attention form;
+  std::memcpy(&form, std::get<Tensor>(layer.attributes.at("form")).bytes().data(), sizeof form);
+  return form;
+}
+
+Attributes Attention::attributes() const {
+  return {{"form", Tensor::of_bytes({DataType::uint8, {sizeof *this}}, std::as_bytes(std::span(this, 1)))}};
+}
+
+void add_attention_kernels(Definitions& all) {
+  all.push_back({Attention::kType,
+                 "",
+                 {.infer = infer_attention, .operations = attention_operations},
+                 {.prepare = prepare_attention}});
+}
+
+}  // namespace kernlap::ops
