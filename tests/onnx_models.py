@@ -49,6 +49,16 @@ class Model:
         self.graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
         return name
 
+    def raw_initializer(self, data_type, shape, raw_data):
+        """For the types that NumPy lacks."""
+        name = self.new_name("constant")
+        self.graph.initializer.add(name=name, data_type=data_type, dims=shape, raw_data=raw_data)
+        return name
+
+    def import_domain(self, domain):
+        if all(entry.domain != domain for entry in self.proto.opset_import):
+            self.proto.opset_import.add(domain=domain, version=1)
+
     def node(self, operator, *inputs, outputs=1, name=None, **attributes):
         """Adds a node, and returns its output's name, or a list if it has several.
 

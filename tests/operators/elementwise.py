@@ -28,7 +28,7 @@ def variadic(function):
 def divide(left, right):
     if left.dtype.kind == "f":
         return left / right
-    return np.sign(left) * np.sign(right) * (np.abs(left) // np.abs(right))
+    return (left - np.fmod(left, right)) // right
 
 
 def clip(x, min=None, max=None):

@@ -3,7 +3,8 @@
 import numpy as np
 from onnx import TensorProto
 
-from .cases import Fixed, stored
+from .cases import Fixed
+from .elements import TYPES, stored, typed
 
 # Neither a float nor a double holds every integer up to this, so a detour through one shows.
 HUGE = 2**60
@@ -16,9 +17,9 @@ def constant(**attributes):
 
 REFERENCES = {
     "Constant": constant,
-    "ConstantOfShape": lambda shape, value=None: np.full(shape, 0.0 if value is None else value.item()),
+    "ConstantOfShape": lambda shape, value=None: np.full(shape, 0.0 if value is None else value.reshape(())),
     "Shape": lambda x, start=0, end=None: np.array(x.shape[start:end], np.int64),
-    "Cast": lambda x, to, saturate=1: x.astype({TensorProto.FLOAT: np.float32, TensorProto.INT64: np.int64}[to]),
+    "Cast": lambda x, to, saturate=1: typed(x, TYPES[to]),
 }
 
 

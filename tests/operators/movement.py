@@ -48,6 +48,11 @@ def reshape(x, shape, allowzero=0):
     return x.reshape([x.shape[axis] if size == 0 and not allowzero else size for axis, size in enumerate(shape)])
 
 
+def dropout(x, ratio=None, training_mode=False, is_test=1, seed=0, *, opset):
+    assert not training_mode or ratio == 0
+    return [x, np.ones_like(x, bool if opset >= 10 else x.dtype)]
+
+
 REFERENCES = {
     "Concat": lambda *parts, axis: np.concatenate(parts, axis),
     "Split": split,
@@ -61,7 +66,7 @@ REFERENCES = {
     "Unsqueeze": lambda x, axes: np.expand_dims(x, tuple(axes)),
     "Expand": lambda x, shape: np.broadcast_to(x, np.broadcast_shapes(x.shape, tuple(shape))),
     "Identity": lambda x: x,
-    "Dropout": lambda x, ratio=None, is_test=1, seed=0: [x, np.ones_like(x)],
+    "Dropout": dropout,
 }
 
 

@@ -21,7 +21,7 @@ def max_pool(x, kernel_shape, ceil_mode=0, storage_order=0, **attributes):
                 y[..., *step][better] = x[..., *position][better]
                 offset = np.ravel_multi_index(position, sizes, order="F" if storage_order else "C")
                 indices[..., *step][better] = planes[better] + offset
-    return [y, indices]
+    return [y.astype(x.dtype), indices]
 
 
 def average_pool(x, kernel_shape, ceil_mode=0, count_include_pad=0, **attributes):

@@ -4,17 +4,24 @@ import math
 
 import numpy as np
 
+from .elements import limits
+
 
 def mean(x, axes, keepdims):
-    return x.sum(axes, keepdims=keepdims) / math.prod(x.shape[axis] for axis in axes)
+    return (x.sum(axes, keepdims=keepdims) / math.prod(x.shape[axis] for axis in axes)).astype(x.dtype)
 
 
 def total(x, axes, keepdims):
-    return x.sum(axes, keepdims=keepdims)
+    return x.sum(axes, x.dtype, keepdims=keepdims)
+
+
+def bounds(dtype):
+    """The lowest and highest values."""
+    return {"f": (-np.inf, np.inf), "b": (False, True)}.get(dtype.kind) or limits(dtype.name)
 
 
 def maximum(x, axes, keepdims):
-    return x.max(axes, keepdims=keepdims, initial=-np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min)
+    return x.max(axes, keepdims=keepdims, initial=bounds(x.dtype)[0])
 
 
 def over_axes(function):
