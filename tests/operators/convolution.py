@@ -1,4 +1,4 @@
-"""Convolution and its transpose, in one and two dimensions."""
+"""Convolution and its transpose. The cases in three dimensions are in volumes.py."""
 
 import math
 

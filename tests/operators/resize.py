@@ -1,4 +1,4 @@
-"""Nearest and linear resizing."""
+"""Nearest and linear resizing. The cubic cases are in sampling.py."""
 
 import math
 from dataclasses import dataclass
@@ -69,14 +69,23 @@ def stretches(shape, roi, scales, sizes, axes=None, keep_aspect_ratio_policy="st
     return [Stretch(*row) for row in zip(axes, before, sizes, scales, roi[: len(axes)], roi[len(axes) :], strict=True)]
 
 
-def blend(stretch, source, mode="nearest", nearest_mode="round_prefer_floor", antialias=0, exclude_outside=0, **_):
+def tap_weight(distance, mode, cubic_coeff_a=-0.75, **_):
+    """A triangle, or Keys' cubic."""
+    if mode == "linear":
+        return max(1 - distance, 0)
+    if distance <= 1:
+        return (cubic_coeff_a + 2) * distance**3 - (cubic_coeff_a + 3) * distance**2 + 1
+    return cubic_coeff_a * (distance - 1) * (distance - 2) ** 2 if distance < 2 else 0
+
+
+def blend(stretch, source, mode="nearest", nearest_mode="round_prefer_floor", antialias=0, exclude_outside=0, **rest):
     """The weight of each input element in an output element. Beyond its ends, the input repeats its edge."""
     if mode == "nearest":
         taps = {ROUNDINGS[nearest_mode](source): 1}
     else:
         radius = max(1, 1 / stretch.scale) if antialias else 1
-        near = range(math.floor(source - radius), math.ceil(source + radius) + 1)
-        taps = {tap: max(1 - abs(tap - source) / radius, 0) for tap in near}
+        near = range(math.floor(source - 2 * radius), math.ceil(source + 2 * radius) + 1)
+        taps = {tap: tap_weight(abs(tap - source) / radius, mode, **rest) for tap in near}
         taps = {tap: weight for tap, weight in taps.items() if not exclude_outside or 0 <= tap < stretch.size}
     weights = np.zeros(stretch.size)
     for tap, weight in taps.items():
