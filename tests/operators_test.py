@@ -4,17 +4,28 @@ import functools
 import os
 
 import numpy as np
+import onnx
 import pytest
 from harness import SANITIZED, Workspace
 from onnx_models import Model, oclgrind_workspace, pocl_workspace, run_model
-from operators import FAMILIES, REFERENCES, make_cases
+from operators import FAMILIES, REFERENCES, make_cases, randomness
 from operators.cases import Cases
 from operators.convolution import parameters
 from operators.runner import RUNNER, Runner
 
 SEED = int(os.environ.get("KERNLAP_SEED", "1"))
 MODELS = [(family, opset) for family, module in FAMILIES.items() for opset in module.CASES]
-FOLDED_MODELS = [model for model in MODELS if model[0] not in ("convolution", "matrix", "pooling", "fusion")]
+# What real models never compute from constants alone.
+UNFOLDED_FAMILIES = {"convolution", "matrix", "pooling", "fusion", "volumes", "sampling", "recurrent", "attention"}
+UNFOLDED_FAMILIES |= {"microsoft", "microsoft_attention", "patterns"}
+FOLDED_MODELS = [model for model in MODELS if model[0] not in UNFOLDED_FAMILIES]
+# These families' sizes, branches and loop counts come from values that the device computes. The fake driver reads
+# them all back as zeros, so it would take other paths with other sizes, which need not even be valid.
+DATA_DEPENDENT_FAMILIES = {"selection", "control"}
+# The fake device has no float64 either.
+FAKE_MODELS = [model for model in MODELS if model[0] not in {*DATA_DEPENDENT_FAMILIES, "doubles"}]
+UNSUPPORTED = {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss", "ImageDecoder", "RegexFullMatch"}
+UNSUPPORTED |= {"StringConcat", "StringNormalizer", "StringSplit", "TfIdfVectorizer"}
 
 cases_of = functools.cache(make_cases)
 only_optimised = pytest.mark.skipif(SANITIZED, reason="It is about the kernels, which no sanitizer sees.")
@@ -47,6 +58,14 @@ def check(runner, cases, form, candidate=0):
         pytest.fail("\n".join([heading, *runner.candidates[candidate : candidate + 1], *faults]), pytrace=False)
 
 
+def test_every_operator_has_a_case():
+    """Those that the installed onnx package knows, and any newer ones that have a reference."""
+    nodes = [node for model in MODELS for node in cases_of(*model, SEED).model.graph.node]
+    tested = {f"{node.domain}.{node.op_type}".removeprefix(".") for node in nodes} | set(randomness.CHECKS)
+    known = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain} | set(REFERENCES)
+    assert known - UNSUPPORTED - tested == set()
+
+
 @pytest.mark.parametrize(("family", "opset"), MODELS)
 def test_cpu_kernels_match_the_reference_on_pocl(pocl, family, opset):
     check(pocl, cases_of(family, opset, SEED), "cpu")
@@ -65,13 +84,35 @@ def test_folded_constants_match_the_reference(pocl, family, opset):
 
 
 @pytest.mark.parametrize("folded", [False, True])
-@pytest.mark.parametrize(("family", "opset"), MODELS)
+@pytest.mark.parametrize(("family", "opset"), FAKE_MODELS)
 def test_every_operator_is_prepared_for_a_gpu_and_runs_on_three_queues(fake, family, opset, folded):
     """The fake driver holds no data, but lets the sanitizers see all the host's part of the GPU form."""
     # Integers that are not folded would be read back from this driver as zeros, and some are divisors.
     cases = cases_of(family, opset, SEED + 1 + folded, folded=folded or family == "integers")
     outputs = fake.run(cases.model, "gpu", queues=3)
     assert [array.ndim for array in outputs] == [value.array.ndim for value in cases.expected]
+
+
+@pytest.mark.parametrize("operator", randomness.CHECKS)
+def test_random_numbers_have_their_distribution_on_pocl(pocl, operator):
+    randomness.CHECKS[operator](lambda model: pocl.run(model, "cpu"))
+
+
+@only_optimised
+@pytest.mark.parametrize("operator", randomness.CHECKS)
+def test_random_numbers_have_their_distribution_and_are_clean_under_oclgrind(oclgrind, operator):
+    randomness.CHECKS[operator](lambda model: oclgrind.run(model, "gpu"))
+
+
+def test_a_seed_decides_the_random_numbers(pocl):
+    first, again, other = (pocl.run(randomness.two_draws(seed=seed), "cpu")[0] for seed in (1.0, 1.0, 2.0))
+    assert np.array_equal(first, again)
+    randomness.assert_share(first < other, 0.5)
+
+
+def test_two_nodes_without_a_seed_draw_different_numbers(pocl):
+    first, second = pocl.run(randomness.two_draws(), "cpu")
+    randomness.assert_share(first < second, 0.5)
 
 
 def convolution_with_epilogue(shape, filters, kernel, group=1):
