@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 
 #include "engine/network/host_step.hpp"
@@ -116,6 +117,8 @@ class Compiler {
     note_command(row, op.engine);
     row.bytes += op.meaning->bytes ? op.meaning->bytes(op) : bytes_moved(op);
     if (op.meaning->operations) row.operations = row.operations.value_or(0) + op.meaning->operations(op);
+    row.depends_on_data |= std::isnan(row.operations.value_or(0));
+    if (row.depends_on_data) row.operations.reset();
     for (const auto& command : work.commands) {
       const auto* launch = std::get_if<Recipe::Launch>(&command);
       if (launch != nullptr && std::ranges::count(row.kernels, launch->kernel) == 0)

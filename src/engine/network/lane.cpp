@@ -36,7 +36,7 @@ Queue::Events Lane::begin_run() {
 std::vector<Event> Lane::checked(std::vector<Event> work, std::shared_ptr<const std::vector<Recipe::Fault>> faults) {
   while (!reads_.empty() && reads_.front().first.state() != Event::State::pending) reads_.pop_front();
   const auto record = std::make_shared<FaultRecord>();
-  const Scope scope(faults->back().node);
+  const Scope scope(faults->front().node);
   const Event read =
       queues_.front().read(fault_record, std::as_writable_bytes(std::span(record.get(), 1)), {work.back()});
   reads_.emplace_back(read, record);

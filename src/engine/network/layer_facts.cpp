@@ -35,7 +35,7 @@ void note_layer_facts(const passes::Rows& rows) {
       case LayerInfo::Status::executed:
         scope.set(fact::kStatus, fact::kExecuted);
         if (!layer.has_commands) break;
-        scope.set(fact::kBytes, std::to_string(layer.bytes));
+        if (!layer.depends_on_data) scope.set(fact::kBytes, std::to_string(layer.bytes));
         scope.set(fact::kEngine, layer.engine == Engine::host ? "host" : "opencl");
         if (layer.operations) scope.set(fact::kOperations, fmt::format("{:.0f}", *layer.operations));
     }

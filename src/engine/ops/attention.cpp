@@ -1,5 +1,6 @@
 #include "engine/ops/attention.hpp"
 
+#include <cmath>
 #include <cstring>
 
 #include "engine/kernels/remap.hpp"
@@ -24,9 +25,10 @@ void infer_attention(Layer& layer) {
   set_result(layer, {form.batch, form.heads, form.queries, form.value_size});
 }
 
-/// Of the keys that may be seen, where a causal mask says which.
+/// Of the keys that may be seen, where a causal mask says which. NaN if only the data tell.
 double attention_operations(const Layer& layer) {
   const Attention form = Attention::of(layer);
+  if (layer.has_input(4)) return NAN;
   double pairs = 0;
   for (std::int64_t query = 0; query < form.queries; ++query) {
     const std::int64_t seen = form.is_causal ? std::min(form.past + query + 1, form.keys) : form.keys;

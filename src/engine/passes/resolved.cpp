@@ -23,6 +23,7 @@ void Rows::add(const Rows& later) {
     if (more.status < row.status) std::tie(row.status, row.fused_into) = std::tie(more.status, more.fused_into);
     if (more.has_commands && (!row.has_commands || more.engine == Engine::host)) row.engine = more.engine;
     row.has_commands |= more.has_commands;
+    row.depends_on_data |= more.depends_on_data;
     row.runs += more.runs;
     row.bytes += more.bytes;
     if (more.operations) row.operations = row.operations.value_or(0) + *more.operations;

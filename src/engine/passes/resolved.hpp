@@ -30,6 +30,7 @@ struct Row : LayerInfo {
   std::string within = {};  ///< The node whose subgraph it is in.
   std::size_t runs = 0;
   bool has_commands = false;
+  bool depends_on_data = false;  ///< So its operations and bytes are not known.
 };
 
 /// In the order in which they were first named.

@@ -66,9 +66,7 @@ std::vector<Tensor> fold_fourier(const Layer& layer) {
   std::vector<Complex> roots(form.length);
   for (std::int64_t power = 0; power < form.length; ++power) {
     const double turns = static_cast<double>(power) / length;
-    const Complex root = std::polar(1.0, form.is_inverse ? kTurn * turns : -kTurn * turns);
-    // Quarter turns are exact, so that what is real stays so.
-    roots[power] = 4 * power % form.length == 0 ? Complex(std::round(root.real()), std::round(root.imag())) : root;
+    roots[power] = std::polar(1.0, form.is_inverse ? kTurn * turns : -kTurn * turns);
   }
   const std::vector<double> x = elements<double>(layer.known(0));
   std::vector<double> result(type.count());
