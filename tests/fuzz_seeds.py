@@ -49,13 +49,18 @@ def traces(work):
     yield file.rstrip(b"\0")
 
 
+def names_read(node):
+    inner = (inner for attribute in node.attribute for inner in attribute.g.node)
+    return set(node.input).union(*map(names_read, inner))
+
+
 def sources_of(output, cases):
     """The model of one output. Integers and short lists become initializers, since they may decide a shape."""
     whole, part = cases.model, Model(cases.opset)
     needed, nodes = {output.name}, []
     for node in reversed(whole.graph.node):
         if needed & set(node.output):
-            needed |= set(node.input)
+            needed |= names_read(node)
             node.name = ""
             nodes.insert(0, node)
     part.graph.node.extend(nodes)
@@ -83,6 +88,9 @@ def arrays(work):
     for array in (*map(values.astype, ("<f4", ">f8", "f2", "i1", ">u2", "i8", "?")), values.T, values[:0], 1.0):
         np.save(work.folder / "array.npy", array)
         yield (work.folder / "array.npy").read_bytes()
+    for save in (np.savez, np.savez_compressed):
+        save(work.folder / "arrays.npz", x=values, y=1.0)
+        yield (work.folder / "arrays.npz").read_bytes()
 
 
 def captures(work):

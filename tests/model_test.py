@@ -111,6 +111,7 @@ def test_open_dimensions_come_from_options_and_only_the_first_has_a_default(work
     report = json.loads(work.kernlap("model", "m.onnx", "--shape", "image=5x2x3x3", "--format", "json").stdout)
     assert (report["rows"][0]["outputs"], report["warnings"]) == ("5x3x3x3", [])
     assert "'image' is [batch]x2x[side]x[side]. Choose its shape, with --shape image=" in refusal(work, None)
+    assert "give each open size by its name: --shape side=N" in refusal(work, None)
     assert "where side is already 3" in refusal(work, None, "--shape", "image=1x2x3x4")
     small_network(("batch", 2, 4, 4)).save(work.folder / "m.onnx")
     assert "so its first dimension is 1" in flowing(work.kernlap("model", "m.onnx", "--runs", 1).stdout)
@@ -157,16 +158,45 @@ def test_a_model_cut_anywhere_is_said_to_be_cut(work):
 
 def test_all_that_is_unsupported_is_listed_at_once(work):
     model = Model(17)
-    value = model.node("Tile", model.node("Tile", model.input(floats(2)), name="first"))
-    value = model.node("Add", value, model.initializer(np.ones(2, np.float16), "half"))
-    value = model.node("MaxPool", value, name="cube", kernel_shape=[2, 2, 2])
-    value = model.node("Cast", model.node("Resize", value, name="up", mode="cubic"), name="wide", to=11)
-    model.output(model.node("Gelu", value, name="theirs", domain="com.microsoft"))
+    value = model.node("StringSplit", model.node("StringSplit", model.input(floats(2)), name="first"))
+    value = model.node("Add", value, model.raw_initializer(17, [2], bytes(2)))
+    value = model.node("Cast", model.node("Resize", value, name="up", mode="lanczos"), name="text", to=8)
+    branch = onnx.helper.make_graph([onnx.helper.make_node("Mystery", [value], ["z"], "deep")], "branch", [], [])
+    branch.output.add(name="z")
+    value = model.node("If", model.input(np.bool_(True)), name="choice", then_branch=branch, else_branch=branch)
+    model.output(model.node("Gelu", value, name="theirs", domain="com.example"))
     assert (
-        "6 unsupported operators: Cast to float64 (node 'wide'), MaxPool in 3-D (node 'cube'), "
-        "Resize in the mode 'cubic' (node 'up'), Tile (node 'first' and 1 more), com.microsoft.Gelu (node 'theirs'), "
-        "data of float16 (node 'half')"
+        "5 unsupported operators: Cast to string (node 'text'), Mystery (node 'choice/deep' and 1 more), "
+        "Resize in the mode 'lanczos' (node 'up'), StringSplit (node 'first' and 1 more), "
+        "com.example.Gelu (node 'theirs'); 1 unsupported type: float8e4m3fn (tensor 'constant"
     ) in refusal(work, model)
+
+
+def test_a_file_cannot_name_kernlaps_own_operators(work):
+    model = Model(17)
+    model.output(model.node("Attention", model.input(floats(2)), name="theirs", domain="kernlap"))
+    assert "1 unsupported operator: kernlap.Attention (node 'theirs')" in refusal(work, model)
+
+
+def test_float64_is_refused_where_the_device_lacks_it_and_the_host_cannot_help(work):
+    model = Model(17)
+    model.output(model.node("Softmax", model.input(np.ones(2))))
+    assert "the device has no float64" in refusal(work, model)
+
+
+def test_subgraphs_nest_only_so_deep(work):
+    model = Model(17)
+    condition = model.input(np.bool_(True))
+    node = onnx.helper.make_node("Not", [condition], ["y"])
+    for _ in range(33):
+        outer = onnx.NodeProto(op_type="If", input=[condition], output=["y"])
+        branch = outer.attribute.add(name="then_branch", type=onnx.AttributeProto.GRAPH).g
+        branch.node.add().CopyFrom(node)
+        branch.output.add(name="y")
+        node = outer
+    model.graph.node.add().CopyFrom(node)
+    model.output("y")
+    assert "its subgraphs nest over 32 deep" in refusal(work, model)
 
 
 def test_a_faulty_graph_names_its_node(work):
@@ -250,7 +280,9 @@ def test_an_array_that_cannot_be_used_is_refused_by_name(work):
     assert "x.npy: its type '<c8' is not supported" in saved(np.save, np.ones(2, np.complex64))
     assert "x.npy: its type '|O' is not supported" in saved(np.save, np.array([{}]))
     assert "x.npy: it holds records" in saved(np.save, np.zeros(2, "f4,i4"))
-    assert "x.npy: it is a zip archive" in saved(np.savez, floats(2))
+    assert "x.npy has no array named 'image'" in saved(lambda file, x: np.savez(file, x, x), floats(2))
+    assert "x.npy: it is a zip archive that is cut" in saved(lambda file, x: (np.savez(file, x), file.truncate(99)), 1)
+    assert "x.npy: the array 'arr_0': its type '<c8'" in saved(np.savez_compressed, np.ones(2, np.complex64))
     assert "x.npy: it is not a .npy file" in saved(np.savetxt, floats(2))
     assert "x.npy: it is cut short" in saved(lambda file, x: (np.save(file, x), file.truncate(130)), floats(2))
     assert "is 1x2x4x4, but was given as 2x4x4" in saved(np.save, floats(2, 4, 4))

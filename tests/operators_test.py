@@ -21,7 +21,7 @@ UNFOLDED_FAMILIES |= {"microsoft", "microsoft_attention", "patterns"}
 FOLDED_MODELS = [model for model in MODELS if model[0] not in UNFOLDED_FAMILIES]
 # These families' sizes, branches and loop counts come from values that the device computes. The fake driver reads
 # them all back as zeros, so it would take other paths with other sizes, which need not even be valid.
-DATA_DEPENDENT_FAMILIES = {"selection", "control"}
+DATA_DEPENDENT_FAMILIES = {"selection", "sequences", "control"}
 # The fake device has no float64 either.
 FAKE_MODELS = [model for model in MODELS if model[0] not in {*DATA_DEPENDENT_FAMILIES, "doubles"}]
 UNSUPPORTED = {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss", "ImageDecoder", "RegexFullMatch"}

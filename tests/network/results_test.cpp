@@ -1,21 +1,12 @@
 // Networks built through the C++ API give the right values, on PoCL.
-#include <gmock/gmock.h>
-
 #include <random>
 
-#include "kernlap/kernlap.hpp"
+#include "on_pocl.hpp"
 
 namespace kernlap {
 namespace {
 
-using Floats = std::vector<float>;
-using testing::ElementsAre;
-
-Floats values_of(const Tensor& tensor) { return {tensor.floats().begin(), tensor.floats().end()}; }
-
-struct Results : testing::Test {
-  const Device device = Device::select("Portable");
-};
+using Results = OnPocl;
 
 TEST_F(Results, ALaunchWithTooFewArgumentsIsRefusedAndAPointerIsNoArgument) {
   const Kernel kernel(device.build("kernel void two(int a, int b) {}"), "two");

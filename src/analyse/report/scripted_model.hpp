@@ -50,7 +50,7 @@ inline ModelReport looping_model() {
   model.node("loop/inner",
              {{"type", "If"}, {"status", "executed"}, {"within", "loop"}, {"inputs", "8"}, {"outputs", "8"}});
   model.layer("last", "MatMul", 0);
-  model.layer("loop/inner/step", "MatMul", 0, {{"within", "loop/inner"}, {"operations", "1000"}});
+  model.layer("loop/inner/step", "MatMul", 0, {{"within", "loop/inner"}, {"runs", "4"}, {"operations", "4000"}});
   model.layer("loop/inner/other", "Neg", 0, {{"within", "loop/inner"}});
   ScriptedRun& run = model.run;
   for (int inference = 0; inference < 2; ++inference) {

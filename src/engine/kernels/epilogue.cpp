@@ -55,16 +55,20 @@ std::string varying_offset(KernelCall& call, const std::string& operand, const T
     if (axis < rows.row_axes)
       offset += term("row", axis, std::max<std::int64_t>(span, 1), span > 0 ? axes[axis].stride : 0);
   }
-  if (first < rows.row_axes && in_a_row == rows.columns) {
-    const std::string is_whole = call.size(operand + "_is_whole", product(from.shape) == product(to));
-    offset = fmt::format("({} ? row * FINISH_COLUMNS : {})", is_whole, offset);
-  }
   if (in_a_row != 1 && in_a_row != rows.columns) {
     for (std::size_t axis = std::max(first, rows.row_axes); axis < to.size(); ++axis)
       offset += term("column", axis, product(to, axis + 1), axes[axis].stride);
     return offset;
   }
-  return in_a_row == rows.columns && !from.shape.empty() ? offset + " + column" : offset;
+  if (first < rows.row_axes) {
+    const std::string is_whole = call.size(operand + "_is_whole", product(from.shape) == product(to));
+    offset = fmt::format("({} ? row * FINISH_COLUMNS : {})", is_whole, offset);
+  }
+  // A mask's rows are often as long as the sequence, which may be 1. A CPU needs to know the step to use its vectors.
+  const bool is_along = in_a_row == rows.columns && !from.shape.empty();
+  if (call.is_for_gpu() || !is_real(from.data))
+    return offset + " + column * " + call.size(operand + "_step", is_along, Variation::any);
+  return is_along ? offset + " + column" : offset;
 }
 
 /// Puts a call of FAIL in the place of the formula's `fail`.

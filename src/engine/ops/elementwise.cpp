@@ -47,7 +47,7 @@ std::vector<Rule> elementwise_rules() {
   using enum Typing;
   constexpr const char* kOld = "axis broadcast";
   return {
-      {"Abs", 1, F(fabs(x0)), F(x0 < 0 ? -(ulong)x0 : (ulong)x0)},
+      {"Abs", 1, F(fabs(x0)), F(abs(x0))},
       {"Acos", 1, F(acos(x0))},
       {"Acosh", 1, F(acosh(x0))},
       {"Add", 2, F(x0 + x1), F((ulong)x0 + x1), same, {}, kOld},
@@ -132,6 +132,9 @@ std::vector<Rule> elementwise_rules() {
       // Of an index and the size of its axis.
       {"kernlap.Index", 2, {},
        F(x0 + x1 < 0 || x0 >= x1 ? fail("the index {} is out of range") : x0 < 0 ? x0 + x1 : x0)},
+      // Of an integer, and the lowest and highest that its own type holds.
+      {"kernlap.Narrow", 3, {},
+       F(x0 < x1 || x0 > x2 ? fail("the value {} is outside the type of its input") : x0), attribute},
       // Of a value, a scale, a zero, and the lowest and highest results.
       {"kernlap.Quantise", 5, F(smaller(larger(rint(x0 / x1) + x2, x3), x4)), {}, attribute},
       {"kernlap.Dequantise", 3, F((x0 - x2) * x1), {}, attribute},

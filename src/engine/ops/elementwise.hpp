@@ -35,6 +35,10 @@ template <class Number>
 Number smaller(Number a, std::type_identity_t<Number> b) {
   return a < b || a != a ? a : b;
 }
+template <class Whole>
+ulong abs(Whole value) {
+  return value < 0 ? -static_cast<ulong>(value) : static_cast<ulong>(value);
+}
 std::int64_t whole_power(std::int64_t base, std::int64_t exponent);
 
 struct Failure : Error {

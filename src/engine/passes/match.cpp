@@ -66,7 +66,11 @@ Value Match::add(const std::string& type, std::vector<Value> inputs, Attributes 
          SIZE_MAX - replacement.size(),
          root().variation});
   definition.meaning.infer(op);
-  return op.outputs.front();
+  if (!definition.meaning.fold || !std::ranges::all_of(op.inputs, [](const Value& input) { return input.constant.has_value(); }))
+    return op.outputs.front();
+  const Tensor folded = definition.meaning.fold(op).front();
+  replacement.pop_back();
+  return ops::constant_value(folded);
 }
 
 bool Match::finish(const std::string& type, std::vector<Value> inputs, Attributes attributes) {

@@ -129,7 +129,12 @@ class Resolver final : ops::Builder {
       const std::optional<DataType> data = graph::from_onnx(types.at(index++));
       if (!data || std::ranges::count(visit_->item->reads, name) == 0) continue;
       Term& term = term_named(name);
-      if (term.data() == graph::widened(*data)) term = term.cast(*data);
+      if (term.data() != graph::widened(*data)) continue;
+      const graph::DataTraits& own = graph::traits(*data);
+      const auto bound = [&](std::int64_t value) { return term.list({value}).reshape({}); };
+      const bool is_checked = !term.value().constant && !graph::is_real(*data) && own.bits < 64;
+      term = is_checked ? term.op("kernlap.Narrow", {bound(own.lowest()), bound(own.highest())}, {{"to", own.onnx}})
+                        : term.cast(*data);
     }
   }
 
