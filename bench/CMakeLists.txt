@@ -19,3 +19,8 @@ kernlap_embed(executor_cost spin.cl)
 add_executable(planted planted.cpp)
 target_link_libraries(planted PRIVATE kernlap OpenCL::OpenCL)
 kernlap_embed(planted planted.cl)
+
+if(KERNLAP_BUILD_ONNX)
+  add_executable(network_start network_start.cpp)
+  target_link_libraries(network_start PRIVATE kernlap fmt::fmt)
+endif()

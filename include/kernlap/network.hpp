@@ -35,24 +35,6 @@ struct CompileOptions {
   std::function<void(std::string_view stage, std::size_t done, std::size_t count)> progress = {};
 };
 
-/// What became of a node.
-struct LayerInfo {
-  enum class Status : std::uint8_t { executed, fused, optimised_out };
-
-  std::string name;
-  std::string type;
-  Status status = Status::optimised_out;
-  std::string fused_into = {};
-  std::vector<TensorType> inputs = {};
-  std::vector<TensorType> outputs = {};
-
-  // For an executed one.
-  Engine engine = Engine::opencl;
-  std::vector<std::string> kernels = {};
-  std::optional<double> operations = {};  ///< Floating-point, of the node itself.
-  std::size_t bytes = 0;                  ///< If it read each input and wrote each output once.
-};
-
 /// One inference. Copies share it. Dropping it cancels nothing.
 class KERNLAP_API Run {
  public:

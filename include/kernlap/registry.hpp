@@ -89,6 +89,24 @@ struct Implementation {
   } detail = {};
 };
 
+/// What became of a node.
+struct LayerInfo {
+  enum class Status : std::uint8_t { executed, fused, optimised_out };
+
+  std::string name;
+  std::string type;
+  Status status = Status::optimised_out;
+  std::string fused_into = {};
+  std::vector<TensorType> inputs = {};
+  std::vector<TensorType> outputs = {};
+
+  // For an executed one.
+  Engine engine = Engine::opencl;
+  std::vector<std::string> kernels = {};
+  std::optional<double> operations = {};  ///< Floating-point, of the node itself.
+  std::size_t bytes = 0;                  ///< If it read each input and wrote each output once.
+};
+
 /// An OpenCL implementation from a formula alone, such as "x0 * x0".
 KERNLAP_API Implementation elementwise(std::string formula);
 

@@ -1,28 +1,17 @@
 #include "kernlap/graph.hpp"
 
+#include "engine/graph/tensor_owner.hpp"
+
 namespace kernlap {
 
 /// A new alternative in Attribute would change the ABI, so a subgraph is the owner of a tensor with no elements.
-struct detail::TensorOwner {
-  struct GraphDeleter {
-    void operator()(const Graph* graph) const { std::default_delete<const Graph>()(graph); }
-  };
-
-  static const Graph* graph_of(const Tensor& tensor) {
-    return std::get_deleter<GraphDeleter>(tensor.owner_) != nullptr ? static_cast<const Graph*>(tensor.owner_.get())
-                                                                    : nullptr;
-  }
-};
-
 Attribute subgraph(Graph graph) {
-  return Tensor::sharing(
-      {DataType::float32, {0}}, {},
-      std::shared_ptr<const Graph>(new Graph(std::move(graph)), detail::TensorOwner::GraphDeleter()));
+  return detail::TensorOwner::make({DataType::float32, {0}}, {}, std::make_shared<const Graph>(std::move(graph)));
 }
 
 const Graph* subgraph_in(const Attribute& attribute) {
   const auto* tensor = std::get_if<Tensor>(&attribute);
-  return tensor != nullptr ? detail::TensorOwner::graph_of(*tensor) : nullptr;
+  return tensor != nullptr ? detail::TensorOwner::find<Graph>(*tensor) : nullptr;
 }
 
 std::string Graph::input(std::string name, std::vector<Dimension> dimensions, DataType data) {

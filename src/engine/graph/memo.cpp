@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/graph/tensor_owner.hpp"
+
 namespace kernlap::graph {
 
 std::shared_ptr<const void> Memo::find(std::string key, const std::vector<Tensor>& sources,
@@ -17,6 +19,7 @@ std::shared_ptr<const void> Memo::find(std::string key, const std::vector<Tensor
   if (auto known = entries_[key].lock()) return known;
   lock.unlock();
   std::shared_ptr<const void> made = make();
+  for (const Tensor& source : sources) release_if_mapped(source);
   lock.lock();
   if (auto known = entries_[key].lock()) return known;
   entries_[key] = made;

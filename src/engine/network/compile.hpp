@@ -2,6 +2,7 @@
 
 #include "engine/network/recipe.hpp"
 #include "engine/passes/resolve.hpp"
+#include "kernlap/network.hpp"
 
 namespace kernlap::network {
 

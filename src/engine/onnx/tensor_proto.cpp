@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "engine/graph/elements.hpp"
+#include "engine/graph/tensor_owner.hpp"
 
 namespace kernlap::onnx {
 namespace {
@@ -132,7 +133,7 @@ Tensor Home::from_raw(const TensorType& type, std::string_view raw, const File& 
   if (type.data == DataType::boolean)
     return Tensor::sharing({DataType::uint8, type.shape}, bytes, file).converted(type.data);
   if (shares_ && reinterpret_cast<std::uintptr_t>(raw.data()) % TensorType{type.data}.bytes() == 0)
-    return Tensor::sharing(type, bytes, file);
+    return detail::TensorOwner::make(type, bytes, file);
   Tensor copy = Tensor::of_bytes(type, bytes);
   file->release(raw);
   return copy;

@@ -1,10 +1,11 @@
 // What the passes work on: a stretch of a run, whose shapes are all known.
 #pragma once
 
+#include <set>
+
 #include "engine/graph/memo.hpp"
 #include "engine/kernels/kernel_step.hpp"
 #include "engine/registry/definition.hpp"
-#include "kernlap/network.hpp"
 
 namespace kernlap::passes {
 

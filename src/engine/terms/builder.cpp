@@ -93,9 +93,10 @@ Terms Builder::finish(Layer layer, const Operator& meaning, const Definition* de
     const Value& source = layer.input(0);
     require(first.type.count() == source.type.count() && first.type.bytes() == source.type.bytes(),
             "{} cannot be reshaped to {}", source.type.text(), first.type.text());
-    if (source.constant)
-      first.constant =
-          Tensor::sharing(first.type, source.constant->bytes(), std::make_shared<Tensor>(*source.constant));
+    if (source.constant) {
+      first.constant = first.type.data == source.type.data ? source.constant->reshaped(first.type.shape)
+                                                           : Tensor::of_bytes(first.type, source.constant->bytes());
+    }
   }
   const bool may_fold = meaning.fold && (definition == nullptr || !definition->is_always_run);
   if (may_fold && !all_known(layer.outputs) && all_known(layer.inputs)) {
