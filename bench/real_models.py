@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Compares kernlap with ONNX Runtime on published models, with their real weights.
 
-It downloads and exports them into FOLDER, once. It needs torch, transformers, timm, onnx, onnxscript, onnx_ir, onnxruntime
-and onnxruntime-genai.
+It downloads and exports them into FOLDER, once. It needs torch, transformers, timm, onnx, onnxscript, onnx_ir,
+onnxruntime and onnxruntime-genai.
 """
 
 import argparse
