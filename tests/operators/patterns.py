@@ -113,6 +113,14 @@ def older_cases(cases):
 
     expect(attention(cases, mask=causal)[0])
 
+    # The outer mask takes the place of a score that is masked already. One query sees no key.
+    def twice(scores):
+        is_padding = np.arange(40) < np.array([1, 2, 3, 4, 40])[:, None]
+        inner = np.where(np.tri(5, 40, 35, bool), 0, lowest)
+        return cases.node("Where", is_padding, constant(cases, lowest), cases.node("Add", scores, inner))
+
+    expect(attention(cases, mask=twice)[0])
+
     # Near misses.
     expect(*layer_norm(cases))
     expect(layer_norm(cases, axis=1)[0], layer_norm(cases, variance_axis=1)[0], layer_norm(cases, power=4.0)[0])

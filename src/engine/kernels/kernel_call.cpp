@@ -11,6 +11,9 @@ namespace {
 constexpr std::string_view kPrelude =
 #include "prelude.cl.inc"
     ;
+constexpr std::string_view kCpuPrelude =
+#include "cpu_prelude.cl.inc"
+    ;
 
 }  // namespace
 
@@ -85,8 +88,8 @@ void KernelCall::launch(std::string_view source, std::int64_t groups, std::int64
   const auto width = static_cast<std::size_t>(group_size);
   Range range{{groups * width}, {width}};
   if (!is_for_gpu()) range = {{groups * width, static_cast<std::size_t>(rows)}, {width, 1}};
-  step_.launch(fmt::format("{}{}{}{}", definitions_, kPrelude, functions_, source), name_, std::move(range),
-               std::move(arguments_));
+  step_.launch(fmt::format("{}{}{}{}{}", definitions_, kPrelude, is_for_gpu() ? "" : kCpuPrelude, functions_, source),
+               name_, std::move(range), std::move(arguments_));
 }
 
 void KernelCall::launch_for_each(std::string_view source, std::int64_t rows, std::int64_t columns,
@@ -101,6 +104,10 @@ void KernelCall::launch_for_each(std::string_view source, std::int64_t rows, std
 std::int64_t largest_group(const Step& step) {
   const auto most = query<std::size_t>(clGetDeviceInfo, step.device().get(), CL_DEVICE_MAX_WORK_GROUP_SIZE);
   return static_cast<std::int64_t>(std::bit_floor(std::clamp<std::size_t>(most, 1, 256)));
+}
+
+bool has_wide_vectors(const Step& step) {
+  return query<cl_uint>(clGetDeviceInfo, step.device().get(), CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT) >= 16;
 }
 
 std::int64_t local_memory(const Step& step) {

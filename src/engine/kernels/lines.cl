@@ -33,7 +33,7 @@
 #if GPU_FORM
 #define IN_ANY_ORDER
 #else
-#define IN_ANY_ORDER _Pragma("clang loop vectorize(enable)")
+#define IN_ANY_ORDER VECTORISED
 #endif
 
 // Runs `statement` for each element `v` of this lane's share of the line from `begin` up to `end`.

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "base/query.hpp"
 #include "engine/kernels/product.hpp"
 #include "engine/kernels/remap.hpp"
 #include "engine/kernels/shapes.hpp"
@@ -117,8 +116,7 @@ class Multiplication {
       launch_remap(step, whole(all), std::exchange(first, plain), plain);
     }
     // Sums take 24 of AVX-512's 32 registers, or 12 of AVX2's 16.
-    const auto width = query<cl_uint>(clGetDeviceInfo, step.device().get(), CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
-    const std::int64_t panels = width >= kPanel && !has_wide_sums() ? 4 : 1;
+    const std::int64_t panels = has_wide_vectors(step) && !has_wide_sums() ? 4 : 1;
     KernelCall call = begin(step, first, result_array(step), chain_);
     call.define("ITEM_ROWS", kItemRows).define("ITEM_PANELS", panels);
     call.launch(kMatricesCpuSource, divide_up(matrices_.rows, kItemRows), 1,

@@ -97,15 +97,27 @@ void describe_product(KernelCall& call, const Product& product) {
 
 void launch_for_cpu(Step& step, const ProductLaunch& launch) {
   const auto& [name, product, input, weights, target, chain] = launch;
-  const Packing packing{16, product.depth()};
+  // Multiples of 16, and of each number of pixels in registers. Large images are bound by memory, which likes long
+  // runs.
+  constexpr std::int64_t kLongestRun = 192;
+  const std::int64_t run = product.window.output_pixels() >= 8 * kLongestRun ? kLongestRun : 48;
+  // Sums take 24 of AVX-512's 32 registers, or 12 of AVX2's 16. Filters that fill fewer vectors leave room for more
+  // pixels.
+  const std::int64_t needed = divide_up(product.filters, 16);
+  const bool wastes_little = round_up(needed, 4) * 6 <= round_up(needed, 2) * 7;
+  const std::int64_t vectors = !has_wide_vectors(step) || needed == 1 ? 1 : wastes_little ? 4 : 2;
+  const Packing packing{16 * vectors, product.depth()};
   KernelCall call(step, name);
-  // Twelve of AVX2's sixteen registers hold sums.
-  const std::int64_t item_pixels = product.pixels() > 1 || call.varies() ? 6 : 1;
   call.input("x", input).input("weights", packed(step, product, packing, weights)).output("y", target);
-  call.input("zero", {step.read(scalar_value(0)), input.data});
-  describe_product(call.define("ITEM_PIXELS", item_pixels), product);
+  call.input("zero", {step.read(scalar_value(0)), input.data})
+      .define("VECTORS", vectors)
+      .define("LONGEST_RUN", kLongestRun)
+      .size("RUN", run);
+  describe_product(
+      call.define("ITEM_PIXELS", has_wide_vectors(step) && vectors < 4 && product.window.is_pointwise() ? 12 : 6),
+      product);
   add_epilogue(call, chain, step.layer().outputs.front(), result_rows(product));
-  call.launch(kProductCpuSource, divide_up(product.pixels(), item_pixels), 1,
+  call.launch(kProductCpuSource, product.images * std::max<std::int64_t>(product.window.output_pixels() / run, 1), 1,
               product.groups * divide_up(product.filters, packing.block));
 }
 

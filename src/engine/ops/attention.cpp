@@ -41,7 +41,11 @@ void describe_attention(KernelCall& call, const Attention& form) {
   const Layer& layer = call.step().layer();
   call.define("SIZE", form.size).define("VALUE_SIZE", form.value_size).define("SHARING", form.heads / form.key_heads);
   call.define("IS_CAUSAL", form.is_causal).define("IS_CAPPED", form.cap > 0);
-  call.define("NOTHING_SEEN", form.masked_row_is_zero ? "0.0f" : "NAN");
+  using enum Attention::Zero;
+  call.define("IS_ZERO(total)", form.zero_for == nan      ? "!(total > 0)"
+                                : form.zero_for == no_key ? "(total == 0)"
+                                                          : "false");
+  call.define("REPLACES(bias)", form.low_bias_replaces ? fmt::format("(bias < {:e}f)", Attention::kMasked) : "0");
   call.define("HAS_BIAS", layer.has_input(3)).define("HAS_LAST_KEYS", layer.has_input(4));
   call.scalar("SCALE", static_cast<float>(form.scale));
   call.scalar("CAP", static_cast<float>(form.cap));
@@ -70,11 +74,14 @@ void describe_attention(KernelCall& call, const Attention& form) {
 
 void prepare_attention(Step& step) {
   constexpr std::int64_t kLanes = 8;
+  constexpr std::int64_t kCpuRows = 32;
   const Attention form = Attention::of(step.layer());
   KernelCall call(step, "attention");
   describe_attention(call, form);
   const std::int64_t rows = form.queries * (form.heads / form.key_heads);
-  if (!call.is_for_gpu()) return call.launch(kAttentionCpuSource, divide_up(rows, 16), 1, form.batch * form.key_heads);
+  if (!call.is_for_gpu())
+    return call.define("ITEM_ROWS", kCpuRows)
+        .launch(kAttentionCpuSource, divide_up(rows, kCpuRows), 1, form.batch * form.key_heads);
 
   std::int64_t tile_rows = std::min<std::int64_t>(16, largest_group(step) / kLanes);
   std::int64_t tile_keys = 32;

@@ -12,6 +12,9 @@ struct Attention {
   /// A work-item keeps sums for a share of a head.
   static constexpr std::int64_t kLargestHead = 256;
 
+  /// So far below any score that a sum with it loses the score.
+  static constexpr float kMasked = -1e30F;
+
   /// Where the elements of a batch x heads x positions x size operand are. Those of one position are together.
   using Strides = std::array<std::int64_t, 3>;
 
@@ -30,7 +33,9 @@ struct Attention {
   double scale = 1;
   double cap = 0;  ///< If it is positive, scores are squeezed within it by tanh, before the bias.
   bool is_causal = false;
-  bool masked_row_is_zero = false;  ///< Otherwise a query that sees no key gives NaN.
+  bool low_bias_replaces = false;  ///< A bias below kMasked takes the place of its score, even if that is NaN.
+  /// Which queries give zeros where the softmax gives NaN: none, those that see no key, or all.
+  enum class Zero : std::uint8_t { nothing, no_key, nan } zero_for = Zero::nothing;
 
   /// Sets the sizes and strides for row-major operands. Throws Error if they do not suit each other.
   void fit(const Shape& query, const Shape& key, const Shape& value);

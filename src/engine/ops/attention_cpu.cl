@@ -1,59 +1,87 @@
-// A work-item has 16 rows, one in each lane of its vectors. It takes the keys a few at a time, and rescales its sums
-// whenever the highest score rises.
-#define TILE_KEYS 8
+// A work-item has up to ITEM_ROWS rows, and takes 16 keys at a time, one in each lane. It rescales a row's sums whenever
+// the highest score rises.
+#define PARTS(size) ((size + 15) / 16)
+
+// Sixteen elements of one position, with zeros beyond its end.
+#define FETCH_PART(target, x, start, part, size)                                    \
+  if (part * 16 + 16 <= size) {                                                     \
+    target = LOAD_SIXTEEN(x, start + part * 16);                                    \
+  } else {                                                                          \
+    float each[16];                                                                 \
+    for (int d = 0; d < 16; ++d) each[d] = part * 16 + d < size ? AT(x, start + part * 16 + d) : 0; \
+    target = vload16(0, each);                                                      \
+  }
+
+ALWAYS_INLINE float16 biases(Row row, int tile, HELPER_PARAMETERS) {
+#if HAS_BIAS
+  if (bias_stride3 == 1 && tile + 16 <= KEYS) return LOAD_SIXTEEN(bias, row.bias_start + tile);
+  float each[16];
+  _Pragma("unroll 1") for (int lane = 0; lane < 16; ++lane) each[lane] = BIAS(row, min(tile + lane, KEYS - 1));
+  return vload16(0, each);
+#else
+  return 0;
+#endif
+}
 
 KERNEL {
   const int image = get_global_id(1) / KEY_HEADS, key_head = get_global_id(1) % KEY_HEADS;
-  const int first_row = get_global_id(0) * 16, rows = min(16, ROWS - first_row);
-  Row row[16];
-  int firsts[16], ends[16];
-  float16 queries[SIZE], sums[VALUE_SIZE];
-  for (int lane = 0; lane < 16; ++lane) {
-    row[lane] = row_at(image, key_head, first_row + lane, ARGUMENTS);
-    firsts[lane] = row[lane].first_key;
-    ends[lane] = row[lane].end_key;
-    for (int d = 0; d < SIZE; ++d) ((float*)queries)[d * 16 + lane] = AT(q, row[lane].q_start + d);
+  const int first_row = get_global_id(0) * ITEM_ROWS, rows = min(ITEM_ROWS, ROWS - first_row);
+  Row row[ITEM_ROWS];
+  float most[ITEM_ROWS];
+  float16 queries[ITEM_ROWS][PARTS(SIZE)], sums[ITEM_ROWS][PARTS(VALUE_SIZE)], totals[ITEM_ROWS], weights[ITEM_ROWS];
+  for (int r = 0; r < rows; ++r) {
+    row[r] = row_at(image, key_head, first_row + r, ARGUMENTS);
+    most[r] = -INFINITY;
+    totals[r] = 0;
+    UNROLLED(part, PARTS(SIZE)) FETCH_PART(queries[r][part], q, row[r].q_start, part, SIZE)
+    UNROLLED(part, PARTS(VALUE_SIZE)) sums[r][part] = 0;
   }
-  for (int d = 0; d < VALUE_SIZE; ++d) sums[d] = 0;
 
-  float16 most = -INFINITY, total = 0;
-  for (int tile = firsts[0]; tile < ends[15]; tile += TILE_KEYS) {
-    int key[TILE_KEYS];
-    global const k_stored* key_at[TILE_KEYS];
-    global const v_stored* value_at[TILE_KEYS];
-    float16 scores[TILE_KEYS];
-    UNROLLED(j, TILE_KEYS) {
-      key[j] = min(tile + j, ends[15] - 1);
-      key_at[j] = k + START(k, image, key_head, key[j]);
-      value_at[j] = v + START(v, image, key_head, key[j]);
-      scores[j] = 0;
+  for (int tile = row[0].first_key, end = row[rows - 1].end_key; tile < end; tile += 16) {
+    // Keys beyond the end repeat the last, and are masked.
+    float16 keys[PARTS(SIZE) * 16], values[16][PARTS(VALUE_SIZE)];
+    for (int part = 0; part < PARTS(SIZE); ++part) {
+      float16 square[16];
+      UNROLLED(j, 16) FETCH_PART(square[j], k, START(k, image, key_head, min(tile + j, end - 1)), part, SIZE)
+      TRANSPOSE(square)
+      UNROLLED(d, 16) keys[part * 16 + d] = square[d];
     }
-    for (long d = 0; d < SIZE; ++d) UNROLLED(j, TILE_KEYS) scores[j] += queries[d] * LOAD(k, key_at[j], d);
+    for (int j = 0; j < 16; ++j)
+      UNROLLED(part, PARTS(VALUE_SIZE)) FETCH_PART(values[j][part], v, START(v, image, key_head, min(tile + j, end - 1)), part, VALUE_SIZE)
 
-    float16 next_most = most;
-    UNROLLED(j, TILE_KEYS) {
-      scores[j] = CAPPED(scores[j] * SCALE);
-      if (HAS_BIAS) {
-        float each[16];
-        for (int lane = 0; lane < 16; ++lane) each[lane] = BIAS(row[lane], key[j]);
-        scores[j] += vload16(0, each);
+    // Three loops, so that the rows of each overlap in the processor.
+    for (int r = 0; r < rows; ++r) {
+      float16 products[4] = {0, 0, 0, 0};
+      UNROLLED(d, SIZE) products[d % 4] += keys[d] * ((float*)queries[r])[d];
+      weights[r] = (products[0] + products[1] + (products[2] + products[3])) * SCALE;
+    }
+    for (int r = 0; r < rows; ++r) {
+      const int16 is_seen = tile + LANE_NUMBERS >= row[r].first_key && tile + LANE_NUMBERS < row[r].end_key;
+      const float16 added = biases(row[r], tile, ARGUMENTS), scores = is_seen ? BIASED(weights[r], added) : (float16)(-INFINITY);
+      const float8 eight = scores.lo > scores.hi ? scores.lo : scores.hi;
+      const float4 four = eight.lo > eight.hi ? eight.lo : eight.hi;
+      const float2 two = four.lo > four.hi ? four.lo : four.hi;
+      const float highest = two.x > two.y ? two.x : two.y;
+      if (highest > most[r]) {
+        const float kept = exp(most[r] - highest);
+        most[r] = highest;
+        totals[r] *= kept;
+        UNROLLED(part, PARTS(VALUE_SIZE)) sums[r][part] *= kept;
       }
-      scores[j] = tile + j >= vload16(0, firsts) && tile + j < vload16(0, ends) ? scores[j] : (float16)(-INFINITY);
-      next_most = scores[j] > next_most ? scores[j] : next_most;
+      totals[r] += weights[r] = exp_of_sixteen(scores - (most[r] == -INFINITY ? 0 : most[r]));
     }
-    const float16 origin = next_most == -INFINITY ? (float16)0 : next_most, kept = exp(most - origin);
-    most = next_most;
-    total *= kept;
-    UNROLLED(j, TILE_KEYS) total += scores[j] = exp(scores[j] - origin);
-    for (long d = 0; d < VALUE_SIZE; ++d) {
-      float16 sum = sums[d] * kept;
-      UNROLLED(j, TILE_KEYS) sum += scores[j] * LOAD(v, value_at[j], d);
-      sums[d] = sum;
+    for (int r = 0; r < rows; ++r) {
+      UNROLLED(part, PARTS(VALUE_SIZE)) {
+        float16 halves[2] = {sums[r][part], 0};
+        UNROLLED(j, 16) halves[j % 2] += values[j][part] * ((float*)&weights[r])[j];
+        sums[r][part] = halves[0] + halves[1];
+      }
     }
   }
 
-  for (int d = 0; d < VALUE_SIZE; ++d) sums[d] = total > 0 ? sums[d] / total : (float16)NOTHING_SEEN;
-  for (int lane = 0; lane < rows; ++lane) {
-    for (int d = 0; d < VALUE_SIZE; ++d) PUT(y, row[lane].y_start + d, ((float*)sums)[d * 16 + lane]);
+  for (int r = 0; r < rows; ++r) {
+    const float4 quad = totals[r].lo.lo + totals[r].lo.hi + (totals[r].hi.lo + totals[r].hi.hi);
+    const float total = quad.x + quad.y + (quad.z + quad.w);
+    for (int d = 0; d < VALUE_SIZE; ++d) PUT(y, row[r].y_start + d, IS_ZERO(total) ? 0 : ((float*)sums[r])[d] / total);
   }
 }

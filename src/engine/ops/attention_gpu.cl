@@ -38,7 +38,7 @@ KERNEL {
     UNROLLED(j, LANE_KEYS) {
       const int key = tile + j * LANES + lane;
       const float score = (products[j].x + products[j].y + products[j].z + products[j].w) * SCALE;
-      scores[own][j * LANES + lane] = key >= row.first_key && key < row.end_key ? CAPPED(score) + BIAS(row, key) : -INFINITY;
+      scores[own][j * LANES + lane] = key >= row.first_key && key < row.end_key ? BIASED(score, BIAS(row, key)) : -INFINITY;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -62,6 +62,6 @@ KERNEL {
   UNROLLED(i, LANE_QUADS) UNROLLED(part, 4) {
     const int d = (i * LANES + lane) * 4 + part;
     const float each[4] = {sums[i].x, sums[i].y, sums[i].z, sums[i].w};
-    if (first_row + own < ROWS && d < VALUE_SIZE) PUT(y, row.y_start + d, total > 0 ? each[part] / total : NOTHING_SEEN);
+    if (first_row + own < ROWS && d < VALUE_SIZE) PUT(y, row.y_start + d, IS_ZERO(total) ? 0 : each[part] / total);
   }
 }

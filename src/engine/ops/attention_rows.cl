@@ -28,6 +28,7 @@ static inline Row row_at(int image, int key_head, int row, HELPER_PARAMETERS) {
 }
 
 #define CAPPED(score) (IS_CAPPED ? CAP * tanh((score) / CAP) : (score))
+#define BIASED(score, bias) (REPLACES(bias) ? bias : CAPPED(score) + bias)
 #if HAS_BIAS
 #define BIAS(row, key) AT(bias, (row).bias_start + (key) * bias_stride3)
 #else

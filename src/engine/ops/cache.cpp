@@ -158,7 +158,7 @@ Terms lower_group_attention(const Call& call) {
                  .scale = scale != 0 ? scale : 1 / std::sqrt(size),
                  .cap = call.real("softcap", 0),
                  .is_causal = call.flag("causal", true),
-                 .masked_row_is_zero = true};
+                 .zero_for = Attention::Zero::no_key};
   form.fit(results[0].shape(), cache.shape, cache.shape);
   require(form.has_kernel(query.data()), "it takes heads of up to {} floats of 16 or 32 bits", Attention::kLargestHead);
   Term bias = call.optional(kBias);

@@ -1,4 +1,5 @@
 #include "engine/kernels/epilogue.hpp"
+#include "engine/kernels/planes.hpp"
 #include "engine/kernels/product.hpp"
 #include "engine/kernels/shapes.hpp"
 #include "engine/kernels/winograd.hpp"
@@ -7,9 +8,6 @@
 namespace kernlap::ops {
 namespace {
 
-constexpr std::string_view kDepthwiseCpuSource =
-#include "depthwise_cpu.cl.inc"
-    ;
 constexpr std::string_view kDepthwiseGpuSource =
 #include "depthwise_gpu.cl.inc"
     ;
@@ -124,13 +122,13 @@ void launch_depthwise(Step& step, const Product& geometry, std::int64_t rows) {
   const std::int64_t planes = geometry.images * geometry.groups * geometry.filters;
   KernelCall call(step, "depthwise");
   call.input("x", input_array(step, 0)).input("weights", input_array(step, 1)).output("y", result_array(step));
-  call.size("PLANES", planes);
   call.size("FILTERS", geometry.groups * geometry.filters, Variation::any);
   call.size("MULTIPLIER", geometry.filters, Variation::any);
-  describe_window(call, window, true);
   add_epilogue(call, chain_with_bias(step.layer()), step.layer().outputs.front(), {2, window.output_pixels()});
-  if (!call.is_for_gpu()) return call.launch(kDepthwiseCpuSource, planes, 1);
+  if (!call.is_for_gpu()) return launch_planes(call, window, planes, false);
 
+  call.size("PLANES", planes);
+  describe_window(call, window, true);
   const std::int64_t height = window.height.output;
   const std::int64_t group = largest_group(step);
   call.define("ITEM_ROWS", rows);
@@ -165,7 +163,7 @@ void prepare_convolution(Step& step) {
   std::tie(first.images, height.input, height.output, width.input, width.output) =
       std::tuple(sizes[0], sizes[1], sizes[2], sizes[3], sizes[4]);
   if (geometry.groups > 1 && geometry.channels == 1 && !is_transposed(layer) && height.spread * width.spread == 1 &&
-      geometry.window.input_pixels() > 0 && geometry.window.taps() <= kMostUnrolledTaps) {
+      suits_planes(geometry.window) && geometry.window.taps() <= kMostUnrolledTaps) {
     return choose_depthwise(step, geometry, first);
   }
   const std::vector<Layer> chain = chain_with_bias(layer);

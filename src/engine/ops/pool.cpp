@@ -1,5 +1,6 @@
+#include "engine/kernels/epilogue.hpp"
+#include "engine/kernels/planes.hpp"
 #include "engine/kernels/shapes.hpp"
-#include "engine/kernels/window.hpp"
 #include "engine/ops/built_in.hpp"
 
 namespace kernlap::ops {
@@ -73,8 +74,14 @@ void prepare_pool(Step& step) {
   const bool is_max = layer.type == "MaxPool";
   KernelCall call(step, is_max ? "max_pool" : "average_pool");
   call.input("x", input_array(step, 0)).output("y", result_array(step));
+  const DataType data = layer.input(0).type.data;
+  if (is_max && !call.is_for_gpu() && !gives_indices(layer) && is_real(data) && data != DataType::float64 &&
+      window.taps() <= kMostTapsOfSmallWindow && suits_planes(window)) {
+    add_epilogue(call.define("MULTIPLIER", 1), {}, layer.result(), {2, window.output_pixels()});
+    return launch_planes(call, window, product(layer.shape(0), 0, 2), true);
+  }
   if (gives_indices(layer)) call.output("indices", output_array(step, layer.outputs[1]));
-  call.define("Number", layer.input(0).type.data == DataType::float64 ? "double" : "float");
+  call.define("Number", data == DataType::float64 ? "double" : "float");
   call.define("IS_MEAN", layer.type == "AveragePool");
   call.define("IS_MAX", is_max).define("WITH_INDICES", gives_indices(layer));
   call.define("IS_LARGE", window.taps() > kMostTapsOfSmallWindow);

@@ -1,4 +1,6 @@
 // softmax(Q K' * scale + bias) V, with masks, and with PyTorch's guard for rows that are wholly masked.
+#include <ranges>
+
 #include "engine/kernels/remap.hpp"
 #include "engine/ops/attention.hpp"
 #include "engine/ops/built_in.hpp"
@@ -9,9 +11,6 @@ namespace {
 
 using ops::Attention;
 
-/// Far enough below any score that adding it is the same as putting it in the score's place.
-constexpr double kMasked = -1e30;
-
 /// Passes `Where(IsNaN(p), 0, p)`, if it is there.
 const Value& take_guard(Match& match, const Value& weights) {
   const Op* choice = match.take(weights, "Where");
@@ -21,26 +20,35 @@ const Value& take_guard(Match& match, const Value& weights) {
   return is_guard ? choice->inputs[2] : weights;
 }
 
-/// `biases` and `masks` are what stands between `scores` and the softmax.
-bool match_scores(Match& match, const Value& scores, Attention form, std::vector<Value> biases,
-                  std::vector<const Op*> masks) {
-  constexpr std::size_t kMostTerms = 3;
-  const auto is_whole = [&](const Value& part) {
-    return part.type == scores.type && biases.size() + masks.size() < kMostTerms;
-  };
-  if (const Op* sum = match.take(scores, "Add")) {
-    return match.either_way(sum, [&](const Value& inner, const Value& bias) {
-      std::vector<Value> more = biases;
-      more.push_back(bias);
-      return is_whole(inner) && match_scores(match, inner, form, more, masks);
-    });
+/// An Add or Where between the product and the softmax, and which of its inputs the scores are.
+using Masking = std::pair<const Op*, std::size_t>;
+
+/// What they make of scores of zero. The outermost comes first.
+Value bias_of(Match& match, const std::vector<Masking>& steps, DataType data) {
+  Value bias;
+  for (const auto& [op, scores] : steps | std::views::reverse) {
+    std::vector<Value> inputs = op->inputs;
+    inputs[scores] = bias ? bias : ops::constant_value(Tensor::of_floats({}, {0}).converted(data));
+    bias = !bias && op->type == "Add" ? inputs[1 - scores] : match.add(op->type, inputs);
   }
+  return bias;
+}
+
+bool match_scores(Match& match, const Value& scores, Attention form, const std::vector<Masking>& steps) {
+  constexpr std::size_t kMostSteps = 3;
+  const auto match_inside = [&](const Op& op, const Value& inner) {
+    std::vector<Masking> more = steps;
+    more.emplace_back(&op, &inner - op.inputs.data());
+    return inner.type == scores.type && more.size() <= kMostSteps && match_scores(match, inner, form, more);
+  };
+  if (const Op* sum = match.take(scores, "Add"))
+    return match.either_way(sum, [&](const Value& inner, const Value& /*bias*/) { return match_inside(*sum, inner); });
   if (const Op* choice = match.take(scores, "Where")) {
-    const std::size_t kept = known_number(choice->inputs[2]).value_or(0) < kMasked ? 1 : 2;
-    if (!is_whole(choice->inputs[kept]) || !(known_number(choice->inputs[3 - kept]).value_or(0) < kMasked))
-      return false;
-    masks.push_back(choice);
-    return match_scores(match, choice->inputs[kept], form, biases, masks);
+    const auto is_masked = [&](std::size_t input) {
+      return known_number(choice->inputs[input]).value_or(0) < Attention::kMasked;
+    };
+    form.low_bias_replaces = true;
+    return (is_masked(1) || is_masked(2)) && match_inside(*choice, choice->inputs[is_masked(2) ? 1 : 2]);
   }
   const Scaled scaled = match.take_scaling(scores);
   const Op* product = match.take(*scaled.value, "MatMul");
@@ -60,17 +68,10 @@ bool match_scores(Match& match, const Value& scores, Attention form, std::vector
   form.scale = scaled.factor;
   if (!form.has_kernel(scores.type.data)) return false;
 
-  for (const Op* mask : masks) {
-    std::vector<Value> inputs = mask->inputs;
-    inputs[known_number(inputs[1]) ? 2 : 1] =
-        ops::constant_value(Tensor::of_floats({}, {0}).converted(scores.type.data));
-    biases.push_back(match.add("Where", inputs));
-  }
-  for (; biases.size() > 1; biases.pop_back()) biases.front() = match.add("Add", {biases.front(), biases.back()});
-  biases.resize(1);
+  const Value bias = bias_of(match, steps, scores.type.data);
   const Value keys =
       match.add("Transpose", {product->inputs[1]}, {{"perm", rank == 4 ? Shape{0, 1, 3, 2} : Shape{0, 2, 1}}});
-  return match.finish(Attention::kType, {product->inputs[0], keys, values, biases.front()}, form.attributes());
+  return match.finish(Attention::kType, {product->inputs[0], keys, values, bias}, form.attributes());
 }
 
 /// An operand's four axes, as they lie in some tensor.
@@ -161,7 +162,8 @@ bool match_attention(Match& match) {
   if (softmax == nullptr || weights.type != given.type) return false;
   const std::size_t rank = weights.type.shape.size();
   return ops::axis_in(softmax->integer("axis", softmax->opset < 13 ? 1 : -1), rank) + 1 == rank &&
-         match_scores(match, softmax->inputs[0], {.masked_row_is_zero = &weights != &given}, {}, {});
+         match_scores(match, softmax->inputs[0],
+                      {.zero_for = &weights != &given ? Attention::Zero::nan : Attention::Zero::nothing}, {});
 }
 
 void absorb_into_attention(Resolved& stage) {
