@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "analyse/export/layer_text.hpp"
@@ -98,6 +100,24 @@ void print_beginning(Terminal& out, const analysis::ModelReport& report, analysi
   print_totals(out, totals_by(report, by));
 }
 
+/// The shares are of the device's time, so they hide this.
+void print_host_work(Terminal& out, const analysis::Table& layers) {
+  std::map<std::string, double> times;
+  for (const auto& row : layers.rows) {
+    if (row[layers.column("engine")] == analysis::Cell("host"))
+      times[format_cell(row[layers.column("type")], Unit::text)] +=
+          analysis::number_in(row[layers.column("host_ns")]).value_or(NAN);
+  }
+  std::vector<std::pair<double, std::string>> ranked;
+  double total = 0;
+  for (const auto& [type, time] : times) total += ranked.emplace_back(time, type).first;
+  if (ranked.empty() || std::isnan(total)) return;
+  std::ranges::sort(ranked, std::greater());
+  out.paragraph(fmt::format("{} besides, in {}", format_cell(std::int64_t{std::llround(total)}, Unit::nanoseconds),
+                            fmt::join(ranked | std::views::values, ", ")),
+                "On the host:  ");
+}
+
 void print_ending(Terminal& out, const analysis::ModelReport& report, const std::string& costliest) {
   out.paragraph("");
   if (!costliest.empty()) out.remark(costliest, "Most time:    ");
@@ -108,6 +128,7 @@ void print_ending(Terminal& out, const analysis::ModelReport& report, const std:
       fmt::format("{} for {}; {} of memory; {}", model_figure(report, "inference_ns", Unit::nanoseconds), report.period,
                   model_figure(report, "device_bytes", Unit::bytes), counted_figure(report, "queues", "queue")),
       "Device time:  ");
+  print_host_work(out, report.table);
   out.paragraph(latency_text(report, report.decoding ? "token" : "run"), "Latency:      ");
   if (!report.decoding) return;
   out.paragraph(fmt::format("{}", fmt::join(report.decoding->tokens, " ")), "Tokens:       ");
