@@ -92,7 +92,11 @@ MODELS: dict[str, tuple[Source, Feeds]] = {
     ),
     "kokoro": (
         published("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
-        {"input_ids": PHONEMES[:, 2::2], "style": normal(1, 256) / 10, "speed": np.float32([1])},
+        {
+            "input_ids": np.array([[0, 50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 158, 54, 46, 0]]),
+            "style": normal(1, 256) / 10,
+            "speed": np.float32([1]),
+        },
     ),
 }
 

@@ -1,11 +1,12 @@
 """`kernlap model` on models whose shapes change, that have subgraphs or patterns, or that decode."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 from harness import BUILD
-from language_models import greedy_tokens, language_model, logits_of
+from language_models import greedy_tokens, group_attention, language_model, logits_of
 from onnx import helper
 from onnx_models import Model, oclgrind_workspace, pocl_workspace, run_model
 from operators import FAMILIES, make_cases
@@ -126,6 +127,31 @@ def test_a_bodys_layers_stand_under_their_node_with_all_their_runs(pocl):
     rows = [(row["name"], row["within"], row["runs"], row["count"]) for row in report["rows"]]
     assert rows == [("loop", None, None, 15), ("loop/double", "loop", 5, 15), ("loop/test", "loop", 5, 15)]
     assert sum(row["total_ns"] for row in report["rows"]) == sum(pocl.column("total_ns", "queue").values())
+
+
+def test_a_loop_over_nothing_gives_an_empty_result_of_the_right_shape(pocl):
+    model = Model(17)
+    body = helper.make_graph(
+        [helper.make_node("Gather", [model.input(np.zeros((0, 3), "f")), "trip"], ["row"])], "body", [], []
+    )
+    for values, names in ((body.input, ["trip", "goes on"]), (body.output, ["goes on", "row"])):
+        values.extend(helper.make_empty_tensor_value_info(name) for name in names)
+    model.output(model.node("Loop", model.initializer(np.int64(0)), None, body=body))
+    assert run_model(pocl, model)[0][0].shape == (0, 3)
+
+
+def test_a_nan_among_the_keys_is_not_hidden(pocl):
+    model = Model(17)
+    operands = [model.input(np.full((1, 1, 16), value, "f")) for value in (1, np.nan, 1)]
+    model.output(group_attention(model, operands))
+    assert np.isnan(run_model(pocl, model)[0][0]).all()
+
+
+def test_a_layers_work_on_the_host_is_pointed_out(pocl):
+    model = Model(17)
+    model.output(model.node("Det", model.input(np.eye(3, dtype="f")), name="determinant"))
+    model.save(pocl.folder / "m.onnx")
+    assert re.search(r"On the host: +\S+s besides, in Det", pocl.kernlap("model", "m.onnx", "--runs", 3).stdout)
 
 
 def test_a_loop_without_an_end_meets_the_limit(pocl):

@@ -38,8 +38,9 @@ TEST_F(Plans, AnInputThatDecidesAShapeMayChange) {
   Network network(graph, device, {.values = {{"x", list_of({5})}, {"size", Tensor::of_integers({1}, {2})}}});
   EXPECT_THAT(values_of(network.run({}, {{"size", Tensor::of_integers({1}, {3})}}).read("y")), ElementsAre(5, 5, 5));
   EXPECT_THAT(values_of(network.run().read("y")), ElementsAre(5, 5));
-  EXPECT_THAT([&] { network.run({}, {{"size", device.allocate(8)}}); }, throws("must be given as a Tensor"));
   EXPECT_THAT([&] { network.run({}, {{"size", Tensor::of_integers({1}, {-3})}}); }, throws("node 'y' (Expand)"));
+  for (const std::int64_t size : {4, 1, 4})
+    EXPECT_EQ(values_of(network.run({}, {{"size", device.allocate(8, &size)}}).read("y")), Floats(size, 5));
 }
 
 TEST_F(Plans, SizesThatDependOnDataAreRightInEachRunAndAGateHoldsUpNoCaller) {

@@ -8,6 +8,8 @@ namespace kernlap::graph {
 struct Given {
   std::map<std::string, Shape> shapes;
   std::map<std::string, Tensor> values;
+  /// Whether a small input that decides a shape may have no value. It is then read back from the device in each run.
+  bool may_lack_values = false;
 };
 
 /// The graph's inputs, with every dimension settled. Throws Error if `given` does not fit them.

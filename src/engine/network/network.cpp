@@ -77,10 +77,8 @@ struct Network::Shared : std::enable_shared_from_this<Shared> {
 
   Bound bound(std::size_t index, const Buffer& buffer, const TensorType& type) const {
     check_type(index, type);
-    const auto& [name, compiled_type, fixed] = description->inputs[index];
+    const std::string& name = description->inputs[index].name;
     if (type.count() == 0) return {type};
-    if (fixed && compiled_type.count() > 0)
-      throw Error(fmt::format("the input '{}' decides a shape, so it must be given as a Tensor", name));
     if (!buffer ||
         query<cl_context>(clGetMemObjectInfo, buffer.get(), CL_MEM_CONTEXT) != workshop.target->device.context())
       throw Error(fmt::format("the buffer for the input '{}' is not one of the network's context", name));

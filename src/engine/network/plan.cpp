@@ -80,7 +80,7 @@ bool Plan::suits(const std::vector<Bound>& inputs) const {
 }
 
 graph::Given given_by(const Graph& graph, const std::vector<Bound>& inputs) {
-  graph::Given given;
+  graph::Given given{.may_lack_values = true};
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     given.shapes[graph.inputs[index].name] = inputs[index].type.shape;
     if (inputs[index].contents) given.values[graph.inputs[index].name] = *inputs[index].contents;

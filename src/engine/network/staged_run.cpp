@@ -31,8 +31,12 @@ class StagedRun {
         continue;
       }
       const Planner& planner = *workshop_.planner;
-      planner.later_stages(given_by(planner.graph(), inputs), answers,
-                           [&](Compiled stage) { return answer_ = start(adopt(std::move(stage))); });
+      // With just the values that the first stage was planned with, it comes out the same.
+      graph::Given given = given_by(planner.graph(), inputs);
+      for (const Value& input : plan_.first->compiled->inputs) {
+        if (!input.constant) given.values.erase(input.name);
+      }
+      planner.later_stages(given, answers, [&](Compiled stage) { return answer_ = start(adopt(std::move(stage))); });
     }
     return std::move(result_);
   }

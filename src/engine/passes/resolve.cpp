@@ -235,10 +235,11 @@ class Resolver final : ops::Builder {
       return op->meaning->is_view ||
              (op->meaning->fold && (op->definition == nullptr || !op->definition->is_always_run));
     };
-    const auto is_large = [&](const Value& input) {
-      return sources.contains(input.name) && input.type.count() > kMostDecidingElements;
+    const auto is_on_device = [&](const Value& input) {
+      return sources.contains(input.name) && (input.type.count() > kMostDecidingElements ||
+                                              (given_.may_lack_values && !given_.values.contains(input.name)));
     };
-    if (!is_first_stage_ || !std::ranges::all_of(path, is_cheap) || std::ranges::any_of(stage_.inputs, is_large))
+    if (!is_first_stage_ || !std::ranges::all_of(path, is_cheap) || std::ranges::any_of(stage_.inputs, is_on_device))
       return observed(term);
 
     std::map<std::string, Tensor> contents;

@@ -80,7 +80,9 @@ Terms lower_loop(const Call& call) {
     count_iteration(iteration);
     loop.run(number(iteration), {});
   }
-  const Terms results = loop.finish(number(0), {});
+  // With no iterations, a number that is not known keeps the body from checking its indices into what is empty.
+  const Terms unknown = call.builder->add("RandomUniform", {}, {{"shape", Shape()}}, 1);
+  const Terms results = loop.finish({unknown.front().cast(DataType::int64)}, {});
   return {results.begin() + 1, results.end()};
 }
 
