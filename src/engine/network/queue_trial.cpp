@@ -52,13 +52,15 @@ std::unique_ptr<Executor> fastest_executor(const Compiled& compiled, const Targe
   try {
     const Scope scope("(queue trial)");
     auto several = executor_with(kQueues, compiled, target);
-    std::vector<Buffer> zeros;
+    std::vector<Buffer> inputs;
     for (const Value& input : compiled.inputs) {
-      const std::vector<std::byte> bytes(input.type.bytes());
-      zeros.push_back(input.constant ? Buffer() : device.allocate(bytes.size(), bytes.data()));
+      // Kernels may also read an input that decided a shape.
+      std::vector<std::byte> bytes(std::max<std::size_t>(input.type.bytes(), 1));
+      if (input.constant) std::ranges::copy(input.constant->bytes(), bytes.begin());
+      inputs.push_back(device.allocate(bytes.size(), bytes.data()));
     }
-    Trial one(*single, zeros);
-    Trial more(*several, zeros);
+    Trial one(*single, inputs);
+    Trial more(*several, inputs);
     for (int round = 0; round < kRounds; ++round) {
       one.run();
       more.run();
