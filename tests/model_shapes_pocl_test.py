@@ -103,6 +103,29 @@ def test_each_kind_of_pattern_is_found(work):
     assert found >= {"LayerNormalization", "RMSNormalization", "Gelu", "RotaryEmbedding", "Attention"}
 
 
+def test_float16_is_asked_for_and_says_how_far_the_outputs_moved(pocl):
+    model = language_model("none")
+    model.feeds["input_ids"] = np.int64([PROMPT])
+    [exact], report = run_model(pocl, model)
+    assert (report["precision"], report["deviation"]) == ("float32", None)
+    [halved], report = run_model(pocl, model, "--precision", "float16", "--stored-types")
+    assert (halved.dtype, report["precision"]) == (np.float32, "float16")
+    assert report["deviation"] == pytest.approx(np.linalg.norm(halved - exact) / np.linalg.norm(exact), 1e-3)
+    assert 1e-5 < report["deviation"] < 1e-2
+    layers = [row for row in report["rows"] if row["status"] == "executed"]
+    assert {"Attention", "LayerNormalization"} <= {row["type"] for row in layers}
+    assert all(row["outputs"].startswith("float16") for row in layers)
+
+
+def test_float16_that_overflows_says_so(pocl):
+    model = Model(17)
+    x = model.input(np.full((2, 2), 300, "f"))
+    model.output(model.node("MatMul", model.node("MatMul", x, x), model.initializer(np.eye(2, dtype="f"))))
+    assert run_model(pocl, model, "--precision", "float16")[1]["deviation"] is None
+    table = pocl.kernlap("model", "m.onnx", "--input", "input_0.npy", "--precision", "float16").stdout
+    assert "float16, in which an output overflows" in table
+
+
 def doubling_loop(limit):
     """Doubles `x` until it reaches `limit`."""
     model = Model(17)

@@ -60,6 +60,10 @@ KERNLAP_API Attribute subgraph(Graph graph);
 /// Null for any other attribute. It lasts while a copy of the attribute does.
 KERNLAP_API const Graph* subgraph_in(const Attribute& attribute);
 
+/// With float16, a network made from the graph keeps its weights and most results in that type, and sums in float32.
+/// Its inputs and outputs stay as they are. With float32, it is exact again. Throws Error for any other type.
+KERNLAP_API Graph with_precision(Graph graph, DataType precision);
+
 /// Reads a model, and any external weights from inside its folder. Its inputs become float32 or int64, as do constants
 /// of booleans and of 8 to 32 bit integers. Throws Error, naming the file. A build without KERNLAP_BUILD_ONNX lacks it.
 KERNLAP_API Graph load_onnx(const std::filesystem::path& file);

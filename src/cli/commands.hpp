@@ -98,6 +98,7 @@ struct ModelOptions {
   std::vector<std::string> shapes;
   unsigned runs = 0;  ///< 0 to choose.
   unsigned decode = 0;
+  std::string precision;
   std::filesystem::path outputs;  ///< A folder, or an .npz file.
   bool stored_types = false;
   std::filesystem::path trace;

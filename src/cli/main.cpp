@@ -315,6 +315,10 @@ CLI::App& add_model(CLI::App& app, ModelOptions& options) {
              {{"layer", ModelRows::layer}, {"type", ModelRows::type}, {"module", ModelRows::module}},
              "What a row is [layer, with repeats folded in a table]")
       ->default_str("");
+  command
+      .add_option("--precision", options.precision,
+                  "Run a float32 model in float16, and say how far its outputs move [float32]")
+      ->transform(one_of({"float32", "float16"}));
   command.add_flag("--no-fuse", options.no_fuse, "Give each layer its own kernel");
   command.add_flag("--tune", options.tune, "Time each layer's candidate kernels, and remember the fastest");
   command.add_option("--queues", options.queues, "At most this many queues for branches [whichever is faster]")

@@ -42,6 +42,7 @@ std::vector<std::string> runner_command(const ModelOptions& options, const fs::p
   for (const std::string& node : options.on_host) words.push_back("on-host=" + node);
   if (!options.outputs.empty()) words.push_back("save-outputs=" + scratch.string());
   if (saves_by_name(options)) words.emplace_back("by-name=");
+  if (options.precision == "float16") words.emplace_back("float16=");
   if (options.stored_types) words.emplace_back("stored-types=");
   if (options.decode > 0) words.push_back(fmt::format("decode={}", options.decode));
   if (!options.kernels.empty()) words.push_back("kernels=" + options.kernels);

@@ -34,7 +34,11 @@ inline constexpr const char* kLatencyMin = "latency_min_ns";
 inline constexpr const char* kLatencyP99 = "latency_p99_ns";
 inline constexpr const char* kPeakOperations = "peak_operations_per_second";
 inline constexpr const char* kPeakBytes = "peak_bytes_per_second";
-inline constexpr const char* kWarnings = "warnings";  ///< One on each line.
+inline constexpr const char* kWarnings = "warnings";    ///< One on each line.
+inline constexpr const char* kPrecision = "precision";  ///< With --precision float16.
+/// Then also the largest norm of an output's difference from float32's, over that one's norm. "nan" if they differ in
+/// shape.
+inline constexpr const char* kDeviation = "deviation";
 
 // With --decode, an inference is one token. The prompt has layers and a kModelLabel of its own, inside kPromptLabel.
 inline constexpr const char* kTokens = "tokens";         ///< Their ids, separated by spaces.

@@ -77,6 +77,8 @@ void write_json(std::ostream& out, const analysis::Overview& overview, const ana
 void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::ModelReport& model,
                 analysis::ModelRows by) {
   Json document = document_of(overview, analysis::model_rows(model, by));
+  document["precision"] = model.precision;
+  document["deviation"] = std::visit(Value(), model.deviation);
   if (const std::optional<analysis::Decoding>& decoding = model.decoding) {
     document["tokens"] = decoding->tokens;
     document["tokens_per_second"] = std::visit(Value(), decoding->tokens_per_second);

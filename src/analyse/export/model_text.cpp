@@ -129,6 +129,12 @@ void print_ending(Terminal& out, const analysis::ModelReport& report, const std:
                   model_figure(report, "device_bytes", Unit::bytes), counted_figure(report, "queues", "queue")),
       "Device time:  ");
   print_host_work(out, report.table);
+  if (const std::optional<double> deviation = analysis::number_in(report.deviation); report.precision != "float32") {
+    out.paragraph(report.precision +
+                      (deviation ? fmt::format(", which moves the outputs by up to {:.1e} of their norm", *deviation)
+                                 : ", in which an output overflows or changes its shape"),
+                  "Precision:    ");
+  }
   out.paragraph(latency_text(report, report.decoding ? "token" : "run"), "Latency:      ");
   if (!report.decoding) return;
   out.paragraph(fmt::format("{}", fmt::join(report.decoding->tokens, " ")), "Tokens:       ");

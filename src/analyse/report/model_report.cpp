@@ -223,6 +223,13 @@ std::optional<ModelReport> model_report(const timeline::Timeline& timeline) {
     const bool decodes = model->facts.contains(fact::kTokens);
     ModelReport report{layers_beside(*model, process, activity, decodes ? "each token" : "each inference")};
     add_model_warnings(*model, report.warnings);
+    if (model->facts.contains(fact::kPrecision)) {
+      report.precision = model->facts.at(fact::kPrecision);
+      const std::string_view text = fact_or_empty(*model, fact::kDeviation);
+      double deviation = NAN;
+      std::from_chars(text.data(), text.data() + text.size(), deviation);
+      if (std::isfinite(deviation)) report.deviation = deviation;
+    }
     if (!decodes) return report;
 
     Decoding& decoding = report.decoding.emplace(Decoding());

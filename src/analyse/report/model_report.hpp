@@ -37,6 +37,8 @@ struct Decoding {
 struct ModelReport : LayerReport {
   std::vector<std::string> warnings;
   std::optional<Decoding> decoding;
+  std::string precision = "float32";
+  Cell deviation = {};  ///< Of the outputs from float32's, if the precision is another. Unknown if it is not finite.
 };
 
 /// Empty unless `kernlap model` wrote the trace.

@@ -49,8 +49,8 @@ Facts decode(Pass& pass, const Device& device) {
   std::string warnings;
   const Shape prompt = prompt_of(pass, warnings);
   const std::size_t count = std::stoul(pass.arguments.one("decode"));
-  Decoder decoder(std::move(pass.graph), device, std::ssize(prompt) + static_cast<std::int64_t>(count),
-                  std::move(pass.options));
+  const std::int64_t capacity = std::ssize(prompt) + static_cast<std::int64_t>(count);
+  Decoder decoder(std::move(pass.graph), device, capacity, pass.options);
   Shape tokens;
   const auto feed_prompt = [&] {
     decoder.reset();
@@ -86,6 +86,11 @@ Facts decode(Pass& pass, const Device& device) {
   facts[fact::kTokens] = fmt::format("{}", fmt::join(std::span(tokens).first(count), " "));
   facts[fact::kDecodeTime] = std::to_string(std::reduce(times.begin(), times.end()));
   for (const auto& [key, value] : of_prompt) facts[std::string(kOfPrompt) + key] = value;
+  if (!pass.exact) return facts;
+  Decoder exact(std::move(*pass.exact), device, capacity, pass.options);
+  exact.feed(prompt);
+  feed_prompt();
+  facts.merge(deviation_facts({decoder.logits()}, {exact.logits()}));
   return facts;
 }
 

@@ -49,17 +49,30 @@ std::string check_and_save_outputs(const Run& run, const Arguments& arguments) {
   return warnings;
 }
 
+/// Always the same values. Gives those inputs' names.
+std::vector<std::string> bind_random_inputs(Network& network, const CompileOptions& options) {
+  std::mt19937 random;
+  std::vector<std::string> unset;
+  for (const Value& input : network.inputs()) {
+    if (!options.values.contains(input.name))
+      network.bind(unset.emplace_back(input.name), random_tensor(input.type, random));
+  }
+  return unset;
+}
+
+std::vector<Tensor> outputs_of(Network network, const CompileOptions& options) {
+  bind_random_inputs(network, options);
+  const Run run = network.run();
+  std::vector<Tensor> outputs;
+  for (const Run::Output& output : run.outputs()) outputs.push_back(run.read(output.name));
+  return outputs;
+}
+
 /// Gives the facts of the first pass.
 Facts infer(Pass& pass, const Device& device) {
   constexpr int kMostWarmUps = 50;
   Network network(std::exchange(pass.graph, {}), device, pass.options, Registry::built_in(), Types::stored);
-  pass.options.progress = {};
-  std::mt19937 random;
-  std::vector<std::string> unset;
-  for (const Value& input : network.inputs()) {
-    if (!pass.options.values.contains(input.name))
-      network.bind(unset.emplace_back(input.name), random_tensor(input.type, random));
-  }
+  const std::vector<std::string> unset = bind_random_inputs(network, pass.options);
   const auto run_once = [&] { network.run().done().wait(); };
   if (pass.is_traced) {
     time_runs(run_once, std::stoul(pass.facts.at(trace::fact::kInferences)), "Profiling");
@@ -76,8 +89,14 @@ Facts infer(Pass& pass, const Device& device) {
   const std::string warnings = check_and_save_outputs(*std::exchange(first, std::nullopt), pass.arguments);
   const Nanoseconds warm_by = host_now() + 200'000'000;
   for (int run = 0; run < kMostWarmUps && host_now() < warm_by; ++run) run_once();
-  return measured_facts(time_runs(run_once, std::stoul(pass.arguments.one("runs")), "Measuring the latency"), network,
-                        device, warnings);
+  Facts facts = measured_facts(time_runs(run_once, std::stoul(pass.arguments.one("runs")), "Measuring the latency"),
+                               network, device, warnings);
+  if (!pass.exact) return facts;
+  pass.options.tune = false;
+  pass.options.queues = 1;
+  const Network exact(*pass.exact, device, pass.options, Registry::built_in(), Types::stored);
+  facts.merge(deviation_facts(outputs_of(network, pass.options), outputs_of(exact, pass.options)));
+  return facts;
 }
 
 void run_pass(const Arguments& arguments) {
@@ -88,7 +107,8 @@ void run_pass(const Arguments& arguments) {
 
   onnx::Model model = onnx::load_model(arguments.one("model"), true);
   read_inputs(arguments, model, pass.options);
-  pass.graph = std::move(model.graph);
+  if (arguments.has("float16") && !pass.is_traced) pass.exact = model.graph;
+  pass.graph = with_precision(std::move(model.graph), arguments.has("float16") ? DataType::float16 : DataType::float32);
   if (pass.is_traced) pass.options.queues = static_cast<unsigned>(std::stoul(pass.facts.at(trace::fact::kQueues)));
   const Device device = Device::select(arguments.one("device"));
   pass.options.progress = [line = std::make_shared<ProgressLine>()](std::string_view stage, std::size_t done,

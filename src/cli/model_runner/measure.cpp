@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/progress_line.hpp"
 #include "base/ranks.hpp"
 #include "base/text.hpp"
+#include "engine/graph/elements.hpp"
 #include "runtime/cl/peaks.hpp"
 #include "runtime/scope/scope_stack.hpp"
 #include "trace/facts.hpp"
@@ -45,6 +47,24 @@ Facts measured_facts(const std::vector<Nanoseconds>& times, const Network& netwo
           {fact::kLatencyP99, std::to_string(percentile_99(sorted))},
           {fact::kPeakOperations, fmt::format("{:.0f}", peaks.operations)},
           {fact::kPeakBytes, fmt::format("{:.0f}", peaks.bytes)}};
+}
+
+Facts deviation_facts(const std::vector<Tensor>& outputs, const std::vector<Tensor>& exact) {
+  double largest = 0;
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const std::vector<double> values = graph::elements<double>(outputs[index]);
+    const std::vector<double> reference = graph::elements<double>(exact[index]);
+    double error = outputs[index].shape() == exact[index].shape() ? 0 : NAN;
+    double size = 0;
+    for (std::size_t at = 0; at < values.size() && !std::isnan(error); ++at) {
+      if (!std::isfinite(reference[at])) continue;
+      error += std::pow(values[at] - reference[at], 2);
+      size += std::pow(reference[at], 2);
+    }
+    const double deviation = error == 0 ? 0 : std::sqrt(error / size);
+    if (std::isnan(deviation) || deviation > largest) largest = deviation;
+  }
+  return {{fact::kPrecision, "float16"}, {fact::kDeviation, fmt::format("{}", largest)}};
 }
 
 void note_facts(const Facts& facts, const Arguments& arguments, const Device& device) {

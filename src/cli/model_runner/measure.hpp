@@ -15,6 +15,7 @@ struct Pass {
   Facts facts;  ///< What the first pass measured, if this is the second.
   Graph graph = {};
   CompileOptions options = {};
+  std::optional<Graph> exact = {};  ///< In the first pass of --precision float16: the graph in float32.
 };
 
 /// One after another. With `runs` 0, as many as take two seconds, within limits.
@@ -23,6 +24,9 @@ std::vector<Nanoseconds> time_runs(const std::function<void()>& run, std::size_t
 /// The latency that `times` give, with all else that the report needs of the first pass.
 Facts measured_facts(const std::vector<Nanoseconds>& times, const Network& network, const Device& device,
                      const std::string& warnings);
+
+/// For --precision float16, from the outputs with and without it.
+Facts deviation_facts(const std::vector<Tensor>& outputs, const std::vector<Tensor>& exact);
 
 /// Adds the model's label, inside the calling thread's scope.
 void note_facts(const Facts& facts, const Arguments& arguments, const Device& device);

@@ -1,5 +1,6 @@
 #include "kernlap/graph.hpp"
 
+#include "engine/graph/layer.hpp"
 #include "engine/graph/tensor_owner.hpp"
 
 namespace kernlap {
@@ -12,6 +13,16 @@ Attribute subgraph(Graph graph) {
 const Graph* subgraph_in(const Attribute& attribute) {
   const auto* tensor = std::get_if<Tensor>(&attribute);
   return tensor != nullptr ? detail::TensorOwner::find<Graph>(*tensor) : nullptr;
+}
+
+Graph with_precision(Graph graph, DataType precision) {
+  if (precision != DataType::float32 && precision != DataType::float16)
+    throw Error("a precision must be float32 or float16");
+  for (Node& node : graph.nodes) {
+    node.attributes.erase(graph::kHalvedAttribute);
+    if (precision == DataType::float16) node.attributes[graph::kHalvedAttribute] = 1;
+  }
+  return graph;
 }
 
 std::string Graph::input(std::string name, std::vector<Dimension> dimensions, DataType data) {

@@ -19,6 +19,8 @@ inline constexpr const char* kWidenedAttribute = "kernlap.widened";
 inline constexpr const char* kStoredAttribute = "kernlap.stored";
 /// For a GroupQueryAttention whose cache the network keeps: how many tokens that holds.
 inline constexpr const char* kCapacityAttribute = "kernlap.capacity";
+/// For the nodes of a graph whose float32 is to be computed in float16.
+inline constexpr const char* kHalvedAttribute = "kernlap.halved";
 /// For the node that stands in for a tensor of a type that kernlap lacks. Its type says which.
 inline constexpr const char* kUnreadableAttribute = "kernlap.unreadable";
 

@@ -1,6 +1,7 @@
 // The table of elementwise operators.
 #include "engine/ops/elementwise.hpp"
 
+#include "engine/graph/layer.hpp"
 #include "engine/kernels/epilogue.hpp"
 #include "engine/kernels/remap.hpp"
 #include "engine/ops/built_in.hpp"
@@ -185,6 +186,7 @@ DataType result_type(const Layer& layer, Typing typing) {
   if (typing == Typing::attribute) return type_attribute(layer, "to");
   if (typing == Typing::first) return layer.input(0).type.data;
   if (typing == Typing::selected) require_integers(layer.input(0));
+  if (layer.has(graph::kHalvedAttribute)) return typing == Typing::compared ? DataType::boolean : DataType::float16;
   const DataType common = common_type(std::span(layer.inputs).subspan(typing == Typing::selected ? 1 : 0));
   return typing == Typing::compared ? DataType::boolean : common;
 }

@@ -13,7 +13,7 @@ constexpr std::string_view kRotarySource =
 /// Of a tensor, and a cosine and a sine for each of its elements, which broadcast. It turns its last axis's first
 /// "pairs".
 void infer_rotary(Layer& layer) {
-  require_floats(layer);
+  require(is_real(layer.input(0).type.data), "its input must be floats");
   for (const std::size_t input : {1, 2}) expansion(layer.shape(input), layer.shape(0));
   set_result(layer, layer.shape(0));
 }

@@ -66,7 +66,8 @@ Value Match::add(const std::string& type, std::vector<Value> inputs, Attributes 
          SIZE_MAX - replacement.size(),
          root().variation});
   definition.meaning.infer(op);
-  if (!definition.meaning.fold || !std::ranges::all_of(op.inputs, [](const Value& input) { return input.constant.has_value(); }))
+  if (!definition.meaning.fold ||
+      !std::ranges::all_of(op.inputs, [](const Value& input) { return input.constant.has_value(); }))
     return op.outputs.front();
   const Tensor folded = definition.meaning.fold(op).front();
   replacement.pop_back();

@@ -24,12 +24,21 @@ const Value& take_guard(Match& match, const Value& weights) {
 using Masking = std::pair<const Op*, std::size_t>;
 
 /// What they make of scores of zero. The outermost comes first.
-Value bias_of(Match& match, const std::vector<Masking>& steps, DataType data) {
+Value bias_of(Match& match, const std::vector<Masking>& steps) {
   Value bias;
   for (const auto& [op, scores] : steps | std::views::reverse) {
     std::vector<Value> inputs = op->inputs;
-    inputs[scores] = bias ? bias : ops::constant_value(Tensor::of_floats({}, {0}).converted(data));
-    bias = !bias && op->type == "Add" ? inputs[1 - scores] : match.add(op->type, inputs);
+    if (!bias && op->type == "Add") {
+      bias = inputs[1 - scores];
+      continue;
+    }
+    inputs[scores] = bias ? bias : ops::scalar_value(0);
+    // In float32, which holds any mask.
+    for (Value& input : std::span(inputs).last(2)) {
+      if (input.type.data != DataType::float32)
+        input = match.add("Cast", {input}, {{"to", graph::traits(DataType::float32).onnx}});
+    }
+    bias = match.add(op->type, inputs);
   }
   return bias;
 }
@@ -68,7 +77,7 @@ bool match_scores(Match& match, const Value& scores, Attention form, const std::
   form.scale = scaled.factor;
   if (!form.has_kernel(scores.type.data)) return false;
 
-  const Value bias = bias_of(match, steps, scores.type.data);
+  const Value bias = bias_of(match, steps);
   const Value keys =
       match.add("Transpose", {product->inputs[1]}, {{"perm", rank == 4 ? Shape{0, 1, 3, 2} : Shape{0, 2, 1}}});
   return match.finish(Attention::kType, {product->inputs[0], keys, values, bias}, form.attributes());

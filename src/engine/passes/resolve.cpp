@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "engine/ops/built_in.hpp"
 #include "engine/passes/choose.hpp"
+#include "engine/passes/node_types.hpp"
 #include "engine/passes/support.hpp"
 
 namespace kernlap::passes {
@@ -58,8 +59,10 @@ class Resolver final : ops::Builder {
       Visit visit{nullptr, maker != makers_.end() ? maker->second : name};
       visit.parts = SIZE_MAX / 2;  // Apart from the node's own.
       visit_ = &visit;
-      stage_.outputs.push_back(
-          (source_.types == Types::widened ? output.cast(graph::widened(output.data())) : output).value());
+      stage_.outputs.push_back((source_.types == Types::widened ? output.cast(graph::widened(output.data()))
+                                : is_halved_                    ? unhalved(output)
+                                                                : output)
+                                   .value());
     }
     finish_stage();
   }
@@ -115,33 +118,16 @@ class Resolver final : ops::Builder {
       for (const std::string& name : item.last_to_read) frame.terms.erase(name);
     }
     Terms outputs;
-    for (const std::string& name : outline.graph.outputs) outputs.push_back(term_named(name));
+    for (const std::string& name : outline.graph.outputs)
+      outputs.push_back(is_halved_ && !outer.empty() ? unhalved(term_named(name)) : term_named(name));
     frames_.pop_back();
     return outputs;
-  }
-
-  /// Gives back their own types to the tensors that load_onnx widened.
-  void restore_types(const Layer& node) {
-    const auto names = node.attributes.find(graph::kWidenedAttribute);
-    if (names == node.attributes.end()) return;
-    const Shape types = node.integers(graph::kStoredAttribute);
-    for (std::size_t index = 0; const std::string& name : std::get<std::vector<std::string>>(names->second)) {
-      const std::optional<DataType> data = graph::from_onnx(types.at(index++));
-      if (!data || std::ranges::count(visit_->item->reads, name) == 0) continue;
-      Term& term = term_named(name);
-      if (term.data() != graph::widened(*data)) continue;
-      const graph::DataTraits& own = graph::traits(*data);
-      const auto bound = [&](std::int64_t value) { return term.list({value}).reshape({}); };
-      const bool is_checked = !term.value().constant && !graph::is_real(*data) && own.bits < 64;
-      term = is_checked ? term.op("kernlap.Narrow", {bound(own.lowest()), bound(own.highest())}, {{"to", own.onnx}})
-                        : term.cast(*data);
-    }
   }
 
   void run_node(const Node& node, Frame& frame) {
     const std::string& name = visit_->name;
     ops::Call call{{name, node.type, source_.outline.graph.opset, node.attributes}, this};
-    restore_types(call);
+    restore_types(*visit_->item, [this](const std::string& tensor) -> Term& { return term_named(tensor); });
     stage_.rows[name].module = call.text(graph::kModuleAttribute, "");
     ++stage_.rows[name].runs;
     std::erase_if(call.attributes, [](const auto& entry) {
@@ -166,6 +152,7 @@ class Resolver final : ops::Builder {
   Terms evaluate_node(ops::Call call) {
     const Operator& meaning = *source_.registry.find(call.type);
     const ops::Definition* definition = ops::definition_behind(call.type, meaning);
+    if (is_halved_ && definition != nullptr) halve(call, *definition);
     const bool has_users = has_users_implementation(source_.registry, call.type);
     if (definition == nullptr && !takes_stored_types(source_.registry, call.type)) {
       for (Term& term : call.terms) term = term ? term.cast(graph::widened(term.data())) : term;
@@ -325,6 +312,7 @@ class Resolver final : ops::Builder {
   const graph::Given& given_;
   graph::Memo& memo_;
   const StageTaker& take_;
+  const bool is_halved_ = is_halved(source_.outline.graph, source_.outline.items);
 
   std::vector<Frame*> frames_;
   Visit* visit_ = nullptr;
