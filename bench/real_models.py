@@ -50,7 +50,7 @@ def exported(kind: str, repository: str, *, dynamo: bool = True, **options: Any)
         wrapper.forward = lambda *inputs: wrapper.model(**dict(zip(feeds, inputs, strict=True)), **options)[0]
         is_text = all(array.dtype.kind == "i" for array in feeds.values())
         axes = {name: {0: "batch", 1: f"length{array.shape[1]}"} if is_text else {} for name, array in feeds.items()}
-        open_sizes = (
+        open_sizes: dict[str, Any] = (
             {"dynamic_shapes": (tuple(axes.values()),)} if dynamo else {"dynamic_axes": axes, "opset_version": 17}
         )
         inputs = tuple(map(torch.from_numpy, feeds.values()))

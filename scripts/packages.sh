@@ -44,8 +44,9 @@ install_packages() {
 }
 
 # Makes build/venv, for the tests that need Python packages which Debian lacks. Perfetto's schema needs this protobuf.
+# NVIDIA's package is for its assembler, ptxas.
 install_test_venv() {
-  local pinned=(nvtx==0.2.17 perfetto==0.59.1 protobuf==6.33.0)
+  local pinned=(nvtx==0.2.17 perfetto==0.59.1 protobuf==6.33.0 nvidia-cuda-nvcc-cu12==12.9.86)
   if [[ $(cat build/venv/pinned 2>/dev/null) != "${pinned[*]}" ]]; then
     echo "Installing with pip, into build/venv: ${pinned[*]}"
     /usr/bin/python3 -m venv --system-site-packages build/venv

@@ -1,4 +1,4 @@
-foreach(module graph registry kernels terms ops passes network)
+foreach(module graph registry kernels units terms ops passes network)
   add_subdirectory(${module})
 endforeach()
 if(KERNLAP_BUILD_ONNX)

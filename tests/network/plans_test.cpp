@@ -23,6 +23,7 @@ TEST_F(Plans, OneNetworkTakesAnyLengthAndRefusesOtherShapes) {
   Network network(graph, device, {.shapes = {{"n", {3}}}});
   EXPECT_EQ(network.outputs().front().type.shape, (Shape{3, 1}));
   std::vector<kernlap::Run> runs;
+  runs.reserve(40);
   for (std::int64_t length = 0; length < 40; ++length)
     runs.push_back(network.run(
         {}, {{"x", Tensor::of_floats({length % 20, 2}, Floats(length % 20 * 2, static_cast<float>(length)))}}));
@@ -50,6 +51,7 @@ TEST_F(Plans, SizesThatDependOnDataAreRightInEachRunAndAGateHoldsUpNoCaller) {
   const std::vector<std::pair<Floats, Floats>> cases{
       {{1, 0, 2}, {2, 4}}, {{0, 0, 0}, {}}, {{0, 3, 4}, {6, 8}}, {{5, 6}, {10, 12}}};
   std::vector<kernlap::Run> runs;
+  runs.reserve(2 * cases.size());
   for (std::size_t run = 0; run < 2 * cases.size(); ++run)
     runs.push_back(network.run({}, {{"x", list_of(cases[run % cases.size()].first)}}));
   EXPECT_EQ(gated.done().state(), Event::State::pending);

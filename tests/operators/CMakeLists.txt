@@ -1,3 +1,6 @@
 add_executable(operator_runner runner.cpp)
-target_link_libraries(operator_runner PRIVATE kernlap_networks)
-target_compile_options(operator_runner PRIVATE -O0)
+add_executable(unit_sources unit_sources.cpp)
+foreach(program operator_runner unit_sources)
+  target_link_libraries(${program} PRIVATE kernlap_networks)
+  target_compile_options(${program} PRIVATE -O0)
+endforeach()

@@ -101,6 +101,7 @@ void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const Value
   std::map<std::string, std::string> variables{{produced.name, "value"}};
   std::string last = "value";
   std::string body;
+  std::string runs;
   int operands = 0;
   const Value& result = chain.empty() ? produced : chain.back().outputs.front();
   const auto expression_for = [&](const Value& input) {
@@ -109,9 +110,14 @@ void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const Value
     if (input.constant && (call.varies() ? input.type.shape.empty() : input.type.count() == 1))
       return call.scalar(operand, *input.constant);
     call.input(operand, array_of(call.step(), input));
-    return fmt::format("AT({}, {})", operand,
-                       call.varies() ? varying_offset(call, operand, input.type, result.type.shape, rows)
-                                     : fixed_offset(call, operand, input.type.shape, result.type.shape, rows.columns));
+    const std::string offset = call.varies()
+                                   ? varying_offset(call, operand, input.type, result.type.shape, rows)
+                                   : fixed_offset(call, operand, input.type.shape, result.type.shape, rows.columns);
+    if (!rows.in_runs || input.type.shape.empty() || input.type.shape.back() == 1 || graph::is_packed(input.type.data))
+      return fmt::format("AT({}, {})", operand, offset);
+    runs += fmt::format("  const {0}8 {1}_run = AT_VECTOR(8, {1}, {2});\n", variable_type(input.type.data), operand,
+                        offset);
+    return fmt::format("((const {}*)&{}_run)[lane]", variable_type(input.type.data), operand);
   };
   for (std::size_t position = 0; position < chain.size(); ++position) {
     const Layer& layer = chain[position];
@@ -124,6 +130,14 @@ void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const Value
     }
     body += fmt::format("    {} = {};\n  }}\n", last, with_faults(call, layer));
     variables[layer.outputs.front().name] = last;
+  }
+  if (rows.in_runs) {
+    call.define("Finished", variable_type(result.type.data));
+    return call.add_function(fmt::format(
+        "static inline __attribute__((always_inline)) void finish(const {0}* values, Finished* results, int row, "
+        "int column, HELPER_PARAMETERS) {{\n{1}  UNROLLED(lane, 8) {{\n  const {0} value = values[lane];\n{2}"
+        "  results[lane] = {3};\n  ++column;\n  }}\n}}\n",
+        variable_type(produced.type.data), runs, body, last));
   }
   call.add_function(
       fmt::format("static inline __attribute__((always_inline)) {} finish({} value, int row, int column, "

@@ -7,12 +7,16 @@ namespace kernlap::ops {
 
 /// How a kernel sees its result: as rows, which span no more than its first `row_axes` axes, of `columns` elements.
 struct Rows {
+  static constexpr std::int64_t kRun = 8;
+
   std::size_t row_axes = 0;
   std::int64_t columns = 1;
+  bool in_runs = false;  ///< It finishes kRun neighbours at a time. Their number must divide the last axis.
 };
 
 /// Defines FINISH(value, row, column), which applies `chain` to the element at row * FINISH_COLUMNS + column of the
-/// step's result. `value` stands for `produced`, if there is such a tensor.
+/// step's result. `value` stands for `produced`, if there is such a tensor. For rows in runs, it defines what
+/// prelude.cl's FINISH_RUN needs instead.
 ///
 /// A formula sees its operands as the type that working_type gives, which is also called Real. `fail("why")` in it
 /// fails the run, with x0 for a "{}".

@@ -1,6 +1,5 @@
 #include "engine/kernels/gpu_tiles.hpp"
 
-#include "base/query.hpp"
 #include "engine/kernels/product.hpp"
 #include "engine/kernels/shapes.hpp"
 
@@ -14,10 +13,6 @@ const std::vector<Tiles> kTiles{{128, 128, 8, 8, 8, 1}, {128, 128, 16, 8, 8, 1},
                                 {16, 4, 256, 4, 4, 64}, {16, 32, 16, 4, 4, 2}};
 
 constexpr double kSecondLaunch = 9000;
-
-std::int64_t compute_units(const Step& step) {
-  return std::max(query<cl_uint>(clGetDeviceInfo, step.device().get(), CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
-}
 
 /// In cycles of a compute unit with 128 lanes. It only has to put the candidates in a fair order.
 double estimated_cycles(const Tiles& tiles, const Product& product, std::int64_t units) {

@@ -106,6 +106,10 @@ std::int64_t largest_group(const Step& step) {
   return static_cast<std::int64_t>(std::bit_floor(std::clamp<std::size_t>(most, 1, 256)));
 }
 
+std::int64_t compute_units(const Step& step) {
+  return std::max(query<cl_uint>(clGetDeviceInfo, step.device().get(), CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
+}
+
 bool has_wide_vectors(const Step& step) {
   return query<cl_uint>(clGetDeviceInfo, step.device().get(), CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT) >= 16;
 }

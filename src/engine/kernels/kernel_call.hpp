@@ -67,6 +67,7 @@ class KernelCall {
 
 /// The largest work-group that our kernels use on this device: a power of two.
 std::int64_t largest_group(const Step& step);
+std::int64_t compute_units(const Step& step);
 /// Whether a CPU has 32 registers of 16 floats, as with AVX-512, and not 16 of 8, as with AVX2.
 bool has_wide_vectors(const Step& step);
 /// In bytes, for a work-group.

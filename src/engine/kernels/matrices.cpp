@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "engine/kernels/product.hpp"
 #include "engine/kernels/remap.hpp"
 #include "engine/kernels/shapes.hpp"
 
@@ -26,7 +25,6 @@ constexpr std::string_view kMatricesThinSource =
     ;
 
 constexpr std::int64_t kPanel = 16;
-constexpr std::int64_t kThinRows = 4;
 /// Where the rows vary, these and the thin kernel are all built, and each plan takes the best.
 constexpr std::array<Tiles, 2> kTilesForAnyRows{{{32, 32, 64, 4, 4, 4}, {128, 64, 16, 8, 8, 1}}};
 
@@ -188,7 +186,8 @@ class Multiplication {
 
 }  // namespace
 
-void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<Layer>& chain) {
+void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<Layer>& chain,
+                       std::vector<Estimate> faster) {
   constexpr std::size_t kCandidates = 10;
   const Multiplication multiplication(step.layer(), matrices, chain);
   if (step.form() == KernelForm::cpu) return multiplication.launch_for_cpu(step);
@@ -198,6 +197,10 @@ void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<L
   const bool varies = own.variation() != Variation::none;
   std::vector<Estimate> estimates{
       {{"thin", [&](Step& chosen) { multiplication.launch_thin(chosen); }}, multiplication.thin_cycles(step)}};
+  if (!faster.empty()) {
+    if (varies) own.build_ahead(estimates.front().candidate.prepare);
+    return choose_best(step, std::move(matrices.rows > kThinRows ? faster : estimates));
+  }
   for (const auto& [tiles, cycles] :
        ranked_tiles(step, multiplication.as_product(), kCandidates, varies ? kTilesForAnyRows : all_tiles())) {
     if (varies && tiles.splits > 1) continue;

@@ -1,7 +1,7 @@
 // Products of row-major matrices of any type, whose second operand is first packed into panels of 16 columns.
 #pragma once
 
-#include "engine/kernels/epilogue.hpp"
+#include "engine/kernels/product.hpp"
 
 namespace kernlap::ops {
 
@@ -28,7 +28,12 @@ struct Matrices {
   std::function<Array(Step&)> second = {};
 };
 
-/// Multiplies, and applies `chain`, which begins with the layer's first output.
-void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<Layer>& chain);
+/// Up to this many rows, reading the second operand is all of a GPU's work.
+inline constexpr std::int64_t kThinRows = 4;
+
+/// Multiplies, and applies `chain`, which begins with the layer's first output. For more rows than kThinRows, a GPU
+/// takes one of the `faster` ways, if there are any.
+void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<Layer>& chain,
+                       std::vector<Estimate> faster = {});
 
 }  // namespace kernlap::ops

@@ -52,7 +52,20 @@ static inline long whole_power(long base, long exponent) {
 #define LOAD_UINT4(x, i) (x[i / 2] >> i % 2 * 4 & 15)
 #define LOAD_INT4(x, i) ((LOAD_UINT4(x, i) ^ 8) - 8)
 #define VECTOR_PLAIN(n, stored, at) (*(global const VECTOR(stored, n)*)at)
+#if GPU_FORM
+// NVIDIA's vloada_half reads its elements one by one.
+static inline float4 halves4(global const ushort* at) {
+  const uint2 bits = *(global const uint2*)at;
+  return vload_half4(0, (const half*)&bits);
+}
+static inline float8 halves8(global const ushort* at) {
+  const uint4 bits = *(global const uint4*)at;
+  return vload_half8(0, (const half*)&bits);
+}
+#define VECTOR_HALF(n, stored, at) PASTE(halves, n)(at)
+#else
 #define VECTOR_HALF(n, stored, at) PASTE(vloada_half, n)(0, (global const half*)at)
+#endif
 #define VECTOR_BFLOAT(n, stored, at) PASTE(as_float, n)(CONVERT(uint, n, VECTOR_PLAIN(n, stored, at)) << 16)
 #define PUT_PLAIN(y, i, value) (y[i] = value)
 #define PUT_HALF(y, i, value) vstore_half((float)value, i, (global half*)y)
@@ -61,6 +74,26 @@ static inline long whole_power(long base, long exponent) {
 #define QUAD_HALF(at, value) vstorea_half4(value, 0, (global half*)at)
 #define QUAD_BFLOAT(at, value) \
   (*(global ushort4*)at = (ushort4)(to_bfloat(value.x), to_bfloat(value.y), to_bfloat(value.z), to_bfloat(value.w)))
+
+// A run is eight neighbours, from a position that is a multiple of eight. These take it as an array.
+#define PUT_RUN(y, i, run) PASTE(RUN_, y##_format)(y##_stored, (y + (i)), run)
+#define RUN_AS(type, run) \
+  (VECTOR(type, 8))((type)run[0], (type)run[1], (type)run[2], (type)run[3], (type)run[4], (type)run[5], (type)run[6], (type)run[7])
+#define RUN_PLAIN(stored, at, run) *(global VECTOR(stored, 8)*)at = RUN_AS(stored, run);
+#define RUN_BFLOAT(stored, at, run) UNROLLED(lane, 8) at[lane] = to_bfloat(run[lane]);
+#define RUN_HALF(stored, at, run)                     \
+  {                                                   \
+    uint4 bits;                                       \
+    vstore_half8(RUN_AS(float, run), 0, (half*)&bits); \
+    *(global uint4*)at = bits;                        \
+  }
+// Applies the epilogue, and stores the results if `is_stored`. Its reads come first, and need no branch.
+#define FINISH_RUN(y, run, row, column, is_stored)                          \
+  {                                                                         \
+    Finished finished[8];                                                   \
+    finish(run, finished, row, column, ARGUMENTS);                          \
+    if (is_stored) PUT_RUN(y, (row) * FINISH_COLUMNS + (column), finished) \
+  }
 
 // Fails the run, and gives 0. The first fault of a run is the one that is reported: see KernelCall::fault.
 #define FAIL(code, number) note_fault(fault_record, run_number, code, number)

@@ -9,8 +9,10 @@
 #include "engine/network/host_step.hpp"
 #include "engine/network/programs.hpp"
 #include "engine/network/tuner.hpp"
+#include "engine/passes/channels_last.hpp"
 #include "engine/passes/choose.hpp"
 #include "engine/passes/fuse.hpp"
+#include "engine/passes/merge.hpp"
 #include "engine/passes/patterns.hpp"
 #include "engine/passes/support.hpp"
 #include "runtime/cl/program_cache.hpp"
@@ -61,10 +63,16 @@ class Compiler {
       passes::fold_batch_norms(stage_, target_.memo);
       passes::replace_patterns(stage_);
     }
+    if (target_.form == KernelForm::gpu) {
+      if (fuses) passes::merge_projections(stage_, target_.memo);
+      passes::put_channels_last(stage_,
+                                [&] { return target_.matrix_units(ops::UnitWork::halves) != ops::MatrixUnits::none; });
+    }
     passes::choose_implementations(stage_, registry, target_.has_float64);
     passes::fuse_elementwise(stage_, fuses);
     Recipe recipe = write_recipe();
     build_programs(recipe);
+    std::ranges::move(target_.warnings(), std::back_inserter(stage_.warnings));
     if (stage_.asker) note_command(stage_.rows[*stage_.asker], Engine::host);
     stage_.rows.follow_fusions();
     for (Value& output : stage_.outputs) output.constant.reset();

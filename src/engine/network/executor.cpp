@@ -36,6 +36,10 @@ void Executor::allocate_buffers() {
   }
   for (const std::size_t bytes : schedule_.buffer_bytes)
     buffers_.push_back(kept_position_.contains(buffers_.size()) ? Buffer() : device_.allocate(bytes));
+  for (const std::size_t count : recipe_.counters) {
+    const std::vector<cl_int> zeros(count);
+    counters_.push_back(count > 0 ? device_.allocate(count * sizeof(cl_int), zeros.data()) : Buffer());
+  }
 }
 
 std::vector<Buffer> Executor::allocate_kept() const {
@@ -55,6 +59,7 @@ const Buffer& Executor::buffer(Step::Memory memory, const Bindings& bindings) co
   const auto [kind, index] = recipe_.places[memory.detail];
   if (kind == Kind::input) return bindings.inputs[index];
   if (kind == Kind::fault_record) return lane_->fault_record;
+  if (kind == Kind::counters) return counters_[index];
   if (kind == Kind::constant) return recipe_.constants[index];
   const std::size_t buffer = schedule_.buffer_of[index];
   return buffers_[buffer] ? buffers_[buffer] : (*bindings.kept)[kept_position_.at(buffer)];

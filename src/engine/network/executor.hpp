@@ -67,6 +67,7 @@ class Executor {
   bool has_calls_ = false;
   std::vector<Buffer> buffers_;                       ///< Null for those that are kept.
   std::map<std::size_t, std::size_t> kept_position_;  ///< By buffer.
+  std::vector<Buffer> counters_;
   std::vector<Segment> segments_;
   std::vector<std::size_t> last_segment_;  ///< For each step.
 };

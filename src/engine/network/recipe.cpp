@@ -106,6 +106,16 @@ void RecipeWriter::build_ahead(const std::function<void(Step&)>& prepare) {
   only_builds_ = false;
 }
 
+ops::MatrixUnits RecipeWriter::matrix_units(ops::UnitWork work) {
+  return form_ == KernelForm::gpu ? target_.matrix_units(work) : ops::MatrixUnits::none;
+}
+
+Step::Memory RecipeWriter::counters(std::size_t count) {
+  if (only_builds_) return place(Kind::constant, 0);
+  recipe_.counters.push_back(count);
+  return place(Kind::counters, recipe_.counters.size() - 1);
+}
+
 std::pair<Step::Memory, Step::Memory> RecipeWriter::fault_record() {
   return {place(Kind::fault_record, 0), place(Kind::run_number, 0)};
 }

@@ -12,9 +12,9 @@ namespace kernlap::network {
 struct Recipe {
   /// What a Step::Memory stands for.
   struct Place {
-    enum class Kind : std::uint8_t { input, constant, tensor, fault_record, run_number };
+    enum class Kind : std::uint8_t { input, constant, tensor, counters, fault_record, run_number };
     Kind kind;
-    std::size_t index;  ///< Into the network's inputs, `constants`, or the tensors of `flow`.
+    std::size_t index;  ///< Into the network's inputs, `constants`, `counters`, or the tensors of `flow`.
   };
   struct Launch {
     std::size_t program;
@@ -45,6 +45,7 @@ struct Recipe {
   std::vector<Place> places;
   std::vector<Buffer> constants;
   std::size_t constant_bytes = 0;
+  std::vector<std::size_t> counters;  ///< How many each set has.
   std::vector<Source> programs;
   std::vector<Output> outputs;
 
@@ -82,6 +83,8 @@ class RecipeWriter final : private ops::KernelStep {
   Shape as_first_planned(std::string_view purpose, Shape sizes) override;
   void build_ahead(const std::function<void(Step&)>& prepare) override;
   Memory derived(std::string how, const std::vector<Tensor>& sources, const std::function<Tensor()>& make) override;
+  ops::MatrixUnits matrix_units(ops::UnitWork work) override;
+  Memory counters(std::size_t count) override;
   std::pair<Memory, Memory> fault_record() override;
   std::int32_t fault_code(const Layer& layer, std::string_view message) override;
 

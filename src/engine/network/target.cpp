@@ -4,6 +4,8 @@
 
 #include "base/query.hpp"
 #include "base/text.hpp"
+#include "engine/network/unit_check.hpp"
+#include "engine/units/instructions.hpp"
 #include "runtime/cl/program_cache.hpp"
 
 namespace kernlap::network {
@@ -18,16 +20,17 @@ KernelForm form_of(const Device& device) {
 
 }  // namespace
 
-Target::Target(Device target, std::optional<KernelForm> wanted_form)
+Target::Target(Device target, std::optional<KernelForm> wanted_form, std::optional<ops::MatrixUnits> units)
     : device(std::move(target)),
       form(wanted_form.value_or(form_of(device))),
       limits{query<cl_ulong>(clGetDeviceInfo, device.get(), CL_DEVICE_MAX_MEM_ALLOC_SIZE),
              query<cl_ulong>(clGetDeviceInfo, device.get(), CL_DEVICE_GLOBAL_MEM_SIZE)},
       has_float64(query_text(clGetDeviceInfo, device.get(), CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") !=
-                  std::string::npos) {}
+                  std::string::npos),
+      units_{units, units, std::min(units, std::optional(ops::kBestForAttention))} {}
 
 Program Target::build(const std::string& source) {
-  Program fresh = build_cached(device, source);
+  Program fresh = build_cached(device, source, ops::build_program);
   const std::lock_guard lock(mutex_);
   return programs_.emplace(source, std::move(fresh)).first->second;
 }
@@ -41,6 +44,26 @@ Program Target::built(const std::string& source) {
 Shape Target::first_given(const std::string& key, Shape sizes) {
   const std::lock_guard lock(mutex_);
   return first_given_.emplace(key, std::move(sizes)).first->second;
+}
+
+ops::MatrixUnits Target::matrix_units(ops::UnitWork work) {
+  const std::lock_guard lock(units_mutex_);
+  std::optional<ops::MatrixUnits>& units = units_.at(static_cast<std::size_t>(work));
+  if (units) return *units;
+  units = ops::offered_units(device, work);
+  if (const std::string fault = units != ops::MatrixUnits::none ? check_units(device, *units, work) : "";
+      !fault.empty()) {
+    warnings_.push_back(fmt::format("The matrix units ({}) failed their check, so slower kernels run {}: {}",
+                                    ops::units_name(*units, work),
+                                    work == ops::UnitWork::attention ? "attention" : "products", fault));
+    units = ops::MatrixUnits::none;
+  }
+  return *units;
+}
+
+std::vector<std::string> Target::warnings() {
+  const std::lock_guard lock(units_mutex_);
+  return warnings_;
 }
 
 void Target::check_fits(std::size_t bytes) const {

@@ -1,19 +1,20 @@
 // A device, with all that a network's plans share on it.
 #pragma once
 
+#include <array>
 #include <mutex>
 
 #include "engine/graph/layer.hpp"
 #include "engine/graph/memo.hpp"
-#include "kernlap/registry.hpp"
+#include "engine/kernels/kernel_step.hpp"
 
 namespace kernlap::network {
 
 /// Thread-safe.
 class Target {
  public:
-  /// Without a form, it has the device's own.
-  Target(Device target, std::optional<KernelForm> wanted_form);
+  /// Without a form, it has the device's own. Matrix units that are given are used without a check.
+  Target(Device target, std::optional<KernelForm> wanted_form, std::optional<ops::MatrixUnits> units = {});
 
   /// Through the disk cache.
   Program build(const std::string& source);
@@ -21,6 +22,9 @@ class Target {
   Program built(const std::string& source);
   /// The first `sizes` that were given for `key`.
   Shape first_given(const std::string& key, Shape sizes);
+  /// Those on offer, if they pass their check, which may take seconds. Otherwise none, and `warnings` says why.
+  ops::MatrixUnits matrix_units(ops::UnitWork work);
+  std::vector<std::string> warnings();
   /// Throws Error if a network that needs `bytes` does not fit.
   void check_fits(std::size_t bytes) const;
 
@@ -34,6 +38,10 @@ class Target {
   std::mutex mutex_;
   std::unordered_map<std::string, Program> programs_;
   std::unordered_map<std::string, Shape> first_given_;
+
+  std::mutex units_mutex_;
+  std::array<std::optional<ops::MatrixUnits>, 3> units_;  ///< By UnitWork.
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace kernlap::network

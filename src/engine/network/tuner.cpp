@@ -11,6 +11,7 @@
 #include "engine/graph/elements.hpp"
 #include "engine/network/executor.hpp"
 #include "engine/network/programs.hpp"
+#include "engine/units/instructions.hpp"
 #include "kernlap/scope.hpp"
 #include "runtime/cl/program_cache.hpp"
 
@@ -55,7 +56,7 @@ class Bench {
     return {.inputs = inputs_, .recipe = std::move(writer).finish({.outputs = {layer_.result()}})};
   }
 
-  std::vector<float> result_of(const Compiled& compiled) const {
+  Tensor result_of(const Compiled& compiled) const {
     Executor executor(compiled, target_, lane_);
     const auto bindings = bind(executor);
     const Buffer& buffer = executor.buffer(compiled.recipe.outputs.front().memory, *bindings);
@@ -64,7 +65,7 @@ class Bench {
     queue_.write(buffer, bytes).wait();
     executor.start(bindings).back().wait();
     queue_.read(buffer, bytes).wait();
-    return graph::elements<float>(graph::tensor_owning(layer_.result().type, std::move(bytes)));
+    return graph::tensor_owning(layer_.result().type, std::move(bytes));
   }
 
   /// Of several in a row, as in a network, so that launches count too.
@@ -101,19 +102,11 @@ class Bench {
   std::vector<Buffer> buffers_;
 };
 
-bool agrees(std::span<const float> values, std::span<const float> reference, const Layer& layer) {
-  // Where a result is rounded to 16 bits or to an integer, a few elements may round the other way.
+/// Where a result is rounded to 16 bits or to an integer, a few elements may round the other way.
+double tolerance_for(const Layer& layer) {
   const bool is_fine =
       layer.result().type.data == DataType::float32 && layer.outputs.front().type.data == DataType::float32;
-  const double tolerance = is_fine ? 2e-5 : 4e-3;
-  double error = 0;
-  double size = 0;
-  for (std::size_t index = 0; index < values.size(); ++index) {
-    if (!std::isfinite(reference[index])) continue;
-    error += std::pow(values[index] - reference[index], 2);
-    size += std::pow(reference[index], 2);
-  }
-  return error <= tolerance * tolerance * size;
+  return is_fine ? 2e-5 : 4e-3;
 }
 
 bool is_built(const Compiled& compiled) {
@@ -133,6 +126,19 @@ auto if_possible(Attempt attempt) -> std::optional<decltype(attempt())> {
 
 }  // namespace
 
+bool agrees(const Tensor& result, const Tensor& expected, double tolerance) {
+  const std::vector<float> values = graph::elements<float>(result);
+  const std::vector<float> reference = graph::elements<float>(expected);
+  double error = 0;
+  double size = 0;
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    if (!std::isfinite(reference[index])) continue;
+    error += std::pow(values[index] - reference[index], 2);
+    size += std::pow(reference[index], 2);
+  }
+  return error <= tolerance * tolerance * size;
+}
+
 std::optional<std::size_t> Tuner::fastest(const passes::Op& layer, const std::function<void(Step&)>& prepare,
                                           const std::vector<Step::Candidate>& candidates) {
   constexpr double kWorthwhile = 0.98;  // Closer than this is noise, and the earlier one stays.
@@ -142,15 +148,17 @@ std::optional<std::size_t> Tuner::fastest(const passes::Op& layer, const std::fu
   trials.reserve(candidates.size() + 1);
   for (const Step::Candidate& candidate : candidates)
     trials.push_back(if_possible([&] { return bench.write(candidate.prepare, target_.form); }));
-  trials.push_back(if_possible(
-      [&] { return bench.write(prepare, target_.form == KernelForm::gpu ? KernelForm::cpu : KernelForm::gpu); }));
+  const bool has_one_form = layer.definition != nullptr && layer.definition->has_one_form;
+  const bool checks_on_cpu_form = target_.form == KernelForm::gpu && !has_one_form;
+  trials.push_back(
+      if_possible([&] { return bench.write(prepare, checks_on_cpu_form ? KernelForm::cpu : KernelForm::gpu); }));
   std::vector<Recipe::Source*> sources;
   for (std::optional<Compiled>& trial : trials) {
     for (Recipe::Source& source : trial ? std::span(trial->recipe.programs) : std::span<Recipe::Source>())
       sources.push_back(&source);
   }
   build_each(device_, sources, [&](Recipe::Source& source) {
-    source.program = if_possible([&] { return build_quietly(device_, source.text); }).value_or(Program());
+    source.program = if_possible([&] { return ops::build_program(device_, source.text); }).value_or(Program());
   });
 
   const auto result_of = [&](const std::optional<Compiled>& trial) {
@@ -165,14 +173,17 @@ std::optional<std::size_t> Tuner::fastest(const passes::Op& layer, const std::fu
                                      layer.name, candidates[index].name));
       continue;
     }
+    if (std::getenv("KL_SWEEP") && layer.result().type.count() > 1000000) { fmt::print(stderr, "SWEEP {} | {} | {}\n", layer.name, candidates[index].name, bench.time_of(*trials[index])); continue; }  // SWEEP
     const auto result = result_of(trials[index]);
     if (!result) continue;
-    if (!agrees(*result, *reference, layer)) {
+    if (!agrees(*result, *reference, tolerance_for(layer))) {
       warnings.push_back(fmt::format("Tuning node '{}' left out '{}', whose results are not accurate enough.",
                                      layer.name, candidates[index].name));
       continue;
     }
     const auto time = static_cast<double>(bench.time_of(*trials[index]));
+    if (std::getenv("KL_SWEEP"))
+      fmt::print(stderr, "SWEEP {} | {} | {}\n", layer.name, candidates[index].name, time);  // SWEEP
     if (time < time_to_beat) std::tie(best, time_to_beat) = std::pair(index, kWorthwhile * time);
   }
   return best;

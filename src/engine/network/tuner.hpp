@@ -6,6 +6,9 @@ namespace kernlap::network {
 
 /// Picks among a layer's candidates: the one that was measured fastest on this device, now or earlier, or else the
 /// first. What it remembers depends on the layer's shapes and attributes, not on any name.
+/// Whether the norm of their difference is within `tolerance` of the norm of `expected`, whose finite elements count.
+bool agrees(const Tensor& result, const Tensor& expected, double tolerance);
+
 class Tuner {
  public:
   Tuner(Target& target, bool measures) : target_(target), measures_(measures) {}

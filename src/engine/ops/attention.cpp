@@ -5,6 +5,7 @@
 
 #include "engine/kernels/remap.hpp"
 #include "engine/ops/built_in.hpp"
+#include "engine/units/instructions.hpp"
 
 namespace kernlap::ops {
 namespace {
@@ -17,6 +18,9 @@ constexpr std::string_view kAttentionCpuSource =
     ;
 constexpr std::string_view kAttentionGpuSource =
 #include "attention_gpu.cl.inc"
+    ;
+constexpr std::string_view kAttentionUnitsSource =
+#include "attention_units.cl.inc"
     ;
 
 void infer_attention(Layer& layer) {
@@ -59,6 +63,7 @@ void describe_attention(KernelCall& call, const Attention& form) {
   for (std::size_t operand = 0; operand < form.strides.size(); ++operand) {
     const std::string name(1, "qkvy"[operand]);
     operand < 3 ? call.input(name, input_array(call.step(), operand)) : call.output(name, result_array(call.step()));
+    call.size(name + "_first", form.starts[operand]);
     for (std::size_t axis = 0; axis < 3; ++axis)
       call.size(fmt::format("{}_stride{}", name, axis), form.strides[operand][axis]);
   }
@@ -72,10 +77,35 @@ void describe_attention(KernelCall& call, const Attention& form) {
   call.add_function(kAttentionRowsSource);
 }
 
+/// Their kernel copies pieces of eight elements.
+MatrixUnits units_for(Step& step, const Attention& form) {
+  constexpr std::int64_t kLargestHead = 128;
+  Shape sizes{form.size, form.value_size};
+  sizes.insert(sizes.end(), form.starts.begin(), form.starts.end());
+  for (const Attention::Strides& strides : form.strides) sizes.insert(sizes.end(), strides.begin(), strides.end());
+  const bool suits = std::max(form.size, form.value_size) <= kLargestHead && form.value_size > 0 &&
+                     std::ranges::all_of(sizes, [](std::int64_t size) { return size % 8 == 0; }) &&
+                     std::ranges::all_of(std::span(step.layer().inputs).first(3),
+                                         [](const Value& input) { return input.type.data == DataType::float16; });
+  return suits ? KernelStep::of(step).matrix_units(UnitWork::attention) : MatrixUnits::none;
+}
+
+void launch_on_units(Step& step, const Attention& form, MatrixUnits units) {
+  constexpr std::int64_t kRows = 64;
+  KernelCall call(step, "attention_" + units_name(units, UnitWork::attention));
+  describe_attention(call, form);
+  call.add_function(instructions_for(units, DataType::float16, DataType::float16));
+  call.define("TILE_KEYS", form.size + form.value_size > 128 ? 32 : 64);  // Two stages fit in 48 KB.
+  call.launch(kAttentionUnitsSource,
+              divide_up(form.queries * (form.heads / form.key_heads), kRows) * form.batch * form.key_heads, 2 * kRows);
+}
+
 void prepare_attention(Step& step) {
   constexpr std::int64_t kLanes = 8;
   constexpr std::int64_t kCpuRows = 32;
   const Attention form = Attention::of(step.layer());
+  if (const MatrixUnits units = units_for(step, form); units != MatrixUnits::none)
+    return launch_on_units(step, form, units);
   KernelCall call(step, "attention");
   describe_attention(call, form);
   const std::int64_t rows = form.queries * (form.heads / form.key_heads);

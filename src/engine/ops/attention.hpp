@@ -25,7 +25,8 @@ struct Attention {
   std::int64_t keys = 1;
   std::int64_t size = 1;
   std::int64_t value_size = 1;
-  std::array<Strides, 4> strides = {};  ///< Of the queries, keys, values and result.
+  std::array<Strides, 4> strides = {};      ///< Of the queries, keys, values and result.
+  std::array<std::int64_t, 4> starts = {};  ///< Where each of those begins in its tensor.
 
   /// If causal, query i sees the keys up to `past` + i; but if the last keys are given, the last query sees the last.
   std::int64_t past = 0;

@@ -1,7 +1,7 @@
-// What both forms of attention share. The heads that share a key head go through its keys together: a row is one
+// What all forms of attention share. The heads that share a key head go through its keys together: a row is one
 // query of one of them. Rows beyond the end repeat the last, and are not stored.
 #define ROWS (QUERIES * SHARING)
-#define START(x, image, head, position) ((image) * x##_stride0 + (head) * x##_stride1 + (position) * x##_stride2)
+#define START(x, image, head, position) (x##_first + (image) * x##_stride0 + (head) * x##_stride1 + (position) * x##_stride2)
 
 typedef struct {
   int q_start, y_start, bias_start;
@@ -14,7 +14,7 @@ static inline Row row_at(int image, int key_head, int row, HELPER_PARAMETERS) {
   Row result = {START(q, image, head, query), START(y, image, head, query), 0, 0, KEYS};
   int past = PAST;
 #if HAS_BIAS
-  result.bias_start = START(bias, image, head, query);
+  result.bias_start = image * bias_stride0 + head * bias_stride1 + query * bias_stride2;
 #endif
 #if HAS_LAST_KEYS
   result.end_key = clamp(last_keys[image], -1, KEYS - 1) + 1;

@@ -25,6 +25,7 @@ const ops::Definitions& ops::definitions() {
     auto* all = new Definitions();
     for (const auto add : {add_attention_kernels,
                            add_cast,
+                           add_channels_last,
                            add_concat,
                            add_constants,
                            add_convolutions,

@@ -10,6 +10,7 @@ const Definitions& definitions();
 // Those with kernels, and those that are known while planning.
 void add_attention_kernels(Definitions& all);
 void add_cast(Definitions& all);
+void add_channels_last(Definitions& all);
 void add_concat(Definitions& all);
 void add_constants(Definitions& all);
 void add_convolutions(Definitions& all);

@@ -30,6 +30,15 @@ Remap describe_gather(const Layer& layer) {
   return remap;
 }
 
+/// With one known index, it is a slice.
+std::optional<Remap> gather_as_slice(const Layer& layer, std::size_t /*output*/) {
+  if (!layer.input(1).constant || layer.input(1).type.count() != 1) return {};
+  Remap remap = describe_gather(layer);
+  Remap::Axis& axis = remap.axes[gather_axis(layer)];
+  remap.start = std::exchange(axis.picks, {}).front() * axis.stride;
+  return remap;
+}
+
 void infer_gather(Layer& layer) {
   require_integers(layer.input(1));
   Shape shape = layer.shape(0);
@@ -119,7 +128,9 @@ void add_gather_and_scatter(Definitions& all) {
   all.push_back({"Gather",
                  "axis",
                  {.infer = infer_gather, .fold = fold_gather, .bytes = remapped_bytes},
-                 {.prepare = prepare_gather}});
+                 {.prepare = prepare_gather},
+                 {},
+                 gather_as_slice});
   all.push_back({"kernlap.ScatterRows", "", {infer_scatter, fold_scatter}, {.prepare = prepare_scatter}});
 }
 

@@ -37,9 +37,13 @@ void prepare_map(Step& step) {
   std::vector<Layer> chain = step.layer().detail.fused;
   chain.insert(chain.begin(), step.layer());
   KernelCall call(step, "elementwise");
-  const Rows rows = uniform_rows(chain, call.step().variation());
-  add_epilogue(call.output("y", result_array(step)), chain, {}, rows);
-  call.launch_for_each(kMapSource, product(step.layer().result().type.shape) / rows.columns, rows.columns,
+  Rows rows = uniform_rows(chain, call.step().variation());
+  // One float16 for each work-item is too little to keep a GPU's memory busy.
+  const TensorType& type = step.layer().result().type;
+  rows.in_runs = call.is_for_gpu() && call.step().variation() != Variation::any && type.data == DataType::float16 &&
+                 type.shape.size() > 1 && type.shape.back() % Rows::kRun == 0 && rows.columns % Rows::kRun == 0;
+  add_epilogue(call.output("y", result_array(step)).define("IN_RUNS", rows.in_runs), chain, {}, rows);
+  call.launch_for_each(kMapSource, product(type.shape) / rows.columns, rows.columns / (rows.in_runs ? Rows::kRun : 1),
                        rows.row_axes > 0 ? Variation::any : Variation::batch);
 }
 

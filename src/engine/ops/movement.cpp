@@ -151,27 +151,30 @@ void prepare_remaps(Step& step, Describe describe) {
 }
 
 /// The outputs have the remaps' own shapes.
-Definition remapping(const char* type, const char* attributes, Describe describe) {
-  const auto infer = [describe](Layer& layer) {
+template <Describe kDescribe>
+Definition remapping(const char* type, const char* attributes) {
+  const auto infer = [](Layer& layer) {
     for (std::size_t index = 0; index < layer.outputs.size(); ++index)
-      layer.outputs[index].type = {layer.input(0).type.data, describe(layer, index).shape()};
+      layer.outputs[index].type = {layer.input(0).type.data, kDescribe(layer, index).shape()};
   };
   return {type,
           attributes,
           {.infer = infer,
-           .fold = [describe](const Layer& layer) { return fold_remaps(layer, describe); },
+           .fold = [](const Layer& layer) { return fold_remaps(layer, kDescribe); },
            .bytes = remapped_bytes},
-          {.prepare = [describe](Step& step) { prepare_remaps(step, describe); }}};
+          {.prepare = [](Step& step) { prepare_remaps(step, kDescribe); }},
+          {},
+          [](const Layer& layer, std::size_t output) { return std::optional(kDescribe(layer, output)); }};
 }
 
 }  // namespace
 
 void add_movements(Definitions& all) {
-  all.push_back(remapping("Expand", "", describe_expand));
-  all.emplace_back(remapping("Pad", "mode pads value", describe_pad)).meaning.infer = infer_pad;
-  all.push_back(remapping("Slice", "axes ends starts", describe_slice));
-  all.push_back(remapping("Split", "axis num_outputs split", describe_split));
-  all.push_back(remapping("Transpose", "perm", describe_transpose));
+  all.push_back(remapping<describe_expand>("Expand", ""));
+  all.emplace_back(remapping<describe_pad>("Pad", "mode pads value")).meaning.infer = infer_pad;
+  all.push_back(remapping<describe_slice>("Slice", "axes ends starts"));
+  all.push_back(remapping<describe_split>("Split", "axis num_outputs split"));
+  all.push_back(remapping<describe_transpose>("Transpose", "perm"));
 }
 
 }  // namespace kernlap::ops

@@ -11,6 +11,9 @@ namespace {
 constexpr std::string_view kLrnSource =
 #include "lrn.cl.inc"
     ;
+constexpr std::string_view kNormaliseGpuSource =
+#include "normalise_gpu.cl.inc"
+    ;
 
 constexpr float kEpsilon = 1e-5F;
 /// Of the data, scale, shift, mean, variance and epsilon.
@@ -55,13 +58,27 @@ Terms lower_instance_norm(const Call& call) {
 
 /// To a mean square of 1 over the axes from "axis" on, after taking the mean away if it "centres".
 void prepare_normalise(Step& step) {
+  constexpr std::int64_t kLongestInRegisters = 8192;
   const Layer& layer = step.layer();
   const Shape& shape = layer.shape(0);
   const auto axis = static_cast<std::size_t>(layer.integer("axis"));
   KernelCall call(step, layer.integer("centres") != 0 ? "normalise" : "rms_normalise");
   call.define("CENTRES", layer.integer("centres")).scalar("EPSILON", layer.real("epsilon"));
-  add_epilogue(call, layer.detail.fused, layer.outputs.front(), {axis, product(shape, axis)});
-  launch_lines(call, "NORMALISE", input_array(step, 0), result_array(step), shape, axis, shape.size());
+  const std::int64_t length = product(shape, axis);
+  const bool fits_registers = call.is_for_gpu() && axis > 0 && axis + 1 == shape.size() && length % Rows::kRun == 0 &&
+                              length <= kLongestInRegisters && layer.input(0).type.data != DataType::float64 &&
+                              largest_group(step) >= 128 &&
+                              call.step().as_first_planned("length", {length}).front() == length;
+  add_epilogue(call, layer.detail.fused, layer.outputs.front(), {axis, length, fits_registers});
+  if (!fits_registers)
+    return launch_lines(call, "NORMALISE", input_array(step, 0), result_array(step), shape, axis, shape.size());
+
+  const std::int64_t runs = divide_up(length / Rows::kRun, length > 2048 ? 128 : 64);
+  const std::int64_t lanes = round_up(divide_up(length / Rows::kRun, runs), 4);
+  const std::int64_t rows = std::max<std::int64_t>(96 / lanes, 1);
+  call.input("x", input_array(step, 0)).output("y", result_array(step));
+  call.define("LENGTH", length).define("RUNS", runs).define("LANES", lanes).size("ROWS", product(shape, 0, axis));
+  call.launch(kNormaliseGpuSource, divide_up(product(shape, 0, axis), rows), rows * lanes);
 }
 
 void prepare_lrn(Step& step) {

@@ -58,7 +58,7 @@ bool Match::either_way(const Op* op, const std::function<bool(const Value&, cons
 
 Value Match::add(const std::string& type, std::vector<Value> inputs, Attributes attributes) {
   const ops::Definition& definition = ops::definition_of(ops::definitions(), type);
-  const Value output{fmt::format("{} (pattern's part {})", result().name, replacement.size())};
+  const Value output{fmt::format("{} ({}, part {})", result().name, pass_, replacement.size())};
   Op& op = replacement.emplace_back(
       Op{{root().name, type, Graph().opset, std::move(attributes), std::move(inputs), {output}},
          &definition.meaning,

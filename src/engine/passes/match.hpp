@@ -15,7 +15,9 @@ struct Scaled {
 /// One attempt, at one root.
 class Match {
  public:
-  Match(const std::unordered_map<std::string, const Op*>& makers, const Op& root) : makers_(makers), members_{&root} {}
+  /// `pass` tells the tensors that it adds from those of other passes.
+  Match(const std::unordered_map<std::string, const Op*>& makers, const Op& root, const char* pass = "pattern")
+      : makers_(makers), members_{&root}, pass_(pass) {}
 
   const Op& root() const { return *members_.front(); }
   const Value& result() const { return root().outputs.front(); }
@@ -42,6 +44,7 @@ class Match {
  private:
   const std::unordered_map<std::string, const Op*>& makers_;
   std::vector<const Op*> members_;
+  const char* pass_;
 };
 
 std::optional<double> known_number(const Value& value);
@@ -56,7 +59,7 @@ bool match_layer_norm(Match& match);
 bool match_rms_norm(Match& match);
 bool match_rotary(Match& match);
 
-/// Has each attention read and write through the transposes around it, and take in its operands' factors.
+/// Has each attention read and write through the transposes and slices around it, and take in its operands' factors.
 void absorb_into_attention(Resolved& stage);
 
 std::unordered_map<std::string, const Op*> makers_in(const Resolved& stage);

@@ -1,9 +1,7 @@
 // softmax(Q K' * scale + bias) V, with masks, and with PyTorch's guard for rows that are wholly masked.
 #include <ranges>
 
-#include "engine/kernels/remap.hpp"
 #include "engine/ops/attention.hpp"
-#include "engine/ops/built_in.hpp"
 #include "engine/passes/match.hpp"
 
 namespace kernlap::passes {
@@ -83,84 +81,6 @@ bool match_scores(Match& match, const Value& scores, Attention form, const std::
   return match.finish(Attention::kType, {product->inputs[0], keys, values, bias}, form.attributes());
 }
 
-/// An operand's four axes, as they lie in some tensor.
-struct Placement {
-  std::array<std::int64_t, 4> sizes;
-  std::array<std::int64_t, 4> strides;
-
-  Placement(const Attention& form, std::size_t operand)
-      : sizes{form.batch, operand % 3 == 0 ? form.heads : form.key_heads, operand % 3 == 0 ? form.queries : form.keys,
-              operand < 2 ? form.size : form.value_size},
-        strides{form.strides[operand][0], form.strides[operand][1], form.strides[operand][2], 1} {}
-
-  bool is_usable() const { return sizes[3] == 1 || strides[3] == 1; }
-
-  /// Moves to the other side of a Transpose. False if an axis would come apart.
-  bool cross(const Op& transpose, bool is_forward) {
-    const std::vector<ops::Remap::Axis> before = ops::whole(transpose.shape(0)).axes;
-    const std::vector<ops::Remap::Axis> after = ops::whole(transpose.outputs.front().type.shape).axes;
-    Shape reversed = ops::first_axes(before.size());
-    std::ranges::reverse(reversed);
-    const std::vector<std::size_t> order = ops::distinct_axes(transpose.integers("perm", reversed), before.size());
-    for (std::size_t own = 0; own < sizes.size(); ++own) {
-      std::optional<std::int64_t> moved = sizes[own] == 1 ? std::optional(0) : std::nullopt;
-      for (std::size_t axis = 0; axis < order.size() && !moved; ++axis) {
-        const ops::Remap::Axis& here = is_forward ? before[order[axis]] : after[axis];
-        if (strides[own] % here.stride == 0 && here.stride * here.size % (strides[own] * sizes[own]) == 0)
-          moved = strides[own] / here.stride * (is_forward ? after[axis] : before[order[axis]]).stride;
-      }
-      if (!moved) return false;
-      strides[own] = *moved;
-    }
-    return true;
-  }
-};
-
-bool is_reshape(const Op& op) { return op.meaning->is_view && op.inputs[0].type.data == op.outputs.front().type.data; }
-
-void absorb_operand(const std::unordered_map<std::string, const Op*>& makers, Op& attention, Attention& form,
-                    std::size_t operand, Rows& rows) {
-  Match match(makers, attention);
-  Placement placement(form, operand);
-  double scale = form.scale;
-  for (Value value = attention.inputs[operand]; const Op* maker = match.maker(value);) {
-    if (is_reshape(*maker)) {
-      value = maker->inputs[0];
-    } else if (maker->type == "Transpose" && placement.cross(*maker, false)) {
-      value = match.take(value, "Transpose")->inputs[0];
-    } else if (const Scaled scaled = operand < 2 ? match.take_scaling(value) : Scaled{&value}; scaled.value != &value) {
-      value = *scaled.value;
-      scale *= scaled.factor;
-    } else {
-      return;
-    }
-    if (!placement.is_usable()) continue;
-    attention.inputs[operand] = value;
-    std::copy_n(placement.strides.begin(), 3, form.strides[operand].begin());
-    form.scale = scale;
-    for (const Op* member : match.members()) rows.note_fused(member->name, attention.name);
-  }
-}
-
-/// The Transpose then only reshapes.
-void absorb_result(Resolved& stage, Readers& readers, const Op& attention, Attention& form) {
-  Placement placement(form, 3);
-  for (const Op* last = &attention;;) {
-    const std::set<std::size_t>& next = readers.of(last->outputs.front());
-    if (next.size() != 1 || *next.begin() == stage.ops.size()) return;
-    Op& reader = stage.ops[*next.begin()];
-    last = &reader;
-    if (is_reshape(reader)) continue;
-    if (!reader.is_plain || reader.type != "Transpose" || !placement.cross(reader, true) || !placement.is_usable())
-      return;
-    std::copy_n(placement.strides.begin(), 3, form.strides[3].begin());
-    reader.definition = &ops::definition_of(ops::definitions(), "Reshape");
-    reader.meaning = &reader.definition->meaning;
-    reader.type = reader.definition->type;
-    return stage.rows.note_fused(reader.name, attention.name);
-  }
-}
-
 }  // namespace
 
 bool match_attention(Match& match) {
@@ -173,20 +93,6 @@ bool match_attention(Match& match) {
   return ops::axis_in(softmax->integer("axis", softmax->opset < 13 ? 1 : -1), rank) + 1 == rank &&
          match_scores(match, softmax->inputs[0],
                       {.zero_for = &weights != &given ? Attention::Zero::nan : Attention::Zero::nothing}, {});
-}
-
-void absorb_into_attention(Resolved& stage) {
-  const auto makers = makers_in(stage);
-  Readers readers(stage);
-  for (Op& op : stage.ops) {
-    if (op.type != Attention::kType || op.is_on_host) continue;
-    Attention form = Attention::of(op);
-    if (form.keys == 0) continue;
-    for (const std::size_t operand : {0, 1, 2}) absorb_operand(makers, op, form, operand, stage.rows);
-    absorb_result(stage, readers, op, form);
-    op.attributes = form.attributes();
-  }
-  stage.prune();
 }
 
 }  // namespace kernlap::passes

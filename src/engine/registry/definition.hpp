@@ -7,6 +7,7 @@ namespace kernlap::ops {
 
 class Term;
 struct Call;
+struct Remap;
 
 struct Definition {
   /// One that begins with graph::kOwnPrefix is only a part of others, and no graph can name it.
@@ -19,9 +20,12 @@ struct Definition {
   Implementation kernels = {};
   /// Gives its outputs in terms of simpler operators, or none to leave it to `kernels` or `fold`.
   std::function<std::vector<Term>(const Call&)> lower = {};
+  /// For one that only moves the elements of its first input: how it makes that output, if that is known.
+  std::optional<Remap> (*remap)(const Layer&, std::size_t output) = nullptr;
 
   bool is_always_run = false;  ///< It is never folded, as for random numbers.
   bool takes_sequences = false;
+  bool has_one_form = false;        ///< It has kernels only for GPUs, so tuning checks the others against the first.
   bool stores_only_floats = false;  ///< Of 16 or 32 bits, whatever is fused into it.
 };
 

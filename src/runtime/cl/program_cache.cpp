@@ -4,9 +4,7 @@
 #include "base/query.hpp"
 
 namespace kernlap {
-namespace {
 
-/// None if the driver refuses it.
 Program from_binary(const Device& device, const std::string& binary) {
   cl_device_id id = device.get();
   const std::size_t size = binary.size();
@@ -15,7 +13,6 @@ Program from_binary(const Device& device, const std::string& binary) {
   return program && clBuildProgram(program.get(), 1, &id, "", nullptr, nullptr) == CL_SUCCESS ? program : Program();
 }
 
-/// Empty if the driver has none, or if the context has several devices.
 std::string binary_of(const Program& program) {
   std::string binary(query<std::size_t>(clGetProgramInfo, program.get(), CL_PROGRAM_BINARY_SIZES), '\0');
   char* target = binary.data();
@@ -24,8 +21,6 @@ std::string binary_of(const Program& program) {
   return has_one ? binary : std::string();
 }
 
-}  // namespace
-
 std::string identity_of(const Device& device) {
   std::string identity = device.info().platform + '\n' + device.info().name;
   for (const cl_device_info name : {CL_DEVICE_VERSION, CL_DRIVER_VERSION})
@@ -33,14 +28,15 @@ std::string identity_of(const Device& device) {
   return identity + '\n' + std::to_string(query<cl_uint>(clGetDeviceInfo, device.get(), CL_DEVICE_MAX_COMPUTE_UNITS));
 }
 
-Program build_cached(const Device& device, const std::string& source) {
+Program build_cached(const Device& device, const std::string& source,
+                     Program (*build)(const Device&, const std::string&)) {
   // An included file could change without the key's changing.
-  if (source.find("#include") != std::string::npos) return build_quietly(device, source);
+  if (source.find("#include") != std::string::npos) return build(device, source);
   const std::string key = identity_of(device) + '\n' + source;
   if (const auto binary = read_cached("programs", key)) {
     if (Program program = from_binary(device, *binary)) return program;
   }
-  Program program = build_quietly(device, source);
+  Program program = build(device, source);
   if (const std::string binary = binary_of(program); !binary.empty()) write_cached("programs", key, binary);
   return program;
 }

@@ -73,17 +73,26 @@ Term from_zero(const Term& x, const Term& zero, std::int64_t axis) {
   return zero ? whole - per_axis(zero, axis, x.rank()).cast(DataType::int32) : whole;
 }
 
-/// Weights stay bytes: their zero is taken off afterwards, through the sums of the other operand's rows.
+bool may_differ_from_0(const Term& zero) {
+  return zero && (!zero.value().constant || std::ranges::any_of(zero.value().constant->bytes(),
+                                                                [](std::byte bits) { return bits != std::byte{}; }));
+}
+
+/// Both operands stay bytes: each one's zero is taken off afterwards, through the other one's sums.
 Term integer_product(const Term& first, const Term& first_zero, const Term& second, const Term& second_zero) {
-  const Term rows = from_zero(first, first_zero, -2);
-  if (first.rank() < 2 || second.rank() < 2) return rows.matmul(from_zero(second, second_zero, -1));
-  require_integers(second.value());
-  const Term result = rows.op("kernlap.IntegerMatMul", {second});
-  const auto is_all_zero = [](const Tensor& zeros) {
-    return std::ranges::all_of(zeros.bytes(), [](std::byte bits) { return bits == std::byte{}; });
-  };
-  if (!second_zero || (second_zero.value().constant && is_all_zero(second_zero.known()))) return result;
-  return result - rows.reduce("ReduceSum", {-1}) * per_axis(second_zero, -1, 2).cast(DataType::int32);
+  if (first.rank() < 2 || second.rank() < 2)
+    return from_zero(first, first_zero, -2).matmul(from_zero(second, second_zero, -1));
+  for (const Term& operand : {first, second}) require_integers(operand.value());
+  Term result = first.op("kernlap.IntegerMatMul", {second});
+  if (may_differ_from_0(first_zero)) {
+    const Term sums = second.cast(DataType::int32).reduce("ReduceSum", {-2});
+    result = result - sums * per_axis(first_zero, -2, first.rank()).cast(DataType::int32);
+  }
+  if (may_differ_from_0(second_zero)) {
+    const Term sums = from_zero(first, first_zero, -2).reduce("ReduceSum", {-1});
+    result = result - sums * per_axis(second_zero, -1, 2).cast(DataType::int32);
+  }
+  return result;
 }
 
 Term requantise(const Term& sums, const Term& first_scale, const Term& second_scale, const Call& call) {

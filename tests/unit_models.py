@@ -1,0 +1,98 @@
+"""Small models that suit matrix units. Their sizes fill no whole tile."""
+
+import numpy as np
+from onnx_models import Model
+
+RANDOM = np.random.default_rng(17)
+
+
+def halves(*shape, scale=1.0):
+    return (scale * RANDOM.standard_normal(shape)).astype("e")
+
+
+def linear(model, x, depth, width):
+    product = model.node("MatMul", x, model.initializer(halves(depth, width, scale=depth**-0.5)))
+    return model.node("Add", product, model.initializer(halves(width)))
+
+
+def convolution(model, x, channels, filters, *kernel, group=1, **attributes):
+    weights = halves(filters, channels // group, *kernel, scale=(channels / group * np.prod(kernel)) ** -0.5)
+    return model.node("Conv", x, *map(model.initializer, (weights, halves(filters))), group=group, **attributes)
+
+
+def products(rows=35):
+    model = Model(20)
+    x = model.input(halves(2, rows, 72), shape=[2, "rows", 72] if rows != 35 else None)
+    residual = model.node("Add", model.node("Gelu", linear(model, x, 72, 72)), x)
+    norm = model.node("LayerNormalization", residual, *(model.initializer(halves(72)) for _ in range(2)))
+    model.output(linear(model, norm, 72, 13))
+    return model
+
+
+def other_operands():
+    model = Model(20)
+    model.output(model.node("MatMul", model.input(halves(2, 9, 16)), model.input(halves(2, 16, 40))))
+    operands = model.input(halves(24, 7)), model.input(halves(8, 24)), model.input(halves(7, 1))
+    model.output(model.node("Gemm", *operands, transA=1, transB=1, alpha=0.5))
+    return model
+
+
+def deep_product():
+    model = Model(20)
+    model.output(linear(model, model.input(halves(9, 4104)), 4104, 16))
+    return model
+
+
+def integers():
+    model = Model(20)
+    for first, second in ("Bb", "bB"):
+        x, x_zero, weights, zeros = (
+            RANDOM.integers(0, 256, shape).astype(kind)
+            for shape, kind in [((2, 5, 144), first), ((), first), ((144, 24), second), ((24,), second)]
+        )
+        operands = model.input(x), model.initializer(weights), model.input(x_zero), model.initializer(zeros)
+        model.output(model.node("MatMulInteger", *operands))
+    return model
+
+
+def convolutions(size=13):
+    model = Model(17)
+    x = model.input(halves(2, 3, size, 10), shape=["batch", 3, "height", 10] if size != 13 else None)
+    x = model.node("Relu", convolution(model, x, 3, 16, 3, 5, strides=[2, 1], pads=[1, 2, 1, 1]))
+    x = model.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    x = model.node("Add", convolution(model, x, 16, 16, 3, 3, group=2, dilations=[1, 2], pads=[1, 2, 1, 2]), x)
+    gate = model.node("Sigmoid", convolution(model, model.node("GlobalAveragePool", x), 16, 16, 1, 1))
+    deep = model.node("Mul", convolution(model, x, 16, 16, 3, 3, group=16, pads=[1] * 4), gate)
+    x = model.node("Concat", x, model.node("PRelu", deep, model.initializer(halves(16, 1, 1))), axis=1)
+    x = model.node("AveragePool", x, kernel_shape=[2, 2], pads=[1, 0, 0, 1])
+    model.output(convolution(model, x, 32, 12, 1, 1))
+    return model
+
+
+def layouts_that_meet():
+    """Layers that take only one layout stand between convolutions, and some results are read in both."""
+    model = Model(17)
+    x = model.input(halves(2, 8, 4, 5))
+    first = convolution(model, x, 8, 8, 1, 1)
+    mixed = model.node("Add", model.node("Softmax", first, axis=1), model.node("Mul", first, x))
+    last = linear(model, model.node("Transpose", mixed, perm=[0, 2, 3, 1]), 8, 8)
+    again = convolution(model, model.node("Transpose", last, perm=[0, 3, 1, 2]), 8, 12, 2, 2)
+    line = convolution(model, model.node("Reshape", again, model.initializer(np.int64([2, 12, -1]))), 12, 8, 3)
+    for result in (first, model.node("Transpose", line, perm=[0, 2, 1]), model.node("Flatten", again)):
+        model.output(result)
+    model.output(model.node("ReduceMean", again, axes=[-1, 2], keepdims=0))
+    return model
+
+
+def attentions():
+    model = Model(23)
+    x = model.input(halves(1, 70, 48))
+    mask = model.input(np.where(RANDOM.random((70, 70)) < 0.2, -np.inf, RANDOM.random((70, 70))).astype("e"))
+    operands = [linear(model, x, 48, width) for width in (48, 24, 16)]
+    model.output(model.node("Attention", *operands, mask, q_num_heads=2, kv_num_heads=1))
+    operands = model.node("Split", model.input(halves(2, 9, 3 * 72)), axis=-1, num_outputs=3, outputs=3)
+    model.output(model.node("Attention", *operands, q_num_heads=1, kv_num_heads=1, is_causal=1))
+    return model
+
+
+MODELS = [products, other_operands, deep_product, integers, convolutions, layouts_that_meet, attentions]
