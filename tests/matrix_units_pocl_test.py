@@ -40,7 +40,7 @@ def checked(work, model, *options):
 def test_matrix_units_give_the_results_of_the_portable_kernels(simulator, make):
     kernels = kernels_in(checked(simulator, make()))
     assert any("_emulated_" in kernel for kernel in kernels)
-    assert not {"gemm", "conv", "attention"} & set(kernels)
+    assert not {"conv", "attention"} & set(kernels)
 
 
 def test_channels_stay_last_from_the_first_convolution_to_the_last(simulator):
@@ -86,10 +86,24 @@ def test_nvidias_instructions_assemble(tmp_path, units, target):
     work.call(BUILD / "tests/unit_sources", units, *tmp_path.glob("*.onnx"))
     instructions = set()
     for source in tmp_path.glob("*.cl"):
-        compiler = ["clang", "-target", "nvptx64-nvidia-nvcl", "-march=sm_80", "-w", "-include", "opencl-c.h", "-Dasm=__asm__", "-O1", "-S", "-o-", source]
+        compiler = [
+            "clang",
+            "-target",
+            "nvptx64-nvidia-nvcl",
+            "-march=sm_80",
+            "-w",
+            "-include",
+            "opencl-c.h",
+            "-Dasm=__asm__",
+            "-O1",
+            "-S",
+            "-o-",
+            source,
+        ]
         text = subprocess.run(compiler, stdout=subprocess.PIPE, text=True, check=True).stdout.replace("//HOPPER", "")
         instructions |= set(re.findall(r"\b(\w*mma)\S*\.(f16|[su]8)\b", text))
-        text = re.sub(r"\.extern (\.func[^;]*);", r"\1{ ret; }", text)  # OpenCL's own functions.
+        text = re.sub(r"(?m)^;$", "{ ret; }", text)  # Bodies for OpenCL's own functions.
+        text = re.sub(r"tile_space\[\d+\];", "tile_space[1024];", text)  # Only CUDA 13 allows more than 48 KB.
         source.write_text(re.sub(r"\.version .*\n\.target .*", f".version 8.4\n.target {target}", text))
         subprocess.run([ptxas, "-O0", "-arch", target, "-o", tmp_path / "out", source], check=True)
     assert instructions == {(units, "f16"), (units, "s8"), (units, "u8"), ("mma", "f16")}

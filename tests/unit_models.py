@@ -39,7 +39,18 @@ def other_operands():
 
 def deep_product():
     model = Model(20)
-    model.output(linear(model, model.input(halves(9, 4104)), 4104, 16))
+    model.output(linear(model, model.input(halves(9, 2056)), 2056, 16))
+    return model
+
+
+def few_rows_and_four_bits():
+    model = Model(21)
+    model.import_domain("com.microsoft")
+    model.output(linear(model, model.input(halves(3, 200)), 200, 45))
+    for rows, zeros in [(1, None), (20, model.initializer(RANDOM.integers(0, 256, 40 * 2, "B")))]:
+        weights = map(model.initializer, (RANDOM.integers(0, 256, (40, 3, 16), "B"), halves(40 * 3, scale=0.03)))
+        sizes = {"K": 96, "N": 40, "bits": 4, "block_size": 32, "domain": "com.microsoft"}
+        model.output(model.node("MatMulNBits", model.input(halves(rows, 96)), *weights, zeros, **sizes))
     return model
 
 
@@ -95,4 +106,13 @@ def attentions():
     return model
 
 
-MODELS = [products, other_operands, deep_product, integers, convolutions, layouts_that_meet, attentions]
+MODELS = [
+    products,
+    other_operands,
+    deep_product,
+    few_rows_and_four_bits,
+    integers,
+    convolutions,
+    layouts_that_meet,
+    attentions,
+]

@@ -9,6 +9,10 @@
 
 namespace kernlap {
 
+namespace detail {
+struct ArgumentContents;
+}
+
 /// A `local` argument of this many bytes.
 struct LocalMemory {
   std::size_t bytes = 0;
@@ -31,6 +35,8 @@ class KERNLAP_API Argument {
   void set(cl_kernel kernel, std::uint32_t index) const;
 
  private:
+  friend struct detail::ArgumentContents;
+
   Buffer buffer_;
   std::string bytes_;
   std::size_t size_;

@@ -23,7 +23,7 @@ struct Tiles {
   std::int64_t padded_depth(const Product& product) const;
 };
 
-/// Each shape of tile, unsplit.
+/// Each shape of tile for convolutions, unsplit.
 std::span<const Tiles> all_tiles();
 
 /// Gives a kernel TILE_FILTERS, ITEM_FILTERS, the same for PIXELS, TILE_DEPTH, SLICES and SPLITS.

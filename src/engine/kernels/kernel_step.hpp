@@ -9,8 +9,9 @@ enum class Variation : std::uint8_t { none, batch, any };
 
 /// The instructions by which kernels reach a device's matrix units, the best last.
 enum class MatrixUnits : std::uint8_t { none, emulated, mma, wgmma };
-/// What those are used for: products of float16, products of 8-bit integers, and attention in float16.
-enum class UnitWork : std::uint8_t { halves, bytes, attention };
+/// What those are used for: products of float16, products of 8-bit integers, and attention in float16. Chains of
+/// launches use no matrix units, but need the same devices and the same check.
+enum class UnitWork : std::uint8_t { halves, bytes, attention, chains };
 
 /// Every Step is one of these. It has what only the built-in kernels need.
 class KernelStep : public Step {

@@ -36,9 +36,16 @@
 #define IN_ANY_ORDER VECTORISED
 #endif
 
+// This has a GPU's work-item read several elements at a time.
+#if GPU_FORM
+#define SEVERAL_AT_A_TIME _Pragma("unroll 8")
+#else
+#define SEVERAL_AT_A_TIME
+#endif
+
 // Runs `statement` for each element `v` of this lane's share of the line from `begin` up to `end`.
 #define FOR_ELEMENTS(begin, end, statement)    \
-  for (int i = begin; i < end; i += LANES) {   \
+  SEVERAL_AT_A_TIME for (int i = begin; i < end; i += LANES) {   \
     const Number v = AT(x, start + i * INNER); \
     statement;                                 \
   }

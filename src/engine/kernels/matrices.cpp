@@ -25,6 +25,13 @@ constexpr std::string_view kMatricesThinSource =
     ;
 
 constexpr std::int64_t kPanel = 16;
+const std::vector<Tiles> kMatrixTiles{{128, 128, 8, 8, 8, 1},  {128, 128, 16, 8, 8, 1}, {128, 64, 16, 8, 8, 1},
+                                      {96, 128, 16, 12, 8, 1}, {192, 128, 8, 12, 8, 1}, {128, 128, 16, 16, 8, 1},
+                                      {96, 128, 8, 12, 8, 1},  {192, 64, 16, 12, 8, 1}, {96, 64, 32, 12, 4, 1},
+                                      {96, 64, 32, 12, 8, 2},  {96, 32, 32, 12, 4, 4},  {64, 64, 16, 8, 4, 1},
+                                      {64, 64, 32, 8, 4, 2},   {64, 64, 32, 8, 8, 2},   {32, 64, 32, 4, 4, 2},
+                                      {64, 32, 32, 8, 4, 4},   {32, 32, 64, 4, 4, 4},   {32, 32, 64, 4, 4, 2},
+                                      {16, 16, 128, 4, 4, 16}, {16, 4, 256, 4, 4, 64},  {16, 32, 16, 4, 4, 2}};
 /// Where the rows vary, these and the thin kernel are all built, and each plan takes the best.
 constexpr std::array<Tiles, 2> kTilesForAnyRows{{{32, 32, 64, 4, 4, 4}, {128, 64, 16, 8, 8, 1}}};
 
@@ -139,6 +146,10 @@ class Multiplication {
     const Array sums = is_split ? scratch_array(step, sum_, tiles.splits * results) : result_array(step);
     KernelCall call = begin(step, matrices_.first(step), sums, is_split ? std::vector<Layer>() : chain_);
     describe_tiles(call, tiles);
+    const bool has_fixed_sizes = !call.varies() || layer_.input(1).constant;
+    call.define("IN_WHOLE_STEPS", has_fixed_sizes && matrices_.depth % (tiles.depth * tiles.splits) == 0);
+    call.define("IN_QUADS", has_fixed_sizes && matrices_.columns % 4 == 0 && sum_ == DataType::float32 &&
+                                is_real(sums.data) && sums.data != DataType::float64);
     call.launch(kMatricesGpuSource, tiles.groups(as_product()), tiles.group_size());
     if (is_split) launch_sum_of_splits(step, tiles.splits, sums, result_array(step), chain_, results, rows());
   }
@@ -186,9 +197,8 @@ class Multiplication {
 
 }  // namespace
 
-void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<Layer>& chain,
-                       std::vector<Estimate> faster) {
-  constexpr std::size_t kCandidates = 10;
+void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<Layer>& chain) {
+  const std::size_t kCandidates = std::getenv("KL_SWEEP") ? 26 : 10;  // SWEEP
   const Multiplication multiplication(step.layer(), matrices, chain);
   if (step.form() == KernelForm::cpu) return multiplication.launch_for_cpu(step);
   if (multiplication.has_wide_sums()) return multiplication.launch_thin(step);
@@ -197,12 +207,8 @@ void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<L
   const bool varies = own.variation() != Variation::none;
   std::vector<Estimate> estimates{
       {{"thin", [&](Step& chosen) { multiplication.launch_thin(chosen); }}, multiplication.thin_cycles(step)}};
-  if (!faster.empty()) {
-    if (varies) own.build_ahead(estimates.front().candidate.prepare);
-    return choose_best(step, std::move(matrices.rows > kThinRows ? faster : estimates));
-  }
-  for (const auto& [tiles, cycles] :
-       ranked_tiles(step, multiplication.as_product(), kCandidates, varies ? kTilesForAnyRows : all_tiles())) {
+  for (const auto& [tiles, cycles] : ranked_tiles(step, multiplication.as_product(), kCandidates,
+                                                  varies ? kTilesForAnyRows : std::span<const Tiles>(kMatrixTiles))) {
     if (varies && tiles.splits > 1) continue;
     estimates.push_back(
         {{tiles.text(), [&, tiles = tiles](Step& chosen) { multiplication.launch_tiles(chosen, tiles); }}, cycles});

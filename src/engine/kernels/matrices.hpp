@@ -31,9 +31,7 @@ struct Matrices {
 /// Up to this many rows, reading the second operand is all of a GPU's work.
 inline constexpr std::int64_t kThinRows = 4;
 
-/// Multiplies, and applies `chain`, which begins with the layer's first output. For more rows than kThinRows, a GPU
-/// takes one of the `faster` ways, if there are any.
-void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<Layer>& chain,
-                       std::vector<Estimate> faster = {});
+/// Multiplies, and applies `chain`, which begins with the layer's first output.
+void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<Layer>& chain);
 
 }  // namespace kernlap::ops

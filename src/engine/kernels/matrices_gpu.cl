@@ -13,23 +13,28 @@
 #define SWIZZLE(k) ((k) / 4 * (TILE_DEPTH < 32 ? 32 / TILE_DEPTH : 1) % (TILE_PIXELS / 4))
 
 static inline Sum4 fetch_a(int start, int k, HELPER_PARAMETERS) {
-  if (DEPTH % 4 == 0) return k < DEPTH ? CONVERT(Sum, 4, AT_VECTOR(4, a, start + k)) : (Sum4)0;
+  if (DEPTH % 4 == 0) return IN_WHOLE_STEPS || k < DEPTH ? CONVERT(Sum, 4, AT_VECTOR(4, a, start + k)) : (Sum4)0;
   Sum each[4];
   UNROLLED(j, 4) each[j] = k + j < DEPTH ? AT(a, start + k + j) : 0;
   return (Sum4)(each[0], each[1], each[2], each[3]);
 }
 
 static inline Sum4 fetch_b(int panel, uint k, int first, HELPER_PARAMETERS) {
-  if (k >= DEPTH) return 0;
+  if (!IN_WHOLE_STEPS && k >= DEPTH) return 0;
   FETCH_UNIT(4, panel, k / UNIT_STEPS, first)
   return UNIT_STEP(4, k % UNIT_STEPS);
 }
 
 static inline __attribute__((always_inline)) void store_quad(int matrix, int row, int first, Sum4 sums, HELPER_PARAMETERS) {
-  const Sum each[4] = {sums.x, sums.y, sums.z, sums.w};
-  if (row >= HEIGHT) return;
-  row += matrix * HEIGHT;
-  UNROLLED(j, 4) if (first + j < WIDTH) PUT(y, row * WIDTH + first + j, FINISH(each[j], row, first + j));
+  Sum each[4] = {sums.x, sums.y, sums.z, sums.w};
+  const int y_row = matrix * HEIGHT + min(row, HEIGHT - 1);
+#if IN_QUADS
+  UNROLLED(j, 4) each[j] = FINISH(each[j], y_row, min(first, WIDTH - 4) + j);
+  const float4 finished = (float4)(each[0], each[1], each[2], each[3]);
+  if (row < HEIGHT && first < WIDTH) PUT_QUAD(y, y_row * WIDTH + first, finished);
+#else
+  UNROLLED(j, 4) if (row < HEIGHT && first + j < WIDTH) PUT(y, y_row * WIDTH + first + j, FINISH(each[j], y_row, first + j));
+#endif
 }
 
 KERNEL {
@@ -39,7 +44,13 @@ KERNEL {
   const int first_column = tile % blocks * TILE_FILTERS, first_row = tile / blocks % strips * TILE_PIXELS;
   const int split = tile / (blocks * strips) % SPLITS, matrix = tile / (blocks * strips * SPLITS);
   const int steps = (DEPTH + TILE_DEPTH * SPLITS - 1) / (TILE_DEPTH * SPLITS);
-  const int across = id % ACROSS, down = id / ACROSS % DOWN, slice = SLICES > 1 ? id / (ACROSS * DOWN) : 0;
+  const int slice = SLICES > 1 ? id / (ACROSS * DOWN) : 0;
+#if ACROSS % 8 == 0 && DOWN % 4 == 0
+  // Each 32 work-items make a patch of 8 x 4. Pairs that read the same quad halve NVIDIA's time in local memory.
+  const int across = id / 32 % (ACROSS / 8) * 8 + id / 2 % 8, down = id / (4 * ACROSS) % (DOWN / 4) * 4 + id / 16 % 2 * 2 + id % 2;
+#else
+  const int across = id % ACROSS, down = id / ACROSS % DOWN;
+#endif
   y += split * (BATCH * HEIGHT * WIDTH);
 
   // Rows and panels beyond the end repeat the last, and are not stored.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <future>
 
+#include "engine/network/chains.hpp"
 #include "engine/network/host_step.hpp"
 #include "engine/network/programs.hpp"
 #include "engine/network/tuner.hpp"
@@ -72,7 +73,6 @@ class Compiler {
     passes::fuse_elementwise(stage_, fuses);
     Recipe recipe = write_recipe();
     build_programs(recipe);
-    std::ranges::move(target_.warnings(), std::back_inserter(stage_.warnings));
     if (stage_.asker) note_command(stage_.rows[*stage_.asker], Engine::host);
     stage_.rows.follow_fusions();
     for (Value& output : stage_.outputs) output.constant.reset();
@@ -202,7 +202,11 @@ Compiled Planner::first_stage(const graph::Given& given, const CompileOptions& o
 }
 
 Compiled Planner::compile_first(const CompileOptions& options) const {
-  return first_stage({options.shapes, options.values}, options);
+  Compiled first = first_stage({options.shapes, options.values}, options);
+  if (std::string warning = prepare_chains(first.recipe, *target_); !warning.empty())
+    first.warnings.push_back(std::move(warning));
+  std::ranges::move(target_->warnings(), std::back_inserter(first.warnings));
+  return first;
 }
 
 Compiled Planner::first_stage(const graph::Given& given) const { return first_stage(given, {}); }

@@ -8,6 +8,7 @@
 #include "base/status.hpp"
 #include "base/text.hpp"
 #include "kernlap/scope.hpp"
+#include "record/capture/library_interface.hpp"
 #include "runtime/sync/event_core.hpp"
 
 namespace kernlap::network {
@@ -22,11 +23,10 @@ Executor::Executor(const Compiled& compiled, const Target& target, std::shared_p
       faults_(std::make_shared<const std::vector<Recipe::Fault>>(recipe_.faults)) {
   graph::verify(recipe_.flow, schedule_);
   device_bytes_ = std::accumulate(schedule_.buffer_bytes.begin(), schedule_.buffer_bytes.end(), recipe_.constant_bytes);
-  std::size_t input_bytes = 0;
-  for (const Value& input : compiled.inputs) input_bytes += input.type.bytes();
-  target.check_fits(device_bytes_ + input_bytes);
+  target.check_fits(std::accumulate(recipe_.input_bytes.begin(), recipe_.input_bytes.end(), device_bytes_));
   allocate_buffers();
   cut_into_segments();
+  for (Segment& segment : segments_) add_chains(segment, target);
 }
 
 void Executor::allocate_buffers() {
@@ -65,13 +65,11 @@ const Buffer& Executor::buffer(Step::Memory memory, const Bindings& bindings) co
   return buffers_[buffer] ? buffers_[buffer] : (*bindings.kept)[kept_position_.at(buffer)];
 }
 
-Executor::Command Executor::prepare(const Recipe::Work& step,
-                                    const std::variant<Recipe::Launch, Recipe::Call>& source) const {
-  Command command{&step, std::get_if<Recipe::Call>(&source), std::get_if<Recipe::Launch>(&source), step.name};
-  if (command.launch == nullptr) return command;
+Executor::Command Executor::prepare(const Recipe::Work& step, const Recipe::Launch& launch,
+                                    const Program& program) const {
+  Command command{&step, nullptr, &launch, step.name};
   try {
-    command.kernel = Handle<cl_kernel>::retain(
-        Kernel(recipe_.programs[command.launch->program].program, command.launch->kernel).get());
+    command.kernel = Handle<cl_kernel>::retain(Kernel(program, launch.kernel).get());
     command.range = PackedRange(command.launch->range);
     const Bindings none;
     for (std::uint32_t index = 0; index < command.launch->arguments.size(); ++index) {
@@ -114,7 +112,11 @@ void Executor::cut_into_segments() {
         latest[queue] = segments_.size();
         segments_.push_back({queue, std::exchange(waits, {})});
       }
-      segments_[*latest[queue]].commands.push_back(prepare(recipe_.steps[step], source));
+      const Recipe::Work& work = recipe_.steps[step];
+      const auto* launch = std::get_if<Recipe::Launch>(&source);
+      segments_[*latest[queue]].commands.push_back(
+          is_call ? Command{&work, &std::get<Recipe::Call>(source)}
+                  : prepare(work, *launch, recipe_.programs[launch->program].program));
       is_open[queue] = !is_call;
       has_calls_ |= is_call;
     }
@@ -123,9 +125,22 @@ void Executor::cut_into_segments() {
   }
 }
 
-void Executor::launch_all(cl_command_queue queue, const Segment& segment, const Bindings& bindings,
+void Executor::add_chains(Segment& segment, const Target& target) {
+  if (target.linked.empty()) return;
+  std::vector<const Recipe::Launch*> launches(segment.commands.size());
+  std::ranges::transform(segment.commands, launches.begin(), &Command::launch);
+  for (std::size_t next = 0; next < launches.size();) {
+    const Command& first = segment.commands[next];
+    std::optional<Chain> made = chain_of(std::span(launches).subspan(next), recipe_, target);
+    const Chain* chain = made ? &chains_.emplace_back(std::move(*made)) : nullptr;
+    segment.chained.push_back(chain != nullptr ? prepare(*first.step, chain->launch, chain->program) : first);
+    next += chain != nullptr ? chain->length : 1;
+  }
+  if (std::getenv("KL_DUMP")) fmt::print(stderr, "[{}>{}]", launches.size(), segment.chained.size());  // SWEEP
+}
+
+void Executor::launch_all(cl_command_queue queue, const std::vector<Command>& commands, const Bindings& bindings,
                           std::span<const cl_event> waits, Handle<cl_event>* first, cl_event* last) const {
-  const std::vector<Command>& commands = segment.commands;
   for (auto command = commands.begin(); command != commands.end();) {
     const Recipe::Work* step = command->step;
     const Scope scope(command->step_name);
@@ -172,11 +187,11 @@ std::vector<Event> Executor::start(const std::shared_ptr<const Bindings>& bindin
     has_begun[segment.queue] = true;
     for (const std::size_t awaited : segment.waits) after.push_back(events[awaited]);
     const Queue& queue = lane_->queue(segment.queue);
-    const auto first_event =
-        lane_->is_timed && segment.commands.size() > 1 ? std::make_shared<Handle<cl_event>>() : nullptr;
-    const auto launch = [this, &segment, bindings, first_event](cl_command_queue target, std::uint32_t count,
-                                                                const cl_event* waits, cl_event* event) {
-      launch_all(target, segment, *bindings, {waits, count}, first_event.get(), event);
+    const auto& commands = segment.chained.empty() || capture::is_recording() ? segment.commands : segment.chained;
+    const auto first_event = lane_->is_timed && commands.size() > 1 ? std::make_shared<Handle<cl_event>>() : nullptr;
+    const auto launch = [this, &commands, bindings, first_event](cl_command_queue target, std::uint32_t count,
+                                                                 const cl_event* waits, cl_event* event) {
+      launch_all(target, commands, *bindings, {waits, count}, first_event.get(), event);
       return CL_SUCCESS;
     };
     const Command& first = segment.commands.front();

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <list>
+
+#include "engine/network/chains.hpp"
 #include "engine/network/compile.hpp"
 #include "engine/network/lane.hpp"
 #include "runtime/cl/kernel.hpp"
@@ -36,7 +39,7 @@ class Executor {
     const Recipe::Work* step = nullptr;
     const Recipe::Call* call = nullptr;
     const Recipe::Launch* launch = nullptr;
-    std::string step_name;
+    std::string step_name = {};
     Handle<cl_kernel> kernel = {};
     PackedRange range = {};
     std::vector<std::pair<std::uint32_t, Step::Memory>> bound_arguments = {};
@@ -47,15 +50,18 @@ class Executor {
     std::size_t queue = 0;
     std::vector<std::size_t> waits = {};  ///< Earlier segments.
     std::vector<Command> commands = {};
+    /// The same with chains, if there are any. A recording needs each layer's own launches, and does not use them.
+    std::vector<Command> chained = {};
   };
 
   void allocate_buffers();
   void cut_into_segments();
-  Command prepare(const Recipe::Work& step, const std::variant<Recipe::Launch, Recipe::Call>& source) const;
+  void add_chains(Segment& segment, const Target& target);
+  Command prepare(const Recipe::Work& step, const Recipe::Launch& launch, const Program& program) const;
   bool is_bound(Step::Memory memory) const;
   Event start_call(const Command& command, const Queue& queue, const Bindings& bindings,
                    const Queue::Events& after) const;
-  void launch_all(cl_command_queue queue, const Segment& segment, const Bindings& bindings,
+  void launch_all(cl_command_queue queue, const std::vector<Command>& commands, const Bindings& bindings,
                   std::span<const cl_event> waits, Handle<cl_event>* first, cl_event* last) const;
 
   const Recipe& recipe_;
@@ -68,6 +74,7 @@ class Executor {
   std::vector<Buffer> buffers_;                       ///< Null for those that are kept.
   std::map<std::size_t, std::size_t> kept_position_;  ///< By buffer.
   std::vector<Buffer> counters_;
+  std::list<Chain> chains_;
   std::vector<Segment> segments_;
   std::vector<std::size_t> last_segment_;  ///< For each step.
 };

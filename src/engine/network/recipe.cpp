@@ -14,7 +14,10 @@ using Kind = Recipe::Place::Kind;
 
 RecipeWriter::RecipeWriter(Target& target, KernelForm form, const std::vector<Value>& inputs, graph::Memo::Held& held)
     : target_(target), form_(form), held_(held) {
-  for (std::size_t index = 0; index < inputs.size(); ++index) named_[inputs[index].name] = place(Kind::input, index);
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    named_[inputs[index].name] = place(Kind::input, index);
+    recipe_.input_bytes.push_back(inputs[index].type.bytes());
+  }
 }
 
 void RecipeWriter::add_view(const Layer& layer) { named_[layer.outputs.front().name] = named_.at(layer.input(0).name); }
@@ -159,7 +162,8 @@ void RecipeWriter::launch(std::string source, std::string kernel, Range range, A
   if (is_new) recipe_.programs.push_back({std::move(source), layer_->name});
   if (only_builds_) return;
   recipe_.steps.back().commands.emplace_back(
-      Recipe::Launch{entry->second, std::move(kernel), std::move(range), std::move(arguments)});
+      Recipe::Launch{entry->second, std::move(kernel), std::move(range), std::move(arguments),
+                     layer_->definition != nullptr && layer_->implementation == &layer_->definition->kernels});
 }
 
 void RecipeWriter::choose(const std::vector<Candidate>& candidates) {

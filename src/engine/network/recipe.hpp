@@ -21,6 +21,7 @@ struct Recipe {
     std::string kernel;
     Range range;
     Step::Arguments arguments;
+    bool is_built_in = false;
   };
   struct Call {
     std::vector<Step::Memory> memory;
@@ -43,6 +44,7 @@ struct Recipe {
   std::vector<Work> steps;
   graph::Dataflow flow;
   std::vector<Place> places;
+  std::vector<std::size_t> input_bytes;
   std::vector<Buffer> constants;
   std::size_t constant_bytes = 0;
   std::vector<std::size_t> counters;  ///< How many each set has.

@@ -27,7 +27,10 @@ Target::Target(Device target, std::optional<KernelForm> wanted_form, std::option
              query<cl_ulong>(clGetDeviceInfo, device.get(), CL_DEVICE_GLOBAL_MEM_SIZE)},
       has_float64(query_text(clGetDeviceInfo, device.get(), CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") !=
                   std::string::npos),
-      units_{units, units, std::min(units, std::optional(ops::kBestForAttention))} {}
+      compute_units(query<cl_uint>(clGetDeviceInfo, device.get(), CL_DEVICE_MAX_COMPUTE_UNITS)) {
+  for (std::size_t work = 0; units && work < units_.size(); ++work)
+    units_.at(work) = ops::units_for(static_cast<ops::UnitWork>(work), *units);
+}
 
 Program Target::build(const std::string& source) {
   Program fresh = build_cached(device, source, ops::build_program);
@@ -53,9 +56,11 @@ ops::MatrixUnits Target::matrix_units(ops::UnitWork work) {
   units = ops::offered_units(device, work);
   if (const std::string fault = units != ops::MatrixUnits::none ? check_units(device, *units, work) : "";
       !fault.empty()) {
-    warnings_.push_back(fmt::format("The matrix units ({}) failed their check, so slower kernels run {}: {}",
-                                    ops::units_name(*units, work),
-                                    work == ops::UnitWork::attention ? "attention" : "products", fault));
+    warnings_.push_back(work == ops::UnitWork::chains
+                            ? "Chains of kernels failed their check, so each kernel is a launch of its own: " + fault
+                            : fmt::format("The matrix units ({}) failed their check, so slower kernels run {}: {}",
+                                          ops::units_name(*units, work),
+                                          work == ops::UnitWork::attention ? "attention" : "products", fault));
     units = ops::MatrixUnits::none;
   }
   return *units;

@@ -32,7 +32,15 @@ class Target {
   const KernelForm form;
   const graph::MemoryLimits limits;
   const bool has_float64;
+  const std::size_t compute_units;
   graph::Memo memo;
+
+  /// A program for chains, and the programs of this target whose kernels it holds.
+  struct Linked {
+    Program program;
+    std::vector<cl_program> kernels = {};
+  };
+  std::vector<Linked> linked;  ///< Only the first plan adds to it.
 
  private:
   std::mutex mutex_;
@@ -40,7 +48,7 @@ class Target {
   std::unordered_map<std::string, Shape> first_given_;
 
   std::mutex units_mutex_;
-  std::array<std::optional<ops::MatrixUnits>, 3> units_;  ///< By UnitWork.
+  std::array<std::optional<ops::MatrixUnits>, 4> units_;  ///< By UnitWork.
   std::vector<std::string> warnings_;
 };
 

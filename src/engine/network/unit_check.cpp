@@ -33,7 +33,8 @@ Tensor random_tensor(const TensorType& type) {
   return graph::tensor_from(type, values);
 }
 
-/// Its sizes fill no whole tile, and it takes more steps than there are stages.
+/// Its sizes fill no whole tile, and it takes more steps than there are stages. With an open size, tiles have all
+/// their stages, which older drivers cannot build.
 Graph sample_of(UnitWork work) {
   Graph graph;
   const auto weights = [&](const char* name, const TensorType& type) { return graph.data(name, random_tensor(type)); };
@@ -42,11 +43,21 @@ Graph sample_of(UnitWork work) {
     return graph;
   };
   constexpr DataType kHalf = DataType::float16;
+  if (work == UnitWork::chains) {
+    // Each layer reads what other groups have just written, in buffers that were read before.
+    std::string last = graph.input("x", {96, 96});
+    for (int layer = 0; layer < 12; ++layer) {
+      const std::string turned = graph.add("Transpose", fmt::format("turn{}", layer), {last});
+      last = graph.add("Sub", fmt::format("mix{}", layer),
+                       {turned, graph.add("Abs", fmt::format("abs{}", layer), {last})});
+    }
+    return finish("Transpose", {last});
+  }
   if (work == UnitWork::bytes)
     return finish("MatMulInteger",
-                  {graph.input("x", {20, 1168}, DataType::uint8), weights("w", {DataType::int8, {1168, 24}})});
+                  {graph.input("x", {"rows", 1168}, DataType::uint8), weights("w", {DataType::int8, {1168, 24}})});
   if (work == UnitWork::halves)
-    return finish("Conv", {graph.input("x", {1, 72, 4, 5}, kHalf), weights("w", {kHalf, {24, 72, 3, 3}})},
+    return finish("Conv", {graph.input("x", {"images", 72, 4, 5}, kHalf), weights("w", {kHalf, {24, 72, 3, 3}})},
                   {{"pads", Shape{1, 1, 1, 1}}});
   return finish("Attention", {graph.input("x", {1, 1, 20, 24}, kHalf), weights("k", {kHalf, {1, 1, 70, 24}}),
                               weights("v", {kHalf, {1, 1, 70, 16}})});
@@ -56,13 +67,17 @@ Tensor result_of(const Graph& graph, const Device& device, MatrixUnits units) {
   const Scope scope("(check of matrix units)");
   const auto target = std::make_shared<Target>(device, KernelForm::gpu, units);
   const Planner planner(graph, target, {}, Registry::built_in(), Types::stored);
-  const Compiled compiled = planner.compile_first({});
+  Shape shape;
+  for (const Dimension& dimension : *graph.inputs.front().dimensions) shape.push_back(dimension.size.value_or(5));
+  const std::map<std::string, Shape> shapes{{"x", shape}};
+  const Compiled compiled = planner.compile_first({.shapes = shapes});
+  if (!compiled.warnings.empty()) throw Error(compiled.warnings.front());
   Executor executor(compiled, *target, std::make_shared<Lane>(device, 1, false));
   const Tensor input = random_tensor(compiled.inputs.front().type);
   const auto bindings =
       std::make_shared<const Bindings>(Bindings{{device.allocate(input.bytes().size(), input.bytes().data())},
                                                 std::make_shared<const std::vector<Buffer>>(executor.allocate_kept())});
-  executor.start(bindings).back().wait();
+  for (int run = 0; run < 2; ++run) executor.start(bindings).back().wait();  // Counters last from run to run.
   const TensorType& type = compiled.outputs.front().type;
   std::vector<std::byte> bytes(type.bytes());
   Queue(device).read(executor.buffer(compiled.recipe.outputs.front().memory, *bindings), bytes).wait();
@@ -91,7 +106,8 @@ std::string check_units(const Device& device, MatrixUnits units, UnitWork work) 
   auto reference = std::async(is_real_gpu(device) ? std::launch::async : std::launch::deferred, result_of, graph, own,
                               MatrixUnits::none);
   const Tensor result = result_of(graph, own, units);
-  if (!agrees(result, reference.get(), work == UnitWork::bytes ? 0 : 2e-3)) return "their results are wrong.";
+  if (!agrees(result, reference.get(), work == UnitWork::bytes || work == UnitWork::chains ? 0 : 2e-3))
+    return "their results are wrong.";
   write_cached("units", key_of(device, units, work), "passed");
   return {};
 } catch (const Error& error) {

@@ -77,14 +77,17 @@ void describe_attention(KernelCall& call, const Attention& form) {
   call.add_function(kAttentionRowsSource);
 }
 
-/// Their kernel copies pieces of eight elements.
-MatrixUnits units_for(Step& step, const Attention& form) {
-  constexpr std::int64_t kLargestHead = 128;
+/// Whether every head of every operand begins and ends at a multiple of `count` elements.
+bool is_aligned(const Attention& form, std::int64_t count) {
   Shape sizes{form.size, form.value_size};
   sizes.insert(sizes.end(), form.starts.begin(), form.starts.end());
   for (const Attention::Strides& strides : form.strides) sizes.insert(sizes.end(), strides.begin(), strides.end());
-  const bool suits = std::max(form.size, form.value_size) <= kLargestHead && form.value_size > 0 &&
-                     std::ranges::all_of(sizes, [](std::int64_t size) { return size % 8 == 0; }) &&
+  return std::ranges::all_of(sizes, [&](std::int64_t size) { return size % count == 0; });
+}
+
+MatrixUnits units_that_suit(Step& step, const Attention& form) {
+  constexpr std::int64_t kLargestHead = 128;
+  const bool suits = std::max(form.size, form.value_size) <= kLargestHead && is_aligned(form, 8) &&
                      std::ranges::all_of(std::span(step.layer().inputs).first(3),
                                          [](const Value& input) { return input.type.data == DataType::float16; });
   return suits ? KernelStep::of(step).matrix_units(UnitWork::attention) : MatrixUnits::none;
@@ -101,10 +104,9 @@ void launch_on_units(Step& step, const Attention& form, MatrixUnits units) {
 }
 
 void prepare_attention(Step& step) {
-  constexpr std::int64_t kLanes = 8;
   constexpr std::int64_t kCpuRows = 32;
   const Attention form = Attention::of(step.layer());
-  if (const MatrixUnits units = units_for(step, form); units != MatrixUnits::none)
+  if (const MatrixUnits units = units_that_suit(step, form); units != MatrixUnits::none)
     return launch_on_units(step, form, units);
   KernelCall call(step, "attention");
   describe_attention(call, form);
@@ -113,15 +115,28 @@ void prepare_attention(Step& step) {
     return call.define("ITEM_ROWS", kCpuRows)
         .launch(kAttentionCpuSource, divide_up(rows, kCpuRows), 1, form.batch * form.key_heads);
 
-  std::int64_t tile_rows = std::min<std::int64_t>(16, largest_group(step) / kLanes);
-  std::int64_t tile_keys = 32;
+  const std::int64_t matrices = form.batch * form.key_heads;
+  std::int64_t lanes = form.value_size > 32 ? 16 : 8;
+  std::int64_t group = std::min<std::int64_t>(128, largest_group(step));
+  // With enough rows to fill the device anyway, each work-item takes several, and reads less for each.
+  const std::int64_t all_rows = call.step().as_first_planned("rows", {rows * matrices}).front();
+  std::int64_t item_rows = 4;
+  while (item_rows > 1 && all_rows * 3 < 2 * compute_units(step) * group / lanes * item_rows) item_rows /= 2;
+  std::int64_t keys = 64;
+  const auto tile_rows = [&] { return group / lanes * item_rows; };
   const auto floats = [&] {
-    return (tile_rows + tile_keys) * (round_up(form.size, 4) + 4) +
-           tile_keys * (round_up(form.value_size, 4) + tile_rows) + tile_rows;
+    const std::int64_t pitch = round_up(form.size, 4) + 4;
+    return tile_rows() * (pitch + lanes) + keys * round_up(form.value_size, 4) +
+           std::max(keys * pitch, tile_rows() * (keys + 4));
   };
-  while (floats() * 4 > local_memory(step) && tile_rows > 1) (tile_keys > kLanes ? tile_keys : tile_rows) /= 2;
-  call.define("LANES", kLanes).define("TILE_ROWS", tile_rows).define("TILE_KEYS", tile_keys);
-  call.launch(kAttentionGpuSource, divide_up(rows, tile_rows) * form.batch * form.key_heads, tile_rows * kLanes);
+  while (floats() * 4 + 256 > local_memory(step) && lanes > 4) {
+    (keys > lanes ? keys : item_rows > 1 ? item_rows : group > 2 * lanes ? group : lanes) /= 2;
+  }
+  call.define("LANES", lanes)
+      .define("ITEM_ROWS", item_rows)
+      .define("TILE_KEYS", keys)
+      .define("IN_QUADS", is_aligned(form, 4));
+  call.launch(kAttentionGpuSource, divide_up(rows, tile_rows()) * matrices, group);
 }
 
 }  // namespace

@@ -74,19 +74,30 @@ std::vector<Layer> scaling_chain(const Layer& layer) {
   return chain_after(layer, "x0 * x1 + x2 * x3", {scalar_value(alpha), layer.input(2), scalar_value(beta)});
 }
 
-std::optional<UnitWork> work_for_units(Step& step, const Matrices& matrices) {
+/// On matrix units, if they suit it.
+void multiply(Step& step, const Matrices& matrices, const std::vector<Layer>& chain) {
   const Layer& layer = step.layer();
   KernelStep& own = KernelStep::of(step);
-  const auto have_bits = [&](std::size_t input) { return graph::traits(layer.input(input).type.data).bits; };
-  const bool has_bytes = have_bits(0) == 8 && have_bits(1) == 8;
+  const DataType first = layer.input(0).type.data;
+  const DataType second = layer.input(1).type.data;
+  const bool has_bytes = graph::traits(first).bits == 8 && graph::traits(second).bits == 8;
+  const bool has_halves =
+      first == DataType::float16 && (matrices.quantisation ? matrices.quantisation->bits == 4 : second == first);
   const UnitWork work = has_bytes ? UnitWork::bytes : UnitWork::halves;
-  // A depth that changes would change the kernel.
-  const bool suits =
-      (has_bytes || (layer.input(0).type.data == DataType::float16 && layer.input(1).type.data == DataType::float16)) &&
-      matrices.depth > 0 && matrices.depth % (has_bytes ? 16 : 8) == 0 && layer.shape(1).size() > 1 &&
-      !matrices.second && (own.variation() != Variation::any || layer.input(1).constant) &&
-      (own.variation() != Variation::none || matrices.rows > kThinRows);
-  return suits && own.matrix_units(work) != MatrixUnits::none ? std::optional(work) : std::nullopt;
+  // Their kernels have the second operand's sizes compiled in.
+  const bool suits = (has_bytes || has_halves) && matrices.depth > 0 && matrices.depth % (has_bytes ? 16 : 8) == 0 &&
+                     layer.shape(1).size() > 1 && !matrices.second &&
+                     (own.variation() != Variation::any || layer.input(1).constant);
+  if (!suits || own.matrix_units(work) == MatrixUnits::none) return multiply_matrices(step, matrices, chain);
+
+  const auto by_columns = [&](Step& chosen) {
+    Remap remap = whole({matrices.batch, matrices.depth, matrices.columns});
+    std::swap(remap.axes[1], remap.axes[2]);
+    return matrices.is_transposed ? input_array(chosen, 1) : rearranged(chosen, layer.input(1), remap);
+  };
+  const UnitProduct on_units{matrices.batch, matrices.rows, matrices.columns,     matrices.depth, {}, matrices.first,
+                             by_columns,     chain,         matrices.quantisation};
+  choose_best(step, unit_candidates(step, work, on_units));
 }
 
 void prepare_matrices(Step& step) {
@@ -99,16 +110,7 @@ void prepare_matrices(Step& step) {
   matrices.first = [&batch = batch](Step& own) { return for_whole_batch(own, 0, batch); };
   if (!shares_second && product(second, 0, second.size() - 2) != matrices.batch)
     matrices.second = [&batch = batch](Step& own) { return for_whole_batch(own, 1, batch); };
-  const auto by_columns = [&](Step& own) {
-    Remap remap = whole({matrices.batch, matrices.depth, matrices.columns});
-    std::swap(remap.axes[1], remap.axes[2]);
-    return matrices.is_transposed ? input_array(own, 1) : rearranged(own, layer.input(1), remap);
-  };
-  const UnitProduct on_units{matrices.batch, matrices.rows, matrices.columns,    matrices.depth, {},
-                             matrices.first, by_columns,    scaling_chain(layer)};
-  const std::optional<UnitWork> work = work_for_units(step, matrices);
-  multiply_matrices(step, matrices, on_units.chain,
-                    work ? unit_candidates(step, *work, on_units) : std::vector<Estimate>());
+  multiply(step, matrices, scaling_chain(layer));
 }
 
 /// Of floats, known words of shape columns x blocks x bytes, and known scales and optional zeros, columns x blocks.
@@ -129,7 +131,7 @@ void prepare_quantised(Step& step) {
       true,
       Matrices::Quantisation{layer.integer("bits"), layer.integer("block_size"), layer.input(2), layer.inputs[3]},
       [](Step& own) { return input_array(own, 0); }};
-  multiply_matrices(step, matrices, layer.detail.fused);
+  multiply(step, matrices, layer.detail.fused);
 }
 
 Terms lower_fused_product(const Call& call) {

@@ -13,6 +13,7 @@
 // Of 16 bytes, or of zeros. The copies up to each END_COPIES are a batch. AWAIT_COPIES waits for all of this work-item's
 // batches but the last `pending`.
 #define START_COPY(at, from, is_there) (tiles[(at) / 16] = (is_there) ? *(global const uint4*)(from) : (uint4)0)
+#define STORE_PIECE(at, value) (tiles[(at) / 16] = (value))
 #define END_COPIES()
 #define AWAIT_COPIES(pending)
 // Orders this work-item's accesses to global memory, as other work-groups see them.

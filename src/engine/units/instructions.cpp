@@ -44,9 +44,14 @@ std::string_view ptx_type(DataType data) {
 
 }  // namespace
 
-MatrixUnits offered_units(const Device& device, UnitWork work) {
-  return std::min(best_units(device), work == UnitWork::attention ? kBestForAttention : MatrixUnits::wgmma);
+MatrixUnits units_for(UnitWork work, MatrixUnits best) {
+  if (work == UnitWork::chains && std::getenv("KL_NOCHAIN")) return MatrixUnits::none;  // SWEEP
+  if (work == UnitWork::chains && best == MatrixUnits::emulated) return MatrixUnits::none;
+  return std::min(best,
+                  work == UnitWork::attention || work == UnitWork::chains ? MatrixUnits::mma : MatrixUnits::wgmma);
 }
+
+MatrixUnits offered_units(const Device& device, UnitWork work) { return units_for(work, best_units(device)); }
 
 std::string units_name(MatrixUnits units, UnitWork work) {
   return fmt::format("{}_{}", kNames.at(static_cast<std::size_t>(units)), work == UnitWork::bytes ? "i8" : "f16");

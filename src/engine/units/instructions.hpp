@@ -5,7 +5,8 @@
 
 namespace kernlap::ops {
 
-inline constexpr MatrixUnits kBestForAttention = MatrixUnits::mma;
+/// What `work` uses on a device that has `best`.
+MatrixUnits units_for(UnitWork work, MatrixUnits best);
 
 /// The best that `device` says it has for `work`, unless $KERNLAP_MATRIX_UNITS names others. Nothing has been checked.
 MatrixUnits offered_units(const Device& device, UnitWork work);

@@ -17,6 +17,7 @@
 #define START_COPY(at, from, is_there)                                                      \
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(tiles + (at)), "l"(from), \
                "r"((is_there) ? 16 : 0) : "memory")
+#define STORE_PIECE(at, value) (*(local uint4*)(size_t)(tiles + (at)) = (value))
 #define END_COPIES() asm volatile("cp.async.commit_group;" ::: "memory")
 #define AWAIT_COPIES(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 #define FENCE_FOR_GROUPS() asm volatile("fence.acq_rel.gpu;" ::: "memory")

@@ -31,7 +31,7 @@ KERNEL {
   const int steps = all_steps * (split + 1) / SPLITS - first_step;
 
   // Rows and columns beyond the end repeat the last, and are not stored.
-  int a_start[A_COPIES], top[A_COPIES], left[A_COPIES], b_start[B_COPIES];
+  int a_start[A_COPIES], top[A_COPIES], left[A_COPIES], b_column[B_COPIES];
   UNROLLED(i, A_COPIES) {
     const uint row = min((int)(first_row + i * COPY_ROWS + id / 8), HEIGHT - 1);
     top[i] = (int)(row / OUT_W % OUT_H) * STRIDE_H - PAD_H;
@@ -40,8 +40,18 @@ KERNEL {
     a_start[i] = (IS_GROUPED ? pixel * MATRICES + matrix : matrix * HEIGHT + pixel) * PIECES;
   }
   UNROLLED(i, B_COPIES)
-    b_start[i] = (matrix * WIDTH + min((int)(first_column + COLUMN_IN_TILE(i * COPY_ROWS + id / 8)), WIDTH - 1)) * DEPTH;
+    b_column[i] = matrix * WIDTH + min((int)(first_column + COLUMN_IN_TILE(i * COPY_ROWS + id / 8)), WIDTH - 1);
 
+#if BLOCK > 0
+#define FETCH_WEIGHTS(to, column, piece, is_there)                                                                  \
+  {                                                                                                                 \
+    uint4 bits;                                                                                                     \
+    vstore_half8(piece_of_weights(column, min((int)piece, PIECES - 1), ARGUMENTS), 0, (half*)&bits);                \
+    STORE_PIECE(to, is_there ? bits : (uint4)0);                                                                    \
+  }
+#else
+#define FETCH_WEIGHTS(to, column, piece, is_there) START_COPY(to, (global const uint4*)b + (column * DEPTH + (int)piece), is_there);
+#endif
 #define FETCH(step)                                                                                              \
   if ((step) < steps) {                                                                                          \
     const uint piece = (first_step + (step)) * 8 + id % 8, tap = POINTWISE ? 0 : piece / PIECES;                 \
@@ -50,7 +60,7 @@ KERNEL {
     const uint to = (uint)(step) % STAGES * STAGE_BYTES + PLACE(id / 8, id % 8);                                 \
     const bool is_there = IN_WHOLE_STEPS || piece < DEPTH;                                                       \
     UNROLLED(i, B_COPIES) if (TILE_COLUMNS % COPY_ROWS == 0 || i * COPY_ROWS + id / 8 < TILE_COLUMNS)            \
-      START_COPY(to + (TILE_ROWS + i * COPY_ROWS) * 128, (global const uint4*)b + (b_start[i] + (int)piece), is_there); \
+      FETCH_WEIGHTS(to + (TILE_ROWS + i * COPY_ROWS) * 128, b_column[i], piece, is_there)                        \
     UNROLLED(i, A_COPIES) {                                                                                      \
       const bool is_inside = POINTWISE || ((uint)(top[i] + down) < IN_H && (uint)(left[i] + across) < IN_W);     \
       START_COPY(to + i * COPY_ROWS * 128, (global const uint4*)a + (a_start[i] + offset), is_there && is_inside); \

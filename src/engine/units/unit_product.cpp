@@ -1,6 +1,6 @@
 #include "engine/units/unit_product.hpp"
 
-#include <cmath>
+#include <bit>
 
 #include "engine/kernels/shapes.hpp"
 #include "engine/units/instructions.hpp"
@@ -10,6 +10,12 @@ namespace {
 
 constexpr std::string_view kUnitProductSource =
 #include "unit_product.cl.inc"
+    ;
+constexpr std::string_view kFewRowsSource =
+#include "few_rows.cl.inc"
+    ;
+constexpr std::string_view kWeightsSource =
+#include "weights.cl.inc"
     ;
 
 constexpr std::int64_t kStepBytes = 128;
@@ -55,7 +61,9 @@ class Launcher {
         compute_units_(compute_units(step)) {}
 
   std::span<const UnitTiles> all_tiles() const { return units_ == MatrixUnits::wgmma ? kWarpgroupTiles : kWarpTiles; }
-  bool may_split(const UnitTiles& tiles) const { return tiles.rows * tiles.columns <= (units_ == MatrixUnits::wgmma ? 128 * 128 : 64 * 64); }
+  bool may_split(const UnitTiles& tiles) const {
+    return tiles.rows * tiles.columns <= (units_ == MatrixUnits::wgmma ? 128 * 128 : 64 * 64);
+  }
   std::int64_t steps() const { return steps_; }
 
   double cycles(const UnitTiles& tiles) const {
@@ -74,20 +82,15 @@ class Launcher {
   void launch(Step& step, const UnitTiles& tiles) const {
     const Window window = product_.window.value_or(Window());
     const std::int64_t steps = divide_up(steps_, tiles.splits);
-    const Array first = product_.first(step);
-    const Array second = product_.second(step);
-    KernelCall call(step, fmt::format("{}_{}", product_.window ? "conv" : "gemm", units_name(units_, work_)));
-    call.input("a", first).input("b", second).output("y", result_array(step));
-    call.add_function(instructions_for(units_, first.data, second.data, tiles.columns));
+    KernelCall call = begin(step, fmt::format("{}_{}", product_.window ? "conv" : "gemm", units_name(units_, work_)));
+    const auto& inputs = step.layer().inputs;
+    call.add_function(
+        instructions_for(units_, inputs[0].type.data, inputs[product_.quantisation ? 0 : 1].type.data, tiles.columns));
     call.define("TILE_ROWS", tiles.rows).define("TILE_COLUMNS", tiles.columns).define("SLABS", tiles.slabs);
     const std::int64_t most_steps = call.varies() ? steps_ : steps;
     call.define("STAGES", tiles.stages).define("USED_STAGES", std::min(tiles.stages, most_steps));
     call.define("RESIDENT_GROUPS", tiles.resident(most_steps)).define("IN_WHOLE_STEPS", depth_ % 8 == 0);
     call.define("IS_GROUPED", product_.window.has_value()).define("POINTWISE", window.is_pointwise());
-    call.size("MATRICES", product_.matrices);
-    call.size("HEIGHT", product_.rows);
-    call.size("WIDTH", product_.columns, Variation::any);
-    call.size("PIECES", pieces_, Variation::any);
     describe_window(call, window, true);
     describe_splits(call, tiles);
 
@@ -97,7 +100,38 @@ class Launcher {
     call.launch(kUnitProductSource, tile_count(tiles) * tiles.splits, tiles.group_size());
   }
 
+  void launch_few_rows(Step& step) const {
+    constexpr std::int64_t kGroupSize = 128;
+    const std::int64_t lanes = std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(pieces_ / 4), 4, kGroupSize / 2);
+    // One group for each compute unit, where that is possible.
+    const std::int64_t each =
+        std::min<std::int64_t>(divide_up(product_.columns * lanes / kGroupSize + 1, compute_units_), 4);
+    KernelCall call = begin(step, "gemm");
+    call.define("LANES", lanes).define("ITEM_COLUMNS", each);
+    const Value& result = step.layer().outputs.front();
+    add_epilogue(call, product_.chain, result, {result.type.shape.size() - 1, product_.columns});
+    call.launch(kFewRowsSource,
+                product_.matrices * product_.rows * divide_up(product_.columns, kGroupSize / lanes * each), kGroupSize);
+  }
+
  private:
+  KernelCall begin(Step& step, std::string name) const {
+    const Array first = product_.first(step);
+    const Array second = product_.second(step);
+    KernelCall call(step, std::move(name));
+    call.input("a", first).input("b", second).output("y", result_array(step));
+    const auto& quantisation = product_.quantisation;
+    call.define("BLOCK", quantisation ? quantisation->block : 0).define("HAS_HALVES", work_ == UnitWork::halves);
+    if (quantisation)
+      call.input("scales", array_of(step, quantisation->scales)).define("HAS_ZEROS", bool(quantisation->zeros));
+    if (quantisation && quantisation->zeros) call.input("zeros", array_of(step, quantisation->zeros));
+    call.size("MATRICES", product_.matrices);
+    call.size("HEIGHT", product_.rows);
+    call.define("WIDTH", product_.columns).define("PIECES", pieces_);
+    call.add_function(kWeightsSource);
+    return call;
+  }
+
   std::int64_t tile_count(const UnitTiles& tiles) const {
     return product_.matrices * divide_up(product_.rows, tiles.rows) * divide_up(product_.columns, tiles.columns);
   }
@@ -145,8 +179,13 @@ std::vector<Estimate> unit_candidates(Step& step, UnitWork work, const UnitProdu
         add(tiles);
     }
   }
+  if (work == UnitWork::halves && !product.window) {
+    const auto few_rows = [launcher](Step& own) { launcher.launch_few_rows(own); };
+    if (varies && !sweeps) KernelStep::of(step).build_ahead(few_rows);
+    if (product.rows <= kThinRows) return {{{"few rows", few_rows}}};
+  }
   std::ranges::stable_sort(estimates, {}, &Estimate::cycles);
-  estimates.resize(std::min(estimates.size(), sweeps ? 34 : kCandidates));
+  estimates.resize(std::min(estimates.size(), sweeps ? 20 : kCandidates));
   return estimates;
 }
 

@@ -1,7 +1,7 @@
 // Matrix products and convolutions on matrix units.
 #pragma once
 
-#include "engine/kernels/product.hpp"
+#include "engine/kernels/matrices.hpp"
 #include "engine/kernels/remap.hpp"
 
 namespace kernlap::ops {
@@ -18,6 +18,8 @@ struct UnitProduct {
   std::function<Array(Step&)> first = {};
   std::function<Array(Step&)> second = {};  ///< Matrices x columns x taps x channels.
   std::vector<Layer> chain = {};            ///< The epilogue, which begins with the layer's first output.
+  /// For a second operand of 4 bits, which is as it is given.
+  std::optional<Matrices::Quantisation> quantisation = {};
 };
 
 /// The ways to run it, which refer to `product`. Where sizes vary, they are the same few for all sizes.

@@ -1,0 +1,124 @@
+#include "engine/units/chain.hpp"
+
+#include <sstream>
+
+#include "engine/kernels/shapes.hpp"
+
+namespace kernlap::ops {
+namespace {
+
+constexpr std::string_view kChainSource =
+#include "chain.cl.inc"
+    ;
+
+constexpr std::string_view kHopperTarget = ".target sm_90a";
+
+bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string::npos; }
+
+std::size_t place_of(std::string_view text, std::string_view part, std::size_t from = 0) {
+  require(text.find(part, from) != std::string::npos, "the driver's binary is not PTX with '{}'", part);
+  return text.find(part, from);
+}
+
+void replace_each(std::string& text, std::string_view old, std::string_view fresh) {
+  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + fresh.size()))
+    text.replace(at, old.size(), fresh);
+}
+
+/// A kernel's statements, as they stand inside a chain.
+class Body {
+ public:
+  Body(const std::string& binary, std::size_t number) {
+    const std::size_t begin = place_of(binary, "\n{\n", place_of(binary, ".entry"));
+    text_ = binary.substr(begin + 2, binary.rfind("\n}", binary.find("\n.metadata_section")) - begin - 1);
+    share_local_memory();
+    read_arguments();
+    replace_each(text_, "%ctaid.x", "link_group");
+    replace_each(text_, "%ntid.x", "link_group_size");
+    replace_each(text_, "\tret;", "\tbra link_done;");
+    replace_each(text_, "$L__", fmt::format("$L{}_", number));
+  }
+
+  const std::string& text() const { return text_; }
+  std::int64_t local_bytes() const { return local_bytes_; }
+
+ private:
+  /// Turns each `.shared .align A .TYPE NAME[COUNT];` into a place in link_space.
+  void share_local_memory() {
+    for (std::size_t at = 0; (at = text_.find(".shared .align", at)) != std::string::npos;) {
+      const std::size_t size = place_of(text_, ";", at) + 1 - at;
+      std::istringstream words(text_.substr(at, size - 1));
+      std::string type;
+      std::string name;
+      std::int64_t alignment = 1;
+      words >> type >> type >> alignment >> type >> name;
+      const std::size_t bracket = name.find('[');
+      const std::int64_t count = bracket != std::string::npos ? std::stol(name.substr(bracket + 1)) : 1;
+      const std::int64_t start = round_up(local_bytes_, alignment);
+      local_bytes_ = start + count * std::stol(type.substr(2)) / 8;
+      text_.erase(at, size);
+      for (const char after : {';', ']', '+'})
+        replace_each(text_, name.substr(0, bracket) + after, fmt::format("link_space+{}{}", start, after));
+    }
+  }
+
+  /// Turns each `ld.param.TYPE TARGET, [NAME_param_N];` into a load from link_arguments.
+  void read_arguments() {
+    constexpr std::string_view kLoad = "ld.param";
+    for (std::size_t at = 0; (at = text_.find(kLoad, at)) != std::string::npos; ++at) {
+      const std::size_t open = place_of(text_, "[", at) + 1;
+      const std::string name = text_.substr(open, place_of(text_, "]", open) - open);
+      if (!has(name, "_param_")) continue;
+      text_.replace(open, name.size(),
+                    fmt::format("link_arguments+{}", 8 * std::stoi(name.substr(name.rfind('_') + 1))));
+      text_.replace(at, kLoad.size(), "ld.shared");
+    }
+  }
+
+  std::string text_;
+  std::int64_t local_bytes_ = 0;
+};
+
+}  // namespace
+
+std::string chain_source() {
+  Shape slots = first_axes(kChainSlots);
+  slots.erase(slots.begin());
+  return std::string(
+             std::getenv("KL_FENCE")
+                 ? "#define POLL \"relaxed\"\n#define AFTER_POLL asm volatile(\"fence.acq_rel.gpu;\":::\"memory\");\n"
+                 : "#define POLL \"acquire\"\n#define AFTER_POLL\n") +  // SWEEP
+         fmt::format("#define GROUP_SIZE {}\n#define MOST_AHEAD {}\n#define SLOTS global char* slot{}\n{}",
+                     Link::kGroupSize, Link::kMostAhead, fmt::join(slots, ", global char* slot"), kChainSource);
+}
+
+bool can_be_linked(const std::string& binary) {
+  const std::int64_t most_bytes = has(binary, kHopperTarget) ? 108 << 10 : 44 << 10;
+  const std::size_t entry = binary.find(".entry");
+  // Functions and tables are declared at the start of a line. Of the driver's registers, only the offsets stay right.
+  return entry != std::string::npos &&
+         std::ranges::none_of(
+             std::array{"\n.func", "\n.extern", "\n.const", "\n.global", "\n.shared", "%nctaid", "%envreg6"},
+             [&](const char* part) { return has(binary, part); }) &&
+         Body(binary, 0).local_bytes() <= most_bytes;
+}
+
+std::string link_chain(std::string chain, const std::vector<std::string>& kernels) {
+  std::string bodies;
+  std::int64_t local_bytes = 16;
+  for (std::size_t number = 0; number < kernels.size(); ++number) {
+    const Body body(kernels[number], number);
+    local_bytes = std::max(local_bytes, body.local_bytes());
+    bodies += fmt::format(
+        "setp.ne.u32 link_skips, link_kernel, {0};\n@link_skips bra.uni link_after{0};\n{{{1}}}\nlink_after{0}:\n",
+        number, body.text());
+  }
+  const bool is_for_hopper =
+      std::ranges::any_of(kernels, [](const std::string& text) { return has(text, kHopperTarget); });
+  if (is_for_hopper) chain.replace(place_of(chain, ".target sm_90"), kHopperTarget.size() - 1, kHopperTarget);
+  return chain.insert(place_of(chain, "//KERNELS"),
+                      fmt::format(".reg .pred link_skips;\n.shared .align {} .b8 link_space[{}];\n{}link_done:\n",
+                                  is_for_hopper ? 1024 : 128, local_bytes, bodies));
+}
+
+}  // namespace kernlap::ops
