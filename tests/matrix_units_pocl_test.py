@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from harness import BUILD
 from onnx_models import oclgrind_workspace, pocl_workspace, run_model
-from unit_models import MODELS, attentions, convolutions, deep_product, products
+from unit_models import MODELS, attentions, convolutions, deep_product, gated_block, products
 
 
 @pytest.fixture
@@ -53,7 +53,22 @@ def test_an_attention_has_one_product_before_it_and_moves_nothing(simulator):
     assert kernels_in(checked(simulator, attentions())) == ["gemm_emulated_f16"] + 2 * ["attention_emulated_f16"]
 
 
-@pytest.mark.parametrize(("make", "sizes"), [(products, (1, 40)), (convolutions, (5, 9))])
+def test_a_few_rows_take_in_their_normalisation_and_their_gate(simulator):
+    report = checked(simulator, gated_block())
+    assert kernels_in(report) == ["few_rows", "few_rows", "attention_few"]
+    assert [row["operations"] for row in report["rows"] if row["kernel"] == "few_rows"] == [192000, 96000]
+
+
+def test_a_layer_on_matrix_units_is_measured_against_their_peak(simulator):
+    report = checked(simulator, deep_product())
+    (row,) = (row for row in report["rows"] if row["kernel"])
+    assert row["matrix_units"] == "emulated_f16"
+    assert 0 < row["peak_gflops"] != report["peak_gflops"]
+    assert row["of_peak_operations"] == pytest.approx(row["gflops"] / row["peak_gflops"])
+    assert "Matrix units: emulated_f16 at" in simulator.kernlap("model", "m.onnx", "--runs", 1).stdout
+
+
+@pytest.mark.parametrize(("make", "sizes"), [(products, (1, 40)), (convolutions, (5, 9)), (gated_block, (2, 12))])
 def test_other_sizes_build_no_program(simulator, make, sizes):
     cache = simulator.environment["KERNLAP_CACHE"] = simulator.folder / "cache"
     built = []
@@ -81,7 +96,7 @@ def test_nvidias_instructions_assemble(tmp_path, units, target):
     if ptxas is None:
         pytest.skip("ptxas is not installed")
     work = oclgrind_workspace(tmp_path)
-    for make in MODELS:
+    for make in [*MODELS, gated_block]:
         make().save(tmp_path / f"{make.__name__}.onnx")
     work.call(BUILD / "tests/unit_sources", units, *tmp_path.glob("*.onnx"))
     instructions = set()

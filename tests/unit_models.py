@@ -54,6 +54,19 @@ def few_rows_and_four_bits():
     return model
 
 
+def gated_block(rows=1):
+    """As in a decoder, with attention for one query."""
+    model = Model(23)
+    x = model.input(halves(1, rows, 48), shape=[1, "rows", 48] if rows != 1 else None)
+    normal = model.node("RMSNormalization", x, model.initializer(halves(48)))
+    gate, value = linear(model, normal, 48, 1000), linear(model, normal, 48, 1000)
+    inner = model.node("Mul", model.node("Mul", gate, model.node("Sigmoid", gate)), value)
+    query = model.node("Add", linear(model, inner, 1000, 48), x)
+    keys, values = model.input(halves(1, 520, 24, scale=0.3)), model.input(halves(1, 520, 16))
+    model.output(model.node("Attention", query, keys, values, q_num_heads=2, kv_num_heads=1))
+    return model
+
+
 def integers():
     model = Model(20)
     for first, second in ("Bb", "bB"):

@@ -7,6 +7,7 @@ namespace kernlap::trace::fact {
 inline constexpr const char* kType = "type";
 inline constexpr const char* kStatus = "status";
 inline constexpr const char* kFusedInto = "fused_into";
+inline constexpr const char* kUnits = "matrix_units";  ///< Those that it runs on, such as "wgmma_f16".
 inline constexpr const char* kEngine = "engine";
 inline constexpr const char* kInputs = "inputs";
 inline constexpr const char* kOutputs = "outputs";
@@ -33,6 +34,7 @@ inline constexpr const char* kLatencyMedian = "latency_median_ns";
 inline constexpr const char* kLatencyMin = "latency_min_ns";
 inline constexpr const char* kLatencyP99 = "latency_p99_ns";
 inline constexpr const char* kPeakOperations = "peak_operations_per_second";
+inline constexpr const char* kUnitPeakPrefix = "peak_operations_per_second_on_";  ///< And a value of kUnits.
 inline constexpr const char* kPeakBytes = "peak_bytes_per_second";
 inline constexpr const char* kWarnings = "warnings";    ///< One on each line.
 inline constexpr const char* kPrecision = "precision";  ///< With --precision float16.

@@ -157,9 +157,11 @@ std::vector<Cell> LayerWriter::cells(const std::string& name, const RowList& row
   const Cell time = layers_.sum(rows, "inference_ns");
   std::vector<Cell> result{name, time, layers_.sum(rows, "host_ns"), layers_.sum(rows, "share")};
   const bool is_kernel = has_rates && layers_.cell(rows.front(), "engine") == Cell("opencl");
-  for (const auto& [amount, peak] : {std::pair("operations", "peak_gflops"), {"bytes", "peak_gbytes_per_second"}}) {
+  for (const auto& [amount, peak] :
+       {std::pair("operations", is_kernel ? layers_.cell(rows.front(), "peak_gflops") : Cell()),
+        {"bytes", layers_.figure("peak_gbytes_per_second")}}) {
     const Cell rate = is_kernel ? analysis::quotient(layers_.sum(rows, amount), time) : Cell();
-    result.insert(result.end(), {rate, analysis::quotient(rate, layers_.figure(peak))});
+    result.insert(result.end(), {rate, analysis::quotient(rate, peak)});
   }
   result.insert(result.end(), {note, depth});
   return result;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "analyse/export/layer_text.hpp"
@@ -118,12 +119,25 @@ void print_host_work(Terminal& out, const analysis::Table& layers) {
                 "On the host:  ");
 }
 
+void print_unit_peaks(Terminal& out, const analysis::Table& layers) {
+  std::set<std::string> peaks;
+  for (const auto& row : layers.rows) {
+    const analysis::Cell& units = row[layers.column("matrix_units")];
+    const analysis::Cell& peak = row[layers.column("peak_gflops")];
+    if (units != analysis::Cell() && peak != analysis::Cell())
+      peaks.insert(fmt::format("{} at {} GFLOP/s", format_cell(units, Unit::text), format_cell(peak, Unit::count)));
+  }
+  if (!peaks.empty())
+    out.paragraph(fmt::format("{}; the peak for the layers that use them", fmt::join(peaks, ", ")), "Matrix units: ");
+}
+
 void print_ending(Terminal& out, const analysis::ModelReport& report, const std::string& costliest) {
   out.paragraph("");
   if (!costliest.empty()) out.remark(costliest, "Most time:    ");
   out.paragraph(fmt::format("{} GFLOP/s and {} GB/s, measured once and cached", model_figure(report, "peak_gflops"),
                             model_figure(report, "peak_gbytes_per_second")),
                 "Device peaks: ");
+  print_unit_peaks(out, report.table);
   out.paragraph(
       fmt::format("{} for {}; {} of memory; {}", model_figure(report, "inference_ns", Unit::nanoseconds), report.period,
                   model_figure(report, "device_bytes", Unit::bytes), counted_figure(report, "queues", "queue")),

@@ -100,7 +100,9 @@ const std::vector<Column> kModelLayerColumns{{"type"},
                                              {"of_peak_bytes", "peak", Unit::fraction},
                                              {"module"},
                                              {"within"},
-                                             {"runs", "", Unit::count}};
+                                             {"runs", "", Unit::count},
+                                             {"matrix_units"},
+                                             {"peak_gflops", "", Unit::count}};
 
 /// For kModelLayerColumns.
 std::vector<Cell> layer_cells(const Label& label, const LayerReport::Node& node, const LayerActivity& layer,
@@ -118,6 +120,9 @@ std::vector<Cell> layer_cells(const Label& label, const LayerReport::Node& node,
   const Cell bytes = number_fact(label, fact::kBytes);
   const Cell gflops = quotient(operations, kernel_time);
   const Cell gbytes = quotient(bytes, kernel_time);
+  const std::string units(fact_or_empty(label, fact::kUnits));
+  const std::string peak_fact = units.empty() ? fact::kPeakOperations : fact::kUnitPeakPrefix + units;
+  const Cell peak = operations != Cell() ? quotient(number_fact(model, peak_fact.c_str()), 1e9) : Cell();
   return {text_fact(label, fact::kType),
           text_fact(label, fact::kStatus),
           text_fact(label, fact::kFusedInto),
@@ -130,12 +135,14 @@ std::vector<Cell> layer_cells(const Label& label, const LayerReport::Node& node,
           operations,
           bytes,
           gflops,
-          quotient(gflops, number_fact(model, fact::kPeakOperations), 1e9),
+          quotient(gflops, peak),
           gbytes,
           quotient(gbytes, number_fact(model, fact::kPeakBytes), 1e9),
           node.module.empty() ? Cell() : Cell(path_text(node.module)),
           text_fact(label, fact::kWithin),
-          runs};
+          runs,
+          text_fact(label, fact::kUnits),
+          peak};
 }
 
 /// Gives the device time of one inference.

@@ -9,6 +9,8 @@
 #include "base/ranks.hpp"
 #include "base/text.hpp"
 #include "engine/graph/elements.hpp"
+#include "engine/network/unit_check.hpp"
+#include "engine/units/instructions.hpp"
 #include "runtime/cl/peaks.hpp"
 #include "runtime/scope/scope_stack.hpp"
 #include "trace/facts.hpp"
@@ -38,15 +40,24 @@ Facts measured_facts(const std::vector<Nanoseconds>& times, const Network& netwo
   for (const std::string& warning : network.warnings()) lines += printable(warning) + '\n';
   const Peaks peaks = device_peaks(device);
   std::vector<Nanoseconds> sorted = times;
-  return {{fact::kWarnings, lines + warnings},
-          {fact::kInferences, std::to_string(times.size())},
-          {fact::kQueues, std::to_string(network.queue_count())},
-          {fact::kDeviceBytes, std::to_string(network.device_bytes())},
-          {fact::kLatencyMedian, std::to_string(median(sorted))},
-          {fact::kLatencyMin, std::to_string(std::ranges::min(times))},
-          {fact::kLatencyP99, std::to_string(percentile_99(sorted))},
-          {fact::kPeakOperations, fmt::format("{:.0f}", peaks.operations)},
-          {fact::kPeakBytes, fmt::format("{:.0f}", peaks.bytes)}};
+  Facts facts{{fact::kWarnings, lines + warnings},
+              {fact::kInferences, std::to_string(times.size())},
+              {fact::kQueues, std::to_string(network.queue_count())},
+              {fact::kDeviceBytes, std::to_string(network.device_bytes())},
+              {fact::kLatencyMedian, std::to_string(median(sorted))},
+              {fact::kLatencyMin, std::to_string(std::ranges::min(times))},
+              {fact::kLatencyP99, std::to_string(percentile_99(sorted))},
+              {fact::kPeakOperations, fmt::format("{:.0f}", peaks.operations)},
+              {fact::kPeakBytes, fmt::format("{:.0f}", peaks.bytes)}};
+  for (const ops::UnitWork work : {ops::UnitWork::halves, ops::UnitWork::bytes, ops::UnitWork::attention}) {
+    const ops::MatrixUnits units = ops::offered_units(device, work);
+    if (!network::have_passed(device, units, work)) continue;
+    const auto [source, operations] = ops::peak_kernel(units, work);
+    const double rounds = group_rounds_per_second(device, source, ops::build_program, ops::PeakKernel::kGroupSize);
+    facts.insert(facts.end(),
+                 {fact::kUnitPeakPrefix + ops::units_name(units, work), fmt::format("{:.0f}", operations * rounds)});
+  }
+  return facts;
 }
 
 Facts deviation_facts(const std::vector<Tensor>& outputs, const std::vector<Tensor>& exact) {

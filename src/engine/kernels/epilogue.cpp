@@ -96,9 +96,10 @@ DataType working_type(const Layer& layer) {
   return reads([](DataType data) { return data == DataType::uint64; }) ? DataType::uint64 : DataType::int64;
 }
 
-void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const Value& produced, Rows rows) {
+void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const Value& produced, Rows rows,
+                  const std::string& partner) {
   call.size("FINISH_COLUMNS", rows.columns, rows.row_axes > 0 ? Variation::any : Variation::batch);
-  std::map<std::string, std::string> variables{{produced.name, "value"}};
+  std::map<std::string, std::string> variables{{produced.name, "value"}, {partner, "partner"}};
   std::string last = "value";
   std::string body;
   std::string runs;
@@ -139,11 +140,12 @@ void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const Value
         "  results[lane] = {3};\n  ++column;\n  }}\n}}\n",
         variable_type(produced.type.data), runs, body, last));
   }
-  call.add_function(
-      fmt::format("static inline __attribute__((always_inline)) {} finish({} value, int row, int column, "
-                  "HELPER_PARAMETERS) {{\n{}  return {};\n}}\n",
-                  variable_type(result.type.data), variable_type(produced.type.data), body, last));
-  call.define("FINISH(value, row, column)", "finish(value, row, column, ARGUMENTS)");
+  call.add_function(fmt::format(
+      "static inline __attribute__((always_inline)) {} finish({} value, float partner, int row, int column, "
+      "HELPER_PARAMETERS) {{\n{}  return {};\n}}\n",
+      variable_type(result.type.data), variable_type(produced.type.data), body, last));
+  call.define("FINISH(value, row, column)",
+              fmt::format("finish(value, {}, row, column, ARGUMENTS)", partner.empty() ? "0" : "partner"));
 }
 
 Rows uniform_rows(const std::vector<Layer>& chain, Variation variation) {

@@ -16,11 +16,13 @@ struct Rows {
 
 /// Defines FINISH(value, row, column), which applies `chain` to the element at row * FINISH_COLUMNS + column of the
 /// step's result. `value` stands for `produced`, if there is such a tensor. For rows in runs, it defines what
-/// prelude.cl's FINISH_RUN needs instead.
+/// prelude.cl's FINISH_RUN needs instead. A tensor named `partner` is not read either: the kernel has it in a float
+/// called partner.
 ///
 /// A formula sees its operands as the type that working_type gives, which is also called Real. `fail("why")` in it
 /// fails the run, with x0 for a "{}".
-void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const Value& produced, Rows rows);
+void add_epilogue(KernelCall& call, const std::vector<Layer>& chain, const Value& produced, Rows rows,
+                  const std::string& partner = {});
 
 /// float64, float32, uint64 or int64.
 DataType working_type(const Layer& layer);

@@ -25,13 +25,16 @@ constexpr std::string_view kMatricesThinSource =
     ;
 
 constexpr std::int64_t kPanel = 16;
-const std::vector<Tiles> kMatrixTiles{{128, 128, 8, 8, 8, 1},  {128, 128, 16, 8, 8, 1}, {128, 64, 16, 8, 8, 1},
-                                      {96, 128, 16, 12, 8, 1}, {192, 128, 8, 12, 8, 1}, {128, 128, 16, 16, 8, 1},
-                                      {96, 128, 8, 12, 8, 1},  {192, 64, 16, 12, 8, 1}, {96, 64, 32, 12, 4, 1},
-                                      {96, 64, 32, 12, 8, 2},  {96, 32, 32, 12, 4, 4},  {64, 64, 16, 8, 4, 1},
-                                      {64, 64, 32, 8, 4, 2},   {64, 64, 32, 8, 8, 2},   {32, 64, 32, 4, 4, 2},
-                                      {64, 32, 32, 8, 4, 4},   {32, 32, 64, 4, 4, 4},   {32, 32, 64, 4, 4, 2},
-                                      {16, 16, 128, 4, 4, 16}, {16, 4, 256, 4, 4, 64},  {16, 32, 16, 4, 4, 2}};
+/// From timing 21 shapes on transformers' products on an H100. Larger tiles need too many registers.
+constexpr std::array<Tiles, 9> kMatrixTiles{{{96, 64, 32, 12, 4, 1},
+                                             {128, 64, 16, 8, 8, 1},
+                                             {64, 64, 16, 8, 4, 1},
+                                             {96, 32, 32, 12, 4, 4},
+                                             {64, 32, 32, 8, 4, 4},
+                                             {32, 32, 64, 4, 4, 4},
+                                             {16, 32, 16, 4, 4, 2},
+                                             {16, 16, 128, 4, 4, 16},
+                                             {16, 4, 256, 4, 4, 64}}};
 /// Where the rows vary, these and the thin kernel are all built, and each plan takes the best.
 constexpr std::array<Tiles, 2> kTilesForAnyRows{{{32, 32, 64, 4, 4, 4}, {128, 64, 16, 8, 8, 1}}};
 
@@ -198,7 +201,7 @@ class Multiplication {
 }  // namespace
 
 void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<Layer>& chain) {
-  const std::size_t kCandidates = std::getenv("KL_SWEEP") ? 26 : 10;  // SWEEP
+  constexpr std::size_t kCandidates = 10;
   const Multiplication multiplication(step.layer(), matrices, chain);
   if (step.form() == KernelForm::cpu) return multiplication.launch_for_cpu(step);
   if (multiplication.has_wide_sums()) return multiplication.launch_thin(step);
@@ -207,8 +210,11 @@ void multiply_matrices(Step& step, const Matrices& matrices, const std::vector<L
   const bool varies = own.variation() != Variation::none;
   std::vector<Estimate> estimates{
       {{"thin", [&](Step& chosen) { multiplication.launch_thin(chosen); }}, multiplication.thin_cycles(step)}};
-  for (const auto& [tiles, cycles] : ranked_tiles(step, multiplication.as_product(), kCandidates,
-                                                  varies ? kTilesForAnyRows : std::span<const Tiles>(kMatrixTiles))) {
+  // With more rows, the last two read the weights too often.
+  const std::span<const Tiles> fixed =
+      std::span(kMatrixTiles).first(kMatrixTiles.size() - (matrices.rows > 32 ? 2 : 0));
+  for (const auto& [tiles, cycles] :
+       ranked_tiles(step, multiplication.as_product(), kCandidates, varies ? kTilesForAnyRows : fixed)) {
     if (varies && tiles.splits > 1) continue;
     estimates.push_back(
         {{tiles.text(), [&, tiles = tiles](Step& chosen) { multiplication.launch_tiles(chosen, tiles); }}, cycles});

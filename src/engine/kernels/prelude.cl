@@ -58,10 +58,8 @@ static inline float4 halves4(global const ushort* at) {
   const uint2 bits = *(global const uint2*)at;
   return vload_half4(0, (const half*)&bits);
 }
-static inline float8 halves8(global const ushort* at) {
-  const uint4 bits = *(global const uint4*)at;
-  return vload_half8(0, (const half*)&bits);
-}
+static inline float8 widened(uint4 bits) { return vload_half8(0, (const half*)&bits); }
+static inline float8 halves8(global const ushort* at) { return widened(*(global const uint4*)at); }
 #define VECTOR_HALF(n, stored, at) PASTE(halves, n)(at)
 #else
 #define VECTOR_HALF(n, stored, at) PASTE(vloada_half, n)(0, (global const half*)at)
@@ -106,6 +104,8 @@ static inline int note_fault(global int* record, int run, int code, long number)
 
 // Oclgrind cannot run what inlining a function with `restrict` leaves behind.
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME(PARAMETER_LIST(restrict))
+// For one that uses AWAIT_EARLIER_KERNELS. With `restrict`, a compiler could move its other reads ahead too.
+#define KERNEL_THAT_READS_AHEAD kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME(PARAMETER_LIST())
 #define HELPER_PARAMETERS PARAMETER_LIST()
 
 // Runs the statement after it for this work-item's share of ROWS x COLUMNS: see KernelCall::launch_for_each.

@@ -1,11 +1,11 @@
 #include "engine/network/chains.hpp"
 
 #include <cstring>
-#include <fstream>  // SWEEP
 
 #include "base/query.hpp"
 #include "engine/kernels/shapes.hpp"
 #include "engine/network/programs.hpp"
+#include "record/capture/library_interface.hpp"
 #include "runtime/cl/program_cache.hpp"
 
 struct kernlap::detail::ArgumentContents {
@@ -30,8 +30,7 @@ std::size_t groups_of(const Recipe::Launch& launch) { return launch.range.global
 
 /// Larger ones hide the cost of their launch, and need more room than a chain leaves them.
 bool is_small(const Recipe::Launch& launch, const Target& target) {
-  const std::size_t most_groups =
-      (std::getenv("KL_GROUPS") ? std::atoi(std::getenv("KL_GROUPS")) : 2) * target.compute_units;  // SWEEP
+  const std::size_t most_groups = 2 * target.compute_units;
   return launch.is_built_in && launch.range.local[0] <= Link::kGroupSize &&
          launch.arguments.size() <= Link::kGroupSize && groups_of(launch) > 0 && groups_of(launch) <= most_groups;
 }
@@ -128,8 +127,7 @@ class ChainWriter {
                                   ? query<std::size_t>(clGetMemObjectInfo, recipe_.constants[index].get(), CL_MEM_SIZE)
                               : kind == Kind::input ? recipe_.input_bytes[index]
                                                     : 0;
-    return bytes / groups <= kMostBytes && !std::getenv("KL_NOAHEAD") ? static_cast<std::uint32_t>(bytes / groups)
-                                                                      : 0;  // SWEEP
+    return bytes / groups <= kMostBytes ? static_cast<std::uint32_t>(bytes / groups) : 0;
   }
 
   const Recipe& recipe_;
@@ -143,7 +141,8 @@ class ChainWriter {
 }  // namespace
 
 std::string prepare_chains(const Recipe& recipe, Target& target) try {
-  if (target.form != KernelForm::gpu || stretches_of(recipe, target, [](std::size_t) { return true; }).empty() ||
+  if (target.form != KernelForm::gpu || capture::is_recording() ||
+      stretches_of(recipe, target, [](std::size_t) { return true; }).empty() ||
       target.matrix_units(ops::UnitWork::chains) == ops::MatrixUnits::none) {
     return {};
   }
@@ -164,8 +163,6 @@ std::string prepare_chains(const Recipe& recipe, Target& target) try {
         &(sources[unbuilt.size()] = {ops::link_chain(chain, kernels), recipe.programs[*set.begin()].first_user}));
   }
   build_each(target.device, unbuilt, [&](Recipe::Source& source) {
-    if (const char* dump = std::getenv("KL_DUMP"))
-      std::ofstream(fmt::format("{}/{}.ptx", dump, source.text.size())) << source.text;  // SWEEP
     source.program = from_binary(target.device, source.text);
     ops::require(static_cast<bool>(source.program), "the driver does not take the linked PTX");
   });

@@ -7,7 +7,7 @@
 namespace kernlap::network {
 
 /// Links the programs that the recipe's small launches need, and adds them to the target. That takes seconds, so later
-/// plans make do with these. Gives a warning, or nothing.
+/// plans make do with these. It links none during a recording, which would not use them. Gives a warning, or nothing.
 std::string prepare_chains(const Recipe& recipe, Target& target);
 
 /// One launch that stands for several.

@@ -12,6 +12,7 @@
 #include "engine/network/tuner.hpp"
 #include "engine/passes/channels_last.hpp"
 #include "engine/passes/choose.hpp"
+#include "engine/passes/few_rows.hpp"
 #include "engine/passes/fuse.hpp"
 #include "engine/passes/merge.hpp"
 #include "engine/passes/patterns.hpp"
@@ -59,25 +60,28 @@ class Compiler {
            passes::Resolved stage)
       : target_(target), options_(options), scheduler_(scheduler), stage_(std::move(stage)) {}
 
-  Compiled run(const Registry& registry, bool fuses) && {
+  Compiled run(const Registry& registry, bool fuses, bool is_reversed = false) && {
+    const auto has_units = [&] { return target_.matrix_units(ops::UnitWork::halves) != ops::MatrixUnits::none; };
     if (fuses) {
       passes::fold_batch_norms(stage_, target_.memo);
       passes::replace_patterns(stage_);
     }
     if (target_.form == KernelForm::gpu) {
       if (fuses) passes::merge_projections(stage_, target_.memo);
-      passes::put_channels_last(stage_,
-                                [&] { return target_.matrix_units(ops::UnitWork::halves) != ops::MatrixUnits::none; });
+      passes::put_channels_last(stage_, has_units);
     }
     passes::choose_implementations(stage_, registry, target_.has_float64);
     passes::fuse_elementwise(stage_, fuses);
+    const bool rows_vary =
+        target_.form == KernelForm::gpu && passes::use_few_rows(stage_, fuses, is_reversed, has_units);
     Recipe recipe = write_recipe();
     build_programs(recipe);
     if (stage_.asker) note_command(stage_.rows[*stage_.asker], Engine::host);
     stage_.rows.follow_fusions();
     for (Value& output : stage_.outputs) output.constant.reset();
-    return {std::move(stage_.inputs), std::move(stage_.states),   std::move(stage_.outputs), std::move(stage_.asker),
-            std::move(stage_.rows),   std::move(stage_.warnings), std::move(recipe),         std::move(stage_.held)};
+    return {std::move(stage_.inputs), std::move(stage_.states), std::move(stage_.outputs),
+            std::move(stage_.asker),  std::move(stage_.rows),   std::move(stage_.warnings),
+            std::move(recipe),        std::move(stage_.held),   rows_vary};
   }
 
  private:
@@ -191,18 +195,19 @@ Planner::Planner(const Graph& graph, std::shared_ptr<Target> target, const Compi
       fuses_(options.fuse),
       scheduler_(scheduler_source(options.scheduler, target_->device)) {}
 
-Compiled Planner::first_stage(const graph::Given& given, const CompileOptions& options) const {
+Compiled Planner::first_stage(const graph::Given& given, const CompileOptions& options, bool is_reversed) const {
   passes::Resolved first;
   passes::resolve(source_, given, target_->memo, [&](passes::Resolved stage) {
     first = std::move(stage);
     return std::nullopt;
   });
   first.warnings.insert(first.warnings.end(), warnings_.begin(), warnings_.end());
-  return Compiler(*target_, options, scheduler_, std::move(first)).run(source_.registry, fuses_);
+  return Compiler(*target_, options, scheduler_, std::move(first)).run(source_.registry, fuses_, is_reversed);
 }
 
 Compiled Planner::compile_first(const CompileOptions& options) const {
   Compiled first = first_stage({options.shapes, options.values}, options);
+  if (first.rows_vary) first_stage({options.shapes, options.values}, {}, true);
   if (std::string warning = prepare_chains(first.recipe, *target_); !warning.empty())
     first.warnings.push_back(std::move(warning));
   std::ranges::move(target_->warnings(), std::back_inserter(first.warnings));

@@ -16,6 +16,7 @@ struct Compiled {
   std::vector<std::string> warnings = {};
   Recipe recipe;                ///< With its programs built.
   graph::Memo::Held held = {};  ///< So that other plans find the weights that this one has.
+  bool rows_vary = false;       ///< Other plans may need other kernels for its products.
 };
 
 /// Turns a graph into stages, for any shapes of its inputs. Thread-safe.
@@ -37,7 +38,8 @@ class Planner {
                     const std::function<std::optional<Tensor>(Compiled)>& run) const;
 
  private:
-  Compiled first_stage(const graph::Given& given, const CompileOptions& options) const;
+  /// See passes::use_few_rows for `is_reversed`.
+  Compiled first_stage(const graph::Given& given, const CompileOptions& options, bool is_reversed = false) const;
 
   const std::shared_ptr<Target> target_;
   const passes::Source source_;

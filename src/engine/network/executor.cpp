@@ -136,7 +136,6 @@ void Executor::add_chains(Segment& segment, const Target& target) {
     segment.chained.push_back(chain != nullptr ? prepare(*first.step, chain->launch, chain->program) : first);
     next += chain != nullptr ? chain->length : 1;
   }
-  if (std::getenv("KL_DUMP")) fmt::print(stderr, "[{}>{}]", launches.size(), segment.chained.size());  // SWEEP
 }
 
 void Executor::launch_all(cl_command_queue queue, const std::vector<Command>& commands, const Bindings& bindings,

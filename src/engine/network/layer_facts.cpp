@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "engine/units/instructions.hpp"
 #include "runtime/scope/scope_stack.hpp"
 #include "trace/facts.hpp"
 
@@ -38,6 +39,9 @@ void note_layer_facts(const passes::Rows& rows) {
         if (!layer.depends_on_data) scope.set(fact::kBytes, std::to_string(layer.bytes));
         scope.set(fact::kEngine, layer.engine == Engine::host ? "host" : "opencl");
         if (layer.operations) scope.set(fact::kOperations, fmt::format("{:.0f}", *layer.operations));
+        for (const std::string& kernel : layer.kernels) {
+          if (const std::string units = ops::units_of_kernel(kernel); !units.empty()) scope.set(fact::kUnits, units);
+        }
     }
   }
 }

@@ -9,8 +9,8 @@
 #include "base/query.hpp"
 #include "base/text.hpp"
 #include "engine/network/layer_facts.hpp"
-#include "engine/network/queue_trial.hpp"
 #include "engine/network/run.hpp"
+#include "engine/network/trial.hpp"
 #include "runtime/scope/scope_stack.hpp"
 #include "runtime/sync/run_queue.hpp"
 
@@ -190,6 +190,7 @@ Network::Network(const Graph& graph, const Device& device, const CompileOptions&
   const auto target = std::make_shared<network::Target>(device, options.form);
   auto planner = std::make_shared<const network::Planner>(graph, target, options, registry, types);
   Compiled first = planner->compile_first(options);
+  network::drop_chains_if_slower(first, *target);
   const bool is_only_plan =
       passes::variation_of(graph) == ops::Variation::none && !first.asker &&
       std::ranges::none_of(first.inputs, [](const Value& input) { return input.constant.has_value(); });

@@ -173,7 +173,6 @@ std::optional<std::size_t> Tuner::fastest(const passes::Op& layer, const std::fu
                                      layer.name, candidates[index].name));
       continue;
     }
-    if (std::getenv("KL_SWEEP") && layer.result().type.count() > 1000000) { fmt::print(stderr, "SWEEP {} | {} | {}\n", layer.name, candidates[index].name, bench.time_of(*trials[index])); continue; }  // SWEEP
     const auto result = result_of(trials[index]);
     if (!result) continue;
     if (!agrees(*result, *reference, tolerance_for(layer))) {
@@ -182,8 +181,6 @@ std::optional<std::size_t> Tuner::fastest(const passes::Op& layer, const std::fu
       continue;
     }
     const auto time = static_cast<double>(bench.time_of(*trials[index]));
-    if (std::getenv("KL_SWEEP"))
-      fmt::print(stderr, "SWEEP {} | {} | {}\n", layer.name, candidates[index].name, time);  // SWEEP
     if (time < time_to_beat) std::tie(best, time_to_beat) = std::pair(index, kWorthwhile * time);
   }
   return best;

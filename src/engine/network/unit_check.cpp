@@ -11,6 +11,7 @@
 #include "engine/network/tuner.hpp"
 #include "engine/units/instructions.hpp"
 #include "kernlap/scope.hpp"
+#include "record/capture/library_interface.hpp"
 #include "runtime/cl/program_cache.hpp"
 
 namespace kernlap::network {
@@ -63,7 +64,8 @@ Graph sample_of(UnitWork work) {
                               weights("v", {kHalf, {1, 1, 70, 16}})});
 }
 
-Tensor result_of(const Graph& graph, const Device& device, MatrixUnits units) {
+Tensor result_of(UnitWork work, const Device& device, MatrixUnits units) {
+  const Graph graph = sample_of(work);
   const Scope scope("(check of matrix units)");
   const auto target = std::make_shared<Target>(device, KernelForm::gpu, units);
   const Planner planner(graph, target, {}, Registry::built_in(), Types::stored);
@@ -78,6 +80,8 @@ Tensor result_of(const Graph& graph, const Device& device, MatrixUnits units) {
       std::make_shared<const Bindings>(Bindings{{device.allocate(input.bytes().size(), input.bytes().data())},
                                                 std::make_shared<const std::vector<Buffer>>(executor.allocate_kept())});
   for (int run = 0; run < 2; ++run) executor.start(bindings).back().wait();  // Counters last from run to run.
+  if (work == UnitWork::chains && units != MatrixUnits::none)
+    ops::require(!target->linked.empty() && !capture::is_recording(), "no chain was run.");
   const TensorType& type = compiled.outputs.front().type;
   std::vector<std::byte> bytes(type.bytes());
   Queue(device).read(executor.buffer(compiled.recipe.outputs.front().memory, *bindings), bytes).wait();
@@ -101,11 +105,10 @@ bool have_passed(const Device& device, MatrixUnits units, UnitWork work) {
 
 std::string check_units(const Device& device, MatrixUnits units, UnitWork work) try {
   if (have_passed(device, units, work)) return {};
-  const Graph graph = sample_of(work);
   const Device own = with_own_context(device);
-  auto reference = std::async(is_real_gpu(device) ? std::launch::async : std::launch::deferred, result_of, graph, own,
+  auto reference = std::async(is_real_gpu(device) ? std::launch::async : std::launch::deferred, result_of, work, own,
                               MatrixUnits::none);
-  const Tensor result = result_of(graph, own, units);
+  const Tensor result = result_of(work, own, units);
   if (!agrees(result, reference.get(), work == UnitWork::bytes || work == UnitWork::chains ? 0 : 2e-3))
     return "their results are wrong.";
   write_cached("units", key_of(device, units, work), "passed");

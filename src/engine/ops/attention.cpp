@@ -1,5 +1,6 @@
 #include "engine/ops/attention.hpp"
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -15,6 +16,9 @@ constexpr std::string_view kAttentionRowsSource =
     ;
 constexpr std::string_view kAttentionCpuSource =
 #include "attention_cpu.cl.inc"
+    ;
+constexpr std::string_view kAttentionFewSource =
+#include "attention_few.cl.inc"
     ;
 constexpr std::string_view kAttentionGpuSource =
 #include "attention_gpu.cl.inc"
@@ -103,11 +107,30 @@ void launch_on_units(Step& step, const Attention& form, MatrixUnits units) {
               divide_up(form.queries * (form.heads / form.key_heads), kRows) * form.batch * form.key_heads, 2 * kRows);
 }
 
+void launch_for_few_queries(Step& step, const Attention& form) {
+  constexpr std::int64_t kGroupSize = 128;
+  KernelCall call(step, "attention_few");
+  describe_attention(call, form);
+  call.define("LANES",
+              std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max(form.size, form.value_size) / 8), 4));
+  call.launch(kAttentionFewSource, form.batch * form.heads * form.queries, kGroupSize);
+}
+
+void prepare_for_halves(Step& step, const Attention& form, MatrixUnits units) {
+  KernelStep& own = KernelStep::of(step);
+  std::function<void(Step&)> chosen = [&](Step& given) { launch_on_units(given, form, units); };
+  std::function<void(Step&)> other = [&](Step& given) { launch_for_few_queries(given, form); };
+  // The units take sixteen rows at a time.
+  if (form.queries * (form.heads / form.key_heads) <= 8) std::swap(chosen, other);
+  if (own.variation() != Variation::none) own.build_ahead(other);
+  chosen(step);
+}
+
 void prepare_attention(Step& step) {
   constexpr std::int64_t kCpuRows = 32;
   const Attention form = Attention::of(step.layer());
   if (const MatrixUnits units = units_that_suit(step, form); units != MatrixUnits::none)
-    return launch_on_units(step, form, units);
+    return prepare_for_halves(step, form, units);
   KernelCall call(step, "attention");
   describe_attention(call, form);
   const std::int64_t rows = form.queries * (form.heads / form.key_heads);

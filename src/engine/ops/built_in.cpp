@@ -30,6 +30,7 @@ const ops::Definitions& ops::definitions() {
                            add_constants,
                            add_convolutions,
                            add_elementwise,
+                           add_few_rows,
                            add_gather_and_scatter,
                            add_key_value_cache,
                            add_matrix_products,

@@ -18,6 +18,7 @@ void add_elementwise(Definitions& all);
 void add_gather_and_scatter(Definitions& all);
 void add_key_value_cache(Definitions& all);
 void add_matrix_products(Definitions& all);
+void add_few_rows(Definitions& all);
 void add_movements(Definitions& all);
 void add_normalisations(Definitions& all);
 void add_pools(Definitions& all);

@@ -1,4 +1,6 @@
 // Gemm, MatMul and their kin.
+#include "engine/ops/matrix.hpp"
+
 #include "engine/kernels/matrices.hpp"
 #include "engine/kernels/remap.hpp"
 #include "engine/ops/built_in.hpp"
@@ -64,16 +66,6 @@ Array for_whole_batch(Step& step, std::size_t input, const Shape& batch) {
   return target;
 }
 
-std::vector<Layer> scaling_chain(const Layer& layer) {
-  const float alpha = layer.real("alpha", 1);
-  const float beta = layer.has_input(2) ? layer.real("beta", 1) : 0;
-  // Floats would round large integers.
-  if (alpha == 1 && beta == 0) return layer.detail.fused;
-  if (alpha == 1 && beta == 1) return chain_after(layer, "x0 + x1", {layer.input(2)});
-  if (beta == 0) return chain_after(layer, "x0 * x1", {scalar_value(alpha)});
-  return chain_after(layer, "x0 * x1 + x2 * x3", {scalar_value(alpha), layer.input(2), scalar_value(beta)});
-}
-
 /// On matrix units, if they suit it.
 void multiply(Step& step, const Matrices& matrices, const std::vector<Layer>& chain) {
   const Layer& layer = step.layer();
@@ -90,13 +82,9 @@ void multiply(Step& step, const Matrices& matrices, const std::vector<Layer>& ch
                      (own.variation() != Variation::any || layer.input(1).constant);
   if (!suits || own.matrix_units(work) == MatrixUnits::none) return multiply_matrices(step, matrices, chain);
 
-  const auto by_columns = [&](Step& chosen) {
-    Remap remap = whole({matrices.batch, matrices.depth, matrices.columns});
-    std::swap(remap.axes[1], remap.axes[2]);
-    return matrices.is_transposed ? input_array(chosen, 1) : rearranged(chosen, layer.input(1), remap);
-  };
+  const auto weights = [&](Step& chosen) { return by_columns(chosen, layer.input(1), matrices); };
   const UnitProduct on_units{matrices.batch, matrices.rows, matrices.columns,     matrices.depth, {}, matrices.first,
-                             by_columns,     chain,         matrices.quantisation};
+                             weights,        chain,         matrices.quantisation};
   choose_best(step, unit_candidates(step, work, on_units));
 }
 
@@ -145,6 +133,16 @@ Terms lower_fused_product(const Call& call) {
 }
 
 }  // namespace
+
+std::vector<Layer> scaling_chain(const Layer& layer) {
+  const float alpha = layer.real("alpha", 1);
+  const float beta = layer.has_input(2) ? layer.real("beta", 1) : 0;
+  // Floats would round large integers.
+  if (alpha == 1 && beta == 0) return layer.detail.fused;
+  if (alpha == 1 && beta == 1) return chain_after(layer, "x0 + x1", {layer.input(2)});
+  if (beta == 0) return chain_after(layer, "x0 * x1", {scalar_value(alpha)});
+  return chain_after(layer, "x0 * x1 + x2 * x3", {scalar_value(alpha), layer.input(2), scalar_value(beta)});
+}
 
 void add_matrix_products(Definitions& all) {
   const Operator meaning{.infer = infer_matrices, .operations = matrix_operations};

@@ -69,6 +69,9 @@ void Resolved::prune() {
 Readers::Readers(const Resolved& stage) {
   for (std::size_t index = 0; index < stage.ops.size(); ++index) {
     for (const Value& input : stage.ops[index].inputs) readers_[input.name].insert(index);
+    for (const Layer& follower : stage.ops[index].detail.fused) {
+      for (const Value& input : follower.inputs) readers_[input.name].insert(index);
+    }
   }
   for (const Value& output : stage.outputs) readers_[output.name].insert(stage.ops.size());
 }

@@ -4,7 +4,6 @@
 //
 // Counters only grow, so that nothing has to reset them. Each has a line of the cache to itself.
 #define COUNTER(number) (counters + (number) * 16)
-#define MOST_POLLS (1 << 25)  // Over ten seconds. Only a faulty device takes so long, and the launch then fails.
 
 typedef struct {
   uint kernel_number, group_size, first_ticket, groups, groups_before, unused;
@@ -43,20 +42,13 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void chain(
       asm volatile("prefetch.global.L2 [%0];" ::"l"(arguments[i] + group * ahead_bytes[i] + at));
   }
 
-  if (id == 0 && number > 0) {
-    ulong finished = 0;
-    for (int polls = 0; finished < awaited; ++polls) {
-      asm volatile("ld." POLL ".gpu.global.u64 %0, [%1];" : "=l"(finished) : "l"(COUNTER(number)) : "memory");
-      if (polls == MOST_POLLS) asm volatile("trap;");
-    }
-    AFTER_POLL
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
   if (id >= group_size) return;
-  // The kernels go here: see link_chain. They read their arguments only now, so no assembler can move their loads up.
-  asm volatile("{ .reg .u32 link_kernel, link_group, link_group_size, link_arguments; mov.u32 link_kernel, %0; "
-               "mov.u32 link_group, %1; mov.u32 link_group_size, %2; mov.u32 link_arguments, %3;\n//KERNELS\n}"
-               ::"r"(kernel_number), "r"(group), "r"(group_size), "r"((uint)(size_t)arguments) : "memory");
+  // The kernels go here, each with its wait: see link_chain.
+  asm volatile("{ .reg .u32 link_kernel, link_group, link_group_size, link_arguments; .reg .u64 link_counter, link_awaited; "
+               "mov.u32 link_kernel, %0; mov.u32 link_group, %1; mov.u32 link_group_size, %2; mov.u32 link_arguments, %3; "
+               "mov.u64 link_counter, %4; mov.u64 link_awaited, %5;\n//KERNELS\n}"
+               ::"r"(kernel_number), "r"(group), "r"(group_size), "r"((uint)(size_t)arguments), "l"(COUNTER(number)), "l"(awaited)
+               : "memory");
   barrier(CLK_LOCAL_MEM_FENCE);
   if (id == 0) asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(COUNTER(number + 1)) : "memory");
 }

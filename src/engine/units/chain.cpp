@@ -13,6 +13,20 @@ constexpr std::string_view kChainSource =
 
 constexpr std::string_view kHopperTarget = ".target sm_90a";
 
+constexpr std::string_view kAwaitMark = "//AWAIT";
+/// One work-item polls the count of the link before. It gives up after more than ten seconds, which only a faulty
+/// device takes, and the launch then fails.
+constexpr std::string_view kAwait = R"({
+.reg .pred is_over, gives_up; .reg .u32 polls; .reg .u64 finished;
+mov.u32 polls, %tid.x; setp.ne.u32 is_over, polls, 0; setp.eq.or.u64 is_over, link_awaited, 0, is_over;
+@is_over bra polled;
+poll: ld.acquire.gpu.global.u64 finished, [link_counter];
+add.u32 polls, polls, 1; setp.eq.u32 gives_up, polls, 0x2000000; @gives_up trap;
+setp.ge.u64 is_over, finished, link_awaited; @!is_over bra poll;
+polled: bar.sync 0;
+}
+)";
+
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string::npos; }
 
 std::size_t place_of(std::string_view text, std::string_view part, std::size_t from = 0) {
@@ -37,6 +51,8 @@ class Body {
     replace_each(text_, "%ntid.x", "link_group_size");
     replace_each(text_, "\tret;", "\tbra link_done;");
     replace_each(text_, "$L__", fmt::format("$L{}_", number));
+    // Without a mark, a kernel gets even its arguments after the wait, so that no assembler can move a load up.
+    text_.insert(has(text_, kAwaitMark) ? text_.find(kAwaitMark) : text_.find('{') + 1, kAwait);
   }
 
   const std::string& text() const { return text_; }
@@ -84,11 +100,7 @@ class Body {
 std::string chain_source() {
   Shape slots = first_axes(kChainSlots);
   slots.erase(slots.begin());
-  return std::string(
-             std::getenv("KL_FENCE")
-                 ? "#define POLL \"relaxed\"\n#define AFTER_POLL asm volatile(\"fence.acq_rel.gpu;\":::\"memory\");\n"
-                 : "#define POLL \"acquire\"\n#define AFTER_POLL\n") +  // SWEEP
-         fmt::format("#define GROUP_SIZE {}\n#define MOST_AHEAD {}\n#define SLOTS global char* slot{}\n{}",
+  return fmt::format("#define GROUP_SIZE {}\n#define MOST_AHEAD {}\n#define SLOTS global char* slot{}\n{}",
                      Link::kGroupSize, Link::kMostAhead, fmt::join(slots, ", global char* slot"), kChainSource);
 }
 

@@ -18,6 +18,10 @@
 #define AWAIT_COPIES(pending)
 // Orders this work-item's accesses to global memory, as other work-groups see them.
 #define FENCE_FOR_GROUPS() mem_fence(CLK_GLOBAL_MEM_FENCE)
+// In a chain, what comes before this line runs while earlier kernels still do, so it may only read constants.
+// HAVE_READY keeps the compiler from putting off the work for a uint4.
+#define AWAIT_EARLIER_KERNELS()
+#define HAVE_READY(bits)
 
 // A block is 8 rows of 16 bytes, of which lane i holds word i % 4 of row i / 4. These load four blocks, for each of whose
 // 32 rows one lane says where it is. Transposing takes the rows as eight values of 16 bits.

@@ -45,7 +45,6 @@ std::string_view ptx_type(DataType data) {
 }  // namespace
 
 MatrixUnits units_for(UnitWork work, MatrixUnits best) {
-  if (work == UnitWork::chains && std::getenv("KL_NOCHAIN")) return MatrixUnits::none;  // SWEEP
   if (work == UnitWork::chains && best == MatrixUnits::emulated) return MatrixUnits::none;
   return std::min(best,
                   work == UnitWork::attention || work == UnitWork::chains ? MatrixUnits::mma : MatrixUnits::wgmma);

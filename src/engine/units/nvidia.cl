@@ -21,6 +21,8 @@
 #define END_COPIES() asm volatile("cp.async.commit_group;" ::: "memory")
 #define AWAIT_COPIES(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 #define FENCE_FOR_GROUPS() asm volatile("fence.acq_rel.gpu;" ::: "memory")
+#define AWAIT_EARLIER_KERNELS() asm volatile("//AWAIT" ::: "memory")
+#define HAVE_READY(bits) asm volatile("" ::"r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w))
 
 #define LOAD_WITH(suffix, into, at)                                                           \
   asm volatile("ldmatrix.sync.aligned.m8n8.x4" suffix ".shared.b16 {%0, %1, %2, %3}, [%4];" \

@@ -43,12 +43,7 @@ KERNEL {
     b_column[i] = matrix * WIDTH + min((int)(first_column + COLUMN_IN_TILE(i * COPY_ROWS + id / 8)), WIDTH - 1);
 
 #if BLOCK > 0
-#define FETCH_WEIGHTS(to, column, piece, is_there)                                                                  \
-  {                                                                                                                 \
-    uint4 bits;                                                                                                     \
-    vstore_half8(piece_of_weights(column, min((int)piece, PIECES - 1), ARGUMENTS), 0, (half*)&bits);                \
-    STORE_PIECE(to, is_there ? bits : (uint4)0);                                                                    \
-  }
+#define FETCH_WEIGHTS(to, column, piece, is_there) STORE_PIECE(to, is_there ? PIECE_OF(b, column, (int)piece) : (uint4)0);
 #else
 #define FETCH_WEIGHTS(to, column, piece, is_there) START_COPY(to, (global const uint4*)b + (column * DEPTH + (int)piece), is_there);
 #endif

@@ -1,7 +1,5 @@
 #include "engine/units/unit_product.hpp"
 
-#include <bit>
-
 #include "engine/kernels/shapes.hpp"
 #include "engine/units/instructions.hpp"
 
@@ -10,9 +8,6 @@ namespace {
 
 constexpr std::string_view kUnitProductSource =
 #include "unit_product.cl.inc"
-    ;
-constexpr std::string_view kFewRowsSource =
-#include "few_rows.cl.inc"
     ;
 constexpr std::string_view kWeightsSource =
 #include "weights.cl.inc"
@@ -72,7 +67,7 @@ class Launcher {
     const std::int64_t per_unit = divide_up(tile_count(tiles) * tiles.splits, compute_units_);
     const double resident = real(std::min(per_unit, tiles.resident(steps)));
     const double results = real(tiles.rows * tiles.columns);
-    const double step = std::max(resident * std::max(results / 32, real(tiles.stage_bytes()) / 40) + 100,
+    const double step = std::max(resident * std::max(results / 32, real(tiles.stage_bytes()) / 48) + 100,
                                  900 / real(std::max<std::int64_t>(tiles.stages - 2, 1)));
     const double ends = 1800 + resident * results / 6;
     const double adding = tiles.splits > 1 ? 2200 + real(tiles.splits + 1) * results / 10 : 0;
@@ -100,31 +95,12 @@ class Launcher {
     call.launch(kUnitProductSource, tile_count(tiles) * tiles.splits, tiles.group_size());
   }
 
-  void launch_few_rows(Step& step) const {
-    constexpr std::int64_t kGroupSize = 128;
-    const std::int64_t lanes = std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(pieces_ / 4), 4, kGroupSize / 2);
-    // One group for each compute unit, where that is possible.
-    const std::int64_t each =
-        std::min<std::int64_t>(divide_up(product_.columns * lanes / kGroupSize + 1, compute_units_), 4);
-    KernelCall call = begin(step, "gemm");
-    call.define("LANES", lanes).define("ITEM_COLUMNS", each);
-    const Value& result = step.layer().outputs.front();
-    add_epilogue(call, product_.chain, result, {result.type.shape.size() - 1, product_.columns});
-    call.launch(kFewRowsSource,
-                product_.matrices * product_.rows * divide_up(product_.columns, kGroupSize / lanes * each), kGroupSize);
-  }
-
  private:
   KernelCall begin(Step& step, std::string name) const {
     const Array first = product_.first(step);
     const Array second = product_.second(step);
     KernelCall call(step, std::move(name));
-    call.input("a", first).input("b", second).output("y", result_array(step));
-    const auto& quantisation = product_.quantisation;
-    call.define("BLOCK", quantisation ? quantisation->block : 0).define("HAS_HALVES", work_ == UnitWork::halves);
-    if (quantisation)
-      call.input("scales", array_of(step, quantisation->scales)).define("HAS_ZEROS", bool(quantisation->zeros));
-    if (quantisation && quantisation->zeros) call.input("zeros", array_of(step, quantisation->zeros));
+    describe_weights(call.input("a", first).output("y", result_array(step)), "b", second, product_.quantisation);
     call.size("MATRICES", product_.matrices);
     call.size("HEIGHT", product_.rows);
     call.define("WIDTH", product_.columns).define("PIECES", pieces_);
@@ -159,7 +135,6 @@ class Launcher {
 
 std::vector<Estimate> unit_candidates(Step& step, UnitWork work, const UnitProduct& product) {
   constexpr std::size_t kCandidates = 10;
-  const bool sweeps = std::getenv("KL_SWEEP") != nullptr;  // SWEEP
   const Launcher launcher(step, work, product);
   const bool varies = KernelStep::of(step).variation() != Variation::none;
   std::vector<Estimate> estimates;
@@ -169,9 +144,9 @@ std::vector<Estimate> unit_candidates(Step& step, UnitWork work, const UnitProdu
                           [launcher, tiles](Step& own) { launcher.launch(own, tiles); }},
                          launcher.cycles(tiles)});
   };
-  for (UnitTiles tiles : launcher.all_tiles().first(varies && !sweeps ? 2 : launcher.all_tiles().size())) {
+  for (UnitTiles tiles : launcher.all_tiles().first(varies ? 2 : launcher.all_tiles().size())) {
     add(tiles);
-    if (varies && !sweeps) KernelStep::of(step).build_ahead(estimates.back().candidate.prepare);
+    if (varies) KernelStep::of(step).build_ahead(estimates.back().candidate.prepare);
     for (const std::int64_t splits : {2, 3, 4, 6, 8, 12}) {
       tiles.splits = splits;
       if (launcher.may_split(tiles) && 2 * splits <= launcher.steps() &&
@@ -179,14 +154,26 @@ std::vector<Estimate> unit_candidates(Step& step, UnitWork work, const UnitProdu
         add(tiles);
     }
   }
-  if (work == UnitWork::halves && !product.window) {
-    const auto few_rows = [launcher](Step& own) { launcher.launch_few_rows(own); };
-    if (varies && !sweeps) KernelStep::of(step).build_ahead(few_rows);
-    if (product.rows <= kThinRows) return {{{"few rows", few_rows}}};
-  }
   std::ranges::stable_sort(estimates, {}, &Estimate::cycles);
-  estimates.resize(std::min(estimates.size(), sweeps ? 20 : kCandidates));
+  estimates.resize(std::min(estimates.size(), kCandidates));
   return estimates;
+}
+
+std::string_view weights_source() { return kWeightsSource; }
+
+void describe_weights(KernelCall& call, const std::string& name, Array weights,
+                      const std::optional<Matrices::Quantisation>& quantisation) {
+  call.input(name, weights).define("BLOCK", quantisation ? quantisation->block : 0);
+  if (!quantisation) return;
+  call.input(name + "_scales", array_of(call.step(), quantisation->scales));
+  call.define("HAS_ZEROS", static_cast<bool>(quantisation->zeros));
+  if (quantisation->zeros) call.input(name + "_zeros", array_of(call.step(), quantisation->zeros));
+}
+
+Array by_columns(Step& step, const Value& second, const Matrices& matrices) {
+  Remap remap = whole({matrices.batch, matrices.depth, matrices.columns});
+  std::swap(remap.axes[1], remap.axes[2]);
+  return matrices.is_transposed ? array_of(step, second) : rearranged(step, second, remap);
 }
 
 Array rearranged(Step& step, const Value& value, const Remap& remap) {

@@ -25,6 +25,13 @@ struct UnitProduct {
 /// The ways to run it, which refer to `product`. Where sizes vary, they are the same few for all sizes.
 std::vector<Estimate> unit_candidates(Step& step, UnitWork work, const UnitProduct& product);
 
+/// Defines PIECE_OF, by which a kernel reads weights that it was given through describe_weights.
+std::string_view weights_source();
+void describe_weights(KernelCall& call, const std::string& name, Array weights,
+                      const std::optional<Matrices::Quantisation>& quantisation);
+
+/// A product's second operand as the units want it.
+Array by_columns(Step& step, const Value& second, const Matrices& matrices);
 /// `value` as `remap` moves it. If it is known, that is done once.
 Array rearranged(Step& step, const Value& value, const Remap& remap);
 

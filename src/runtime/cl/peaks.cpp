@@ -22,10 +22,11 @@ constexpr std::string_view kPeaksSource =
 /// Long enough for the host's clock to do, which works with drivers whose stamps do not.
 constexpr double kLongEnough = 0.02;
 
+std::size_t lanes_of(const Device& device) { return device.info().is_gpu ? 4 : 16; }
+
 class PeakMeter {
  public:
-  explicit PeakMeter(const Device& device)
-      : device_(device), program_(device.build(std::string(kPeaksSource), fmt::format("-w -DVECTOR=float{}", lanes_))) {
+  PeakMeter(const Device& device, Program program) : device_(device), program_(std::move(program)) {
     cl_int status = CL_SUCCESS;
     queue_ = Handle<cl_command_queue>::adopt(clCreateCommandQueue(device.context(), device.get(), 0, &status));
     check_status(status, "create a queue");
@@ -36,8 +37,19 @@ class PeakMeter {
         query<cl_uint>(clGetDeviceInfo, device_.get(), CL_DEVICE_MAX_COMPUTE_UNITS) * (lanes_ == 4 ? 2048 : 64);
     const Buffer values = filled(items * lanes_ * sizeof(float));
     const Kernel kernel(program_, "multiply");
-    const auto launch = [&](int rounds) { enqueue(kernel, items, {values, 0.5F, rounds}); };
+    const auto launch = [&](int rounds) { enqueue(kernel, {{items}}, {values, 0.5F, rounds}); };
     return best_rate(launch) * 12 * static_cast<double>(items * lanes_);
+  }
+
+  double group_rounds(std::size_t group_size) const {
+    const std::size_t groups =
+        std::size_t{2} * query<cl_uint>(clGetDeviceInfo, device_.get(), CL_DEVICE_MAX_COMPUTE_UNITS);
+    const Buffer values = filled(64 << 10);
+    const Kernel kernel(program_, "multiply");
+    const auto launch = [&](int rounds) {
+      enqueue(kernel, {{groups * group_size}, {group_size}}, {values, 0.5F, rounds});
+    };
+    return best_rate(launch) * static_cast<double>(groups);
   }
 
   double bytes() const {
@@ -47,7 +59,7 @@ class PeakMeter {
     for (std::size_t size = 1 << 16;; size *= 4) {
       const std::vector<Argument> buffers{filled(size), device_.allocate(size)};
       const auto launch = [&](int times) {
-        while (times-- > 0) enqueue(kernel, size / sizeof(float) / lanes_, buffers);
+        while (times-- > 0) enqueue(kernel, {{size / sizeof(float) / lanes_}}, buffers);
       };
       seconds(launch, 1);
       if (size * 4 > most || seconds(launch, 1) > kLongEnough) return best_rate(launch) * 2 * static_cast<double>(size);
@@ -55,9 +67,9 @@ class PeakMeter {
   }
 
  private:
-  void enqueue(const Kernel& kernel, std::size_t items, const std::vector<Argument>& arguments) const {
+  void enqueue(const Kernel& kernel, const Range& range, const std::vector<Argument>& arguments) const {
     for (std::uint32_t index = 0; index < arguments.size(); ++index) arguments[index].set(kernel.get(), index);
-    check_status(PackedRange({.global = {items}}).enqueue(queue_.get(), kernel.get(), {}, nullptr), "launch a kernel");
+    check_status(PackedRange(range).enqueue(queue_.get(), kernel.get(), {}, nullptr), "launch a kernel");
   }
 
   Buffer filled(std::size_t size) const {
@@ -83,7 +95,7 @@ class PeakMeter {
   }
 
   const Device& device_;
-  const std::size_t lanes_ = device_.info().is_gpu ? 4 : 16;
+  const std::size_t lanes_ = lanes_of(device_);
   const Program program_;
   Handle<cl_command_queue> queue_;
 };
@@ -94,10 +106,21 @@ Peaks device_peaks(const Device& device) {
   const std::string key = identity_of(device) + std::string(kPeaksSource);
   Peaks peaks;
   if (std::istringstream(read_cached("peaks", key).value_or("")) >> peaks.operations >> peaks.bytes) return peaks;
-  const PeakMeter meter(device);
+  const PeakMeter meter(device,
+                        device.build(std::string(kPeaksSource), fmt::format("-w -DVECTOR=float{}", lanes_of(device))));
   peaks = {meter.operations(), meter.bytes()};
   write_cached("peaks", key, fmt::format("{} {}", peaks.operations, peaks.bytes));
   return peaks;
+}
+
+double group_rounds_per_second(const Device& device, const std::string& source,
+                               Program (*build)(const Device&, const std::string&), std::size_t group_size) {
+  const std::string key = identity_of(device) + source;
+  double rate = 0;
+  if (std::istringstream(read_cached("peaks", key).value_or("")) >> rate) return rate;
+  rate = PeakMeter(device, build(device, source)).group_rounds(group_size);
+  write_cached("peaks", key, fmt::format("{}", rate));
+  return rate;
 }
 
 }  // namespace kernlap

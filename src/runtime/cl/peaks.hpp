@@ -13,4 +13,9 @@ struct Peaks {
 /// Measured once for each device and driver, and then read from the disk cache.
 Peaks device_peaks(const Device& device);
 
+/// The same for the kernel `multiply` of `source`, which takes a buffer of 64 KB, a float and a number of rounds: how
+/// many rounds all its work-groups together do in a second.
+double group_rounds_per_second(const Device& device, const std::string& source,
+                               Program (*build)(const Device&, const std::string&), std::size_t group_size);
+
 }  // namespace kernlap
