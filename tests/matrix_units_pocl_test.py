@@ -9,7 +9,15 @@ import numpy as np
 import pytest
 from harness import BUILD
 from onnx_models import oclgrind_workspace, pocl_workspace, run_model
-from unit_models import MODELS, attentions, convolutions, deep_product, gated_block, products
+from unit_models import (
+    MODELS,
+    attentions,
+    block_with_its_channels_last,
+    convolutions,
+    deep_product,
+    gated_block,
+    products,
+)
 
 
 @pytest.fixture
@@ -49,6 +57,11 @@ def test_channels_stay_last_from_the_first_convolution_to_the_last(simulator):
     assert not {"to_channels_last", "remap"} & set(kernels[1:-1])
 
 
+def test_a_models_own_transpositions_cost_nothing(simulator):
+    kernels = kernels_in(checked(simulator, block_with_its_channels_last()))
+    assert kernels == ["to_channels_last", "conv_emulated_f16", "depthwise", "gemm_emulated_f16", "remap"]
+
+
 def test_an_attention_has_one_product_before_it_and_moves_nothing(simulator):
     assert kernels_in(checked(simulator, attentions())) == ["gemm_emulated_f16"] + 2 * ["attention_emulated_f16"]
 
@@ -60,15 +73,17 @@ def test_a_few_rows_take_in_their_normalisation_and_their_gate(simulator):
 
 
 def test_a_layer_on_matrix_units_is_measured_against_their_peak(simulator):
-    report = checked(simulator, deep_product())
-    (row,) = (row for row in report["rows"] if row["kernel"])
+    report = checked(simulator, narrow_groups(), "-o", "trace")
+    row = next(row for row in report["rows"] if row["kernel"])
     assert row["matrix_units"] == "emulated_f16"
     assert 0 < row["peak_gflops"] != report["peak_gflops"]
     assert row["of_peak_operations"] == pytest.approx(row["gflops"] / row["peak_gflops"])
-    assert "Matrix units: emulated_f16 at" in simulator.kernlap("model", "m.onnx", "--runs", 1).stdout
+    assert "Matrix units: emulated_f16 at" in simulator.kernlap("report", "trace").stdout
 
 
-@pytest.mark.parametrize(("make", "sizes"), [(products, (1, 40)), (convolutions, (5, 9)), (gated_block, (2, 12))])
+@pytest.mark.parametrize(
+    ("make", "sizes"), [(products, (3, 1)), (convolutions, (5, 9)), (lambda rows: gated_block(rows, 16, 3), (2, 5))]
+)
 def test_other_sizes_build_no_program(simulator, make, sizes):
     cache = simulator.environment["KERNLAP_CACHE"] = simulator.folder / "cache"
     built = []

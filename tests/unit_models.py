@@ -54,16 +54,17 @@ def few_rows_and_four_bits():
     return model
 
 
-def gated_block(rows=1):
+def gated_block(rows=1, width=1000, length=520):
     """As in a decoder, with attention for one query."""
     model = Model(23)
     x = model.input(halves(1, rows, 48), shape=[1, "rows", 48] if rows != 1 else None)
     normal = model.node("RMSNormalization", x, model.initializer(halves(48)))
-    gate, value = linear(model, normal, 48, 1000), linear(model, normal, 48, 1000)
+    gate, value = linear(model, normal, 48, width), linear(model, normal, 48, width)
     inner = model.node("Mul", model.node("Mul", gate, model.node("Sigmoid", gate)), value)
-    query = model.node("Add", linear(model, inner, 1000, 48), x)
-    keys, values = model.input(halves(1, 520, 24, scale=0.3)), model.input(halves(1, 520, 16))
-    model.output(model.node("Attention", query, keys, values, q_num_heads=2, kv_num_heads=1))
+    query = model.node("Add", linear(model, inner, width, 48), x)
+    keys, values = model.input(halves(1, length, 24, scale=0.3)), model.input(halves(1, length, 16))
+    mask = model.input(halves(1, length))
+    model.output(model.node("Attention", query, keys, values, mask, q_num_heads=2, kv_num_heads=1))
     return model
 
 
@@ -108,6 +109,23 @@ def layouts_that_meet():
     return model
 
 
+def narrow_groups():
+    model = Model(17)
+    x = convolution(model, model.input(halves(1, 48, 3, 4)), 48, 96, 2, 2, group=12)
+    model.output(convolution(model, x, 96, 12, 1, 1, group=6))
+    return model
+
+
+def block_with_its_channels_last():
+    """As in ConvNeXt."""
+    model = Model(17)
+    x = convolution(model, model.input(halves(1, 8, 4, 5)), 8, 8, 1, 1)
+    last = model.node("Transpose", convolution(model, x, 8, 8, 3, 3, group=8, pads=[1] * 4), perm=[0, 2, 3, 1])
+    first = model.node("Transpose", linear(model, last, 8, 8), perm=[0, 3, 1, 2])
+    model.output(model.node("Add", model.node("Mul", model.initializer(halves(8, 1, 1)), first), x))
+    return model
+
+
 def attentions():
     model = Model(23)
     x = model.input(halves(1, 70, 48))
@@ -126,6 +144,7 @@ MODELS = [
     few_rows_and_four_bits,
     integers,
     convolutions,
+    narrow_groups,
     layouts_that_meet,
     attentions,
 ]

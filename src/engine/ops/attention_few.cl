@@ -30,8 +30,8 @@ KERNEL {
     UNROLLED(j, ITEM_KEYS) {
       float4 all = products[j][team][0];
       UNROLLED(i, LANES / 4 - 1) all += products[j][team][i + 1];
-      const float bias = BIAS(row, min(KEY(j), KEYS - 1));
-      scores[j] = KEY(j) < row.end_key ? BIASED((all.x + all.y + all.z + all.w) * SCALE, bias) : -INFINITY;
+      const float added = BIAS(row, min(KEY(j), KEYS - 1));
+      scores[j] = KEY(j) < row.end_key ? BIASED((all.x + all.y + all.z + all.w) * SCALE, added) : -INFINITY;
       next_most = fmax(next_most, scores[j]);
     }
     const float origin = next_most == -INFINITY ? 0 : next_most, kept = native_exp(most - origin);

@@ -76,8 +76,8 @@ KERNEL {
       next_most[i] = most[i];
       UNROLLED(j, LANE_KEYS) {
         const int key = tile + j * LANES + lane;
-        const float bias = BIAS(rows[i], min(key, KEYS - 1));
-        scores[i][j] = key >= rows[i].first_key && key < rows[i].end_key ? BIASED(scores[i][j] * SCALE, bias) : -INFINITY;
+        const float added = BIAS(rows[i], min(key, KEYS - 1));
+        scores[i][j] = key >= rows[i].first_key && key < rows[i].end_key ? BIASED(scores[i][j] * SCALE, added) : -INFINITY;
         next_most[i] = fmax(next_most[i], scores[i][j]);
       }
     }

@@ -51,16 +51,40 @@ std::vector<Layer> chain_of_last(const Layer& layer) {
   return layer.has_input(2) ? chain_after(layer, "x0 + x1", {layer.input(2)}) : layer.detail.fused;
 }
 
+/// Filters x taps x `channels`, of which those beyond a filter's own are zeros.
+Remap weights_by_taps(const Shape& weights, std::int64_t channels) {
+  Remap remap = whole({weights[0], weights[1], product(weights, 2)});
+  std::swap(remap.axes[1], remap.axes[2]);
+  remap.axes[2].size = channels;
+  for (std::int32_t channel = 0; channel < channels && channels > weights[1]; ++channel)
+    remap.axes[2].picks.push_back(channel < weights[1] ? channel : Remap::kFill);
+  return remap;
+}
+
+/// The same for `groups` that are each `joined` of the file's.
+Remap joined_weights(const Shape& weights, std::int64_t groups, std::int64_t joined) {
+  const std::int64_t filters = weights[0] / groups;
+  const std::int64_t taps = product(weights, 2);
+  Remap remap = whole({groups, product(weights) / groups});
+  Remap::Axis& block = remap.axes[1];
+  block.size *= joined;
+  for (std::int64_t filter = 0; filter < filters; ++filter) {
+    for (std::int64_t at = 0; at < taps * joined * weights[1]; ++at) {
+      const bool is_own = at / weights[1] % joined == filter / (filters / joined);
+      const std::int64_t source = (filter * weights[1] + at % weights[1]) * taps + at / (joined * weights[1]);
+      block.picks.push_back(is_own ? static_cast<std::int32_t>(source) : Remap::kFill);
+    }
+  }
+  return remap;
+}
+
 void prepare_convolution_last(Step& step) {
   const Layer& layer = step.layer();
-  const std::int64_t groups = layer.integer("group");
-  const std::int64_t channels = layer.shape(0).back() / groups;
   const Shape& weights = layer.shape(1);
-  Remap by_taps = whole({weights[0], weights[1], product(weights, 2)});
-  std::swap(by_taps.axes[1], by_taps.axes[2]);
-  by_taps.axes[2].size = channels;
-  for (std::int32_t channel = 0; channel < channels && channels > weights[1]; ++channel)
-    by_taps.axes[2].picks.push_back(channel < weights[1] ? channel : Remap::kFill);
+  const std::int64_t joined = groups_to_join(layer.integer("group"), weights[1]);
+  const std::int64_t groups = layer.integer("group") / joined;
+  const std::int64_t channels = layer.shape(0).back() / groups;
+  const Remap by_taps = joined > 1 ? joined_weights(weights, groups, joined) : weights_by_taps(weights, channels);
   const UnitProduct convolution{groups,
                                 result_pixels(layer),
                                 weights[0] / groups,
@@ -90,6 +114,12 @@ void prepare_window(Step& step) {
 }
 
 }  // namespace
+
+std::int64_t groups_to_join(std::int64_t groups, std::int64_t channels) {
+  std::int64_t joined = std::max<std::int64_t>(32 / channels, 1);
+  while (joined > 1 && (groups % joined != 0 || joined * channels % Rows::kRun != 0)) --joined;
+  return joined;
+}
 
 void add_channels_last(Definitions& all) {
   all.push_back({kToChannelsLast, "", {infer_conversion}, {.prepare = prepare_conversion}});

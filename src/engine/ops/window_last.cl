@@ -8,8 +8,10 @@ KERNEL {
       const int h = top + i * DILATION_H, w = left + j * DILATION_W;
       const bool is_inside = (uint)h < IN_H && (uint)w < IN_W;
       counted += COUNTS_PADDING ? h < PADDED_END_H && w < PADDED_END_W : is_inside;
-      float8 value = IS_MAX ? -INFINITY : 0;
-      if (is_inside) value = AT_VECTOR(8, x, (((row / (OUT_H * OUT_W) * IN_H + h) * IN_W + w) * COLUMNS + run) * 8);
+      // With no branch around a read, they all overlap.
+      const int pixel = (row / (OUT_H * OUT_W) * IN_H + clamp(h, 0, IN_H - 1)) * IN_W + clamp(w, 0, IN_W - 1);
+      const uint4 bits = ((global const uint4*)x)[pixel * COLUMNS + run];
+      float8 value = widened(is_inside ? bits : (uint4)(IS_MAX ? 0xfc00fc00 : 0));
 #if HAS_WEIGHTS
       value *= AT_VECTOR(8, weights, ((i * KERNEL_W + j) * COLUMNS + run) * 8);
 #endif

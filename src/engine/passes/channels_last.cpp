@@ -52,6 +52,10 @@ class Rewriter {
       finish_by_moving(made_[op.inputs[0].name], order);
       return match.replacement;
     }
+    if (op.type == "Transpose" && is_image(result.type) &&
+        op.integers("perm", Shape()) == last_moved_second(result.type.shape.size())) {
+      made_[result.name] = op.inputs[0];
+    }
     const Value made = is_convolution(op) ? convolution(op)
                        : std::ranges::any_of(op.inputs, [&](const Value& input) { return is_made_last(input); })
                            ? follower(op)
@@ -86,11 +90,6 @@ class Rewriter {
     if (moves_nothing) shape = second_moved_last(shape);
     if (value.constant) value.constant = value.constant->reshaped(shape);
     if (moves_nothing) return value;
-    Match undone(makers_, match_->root());
-    if (const Op* transpose = undone.take(value, "Transpose");
-        transpose != nullptr && transpose->integers("perm", Shape()) == last_moved_second(rank)) {
-      return transpose->inputs[0];
-    }
     if (!value.constant && value.type.data == DataType::float16 && shape[1] % kRun == 0) return converted(value);
     return match_->add("Transpose", {value}, {{"perm", second_moved_last(ops::first_axes(rank))}});
   }
@@ -114,7 +113,7 @@ class Rewriter {
     attributes["group"] = groups;
     const bool is_depthwise =
         groups == shape[1] && groups == weights[0] && groups % kRun == 0 && product(weights, 2) <= kMostUnrolledTaps;
-    if (!is_depthwise && groups > 1 && weights[1] % kRun != 0) return {};
+    if (!is_depthwise && groups > 1 && ops::groups_to_join(groups, weights[1]) * weights[1] % kRun != 0) return {};
     std::vector<Value> inputs = op.inputs;
     inputs[0] = shape[1] % kRun == 0 ? last(inputs[0], shape.size()) : converted(inputs[0]);
     return match_->add(is_depthwise ? ops::kDepthwiseLast : ops::kConvLast, inputs, attributes);

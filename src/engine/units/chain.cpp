@@ -52,7 +52,7 @@ class Body {
     replace_each(text_, "\tret;", "\tbra link_done;");
     replace_each(text_, "$L__", fmt::format("$L{}_", number));
     // Without a mark, a kernel gets even its arguments after the wait, so that no assembler can move a load up.
-    text_.insert(has(text_, kAwaitMark) ? text_.find(kAwaitMark) : text_.find('{') + 1, kAwait);
+    text_.insert(has(text_, kAwaitMark) ? text_.find(kAwaitMark) : 0, kAwait);
   }
 
   const std::string& text() const { return text_; }
