@@ -4,6 +4,8 @@
 A case is NAME:BATCH:PRECISION, such as bert:16:float16. NAME is bert, minilm, vit, distilbert, product (of two
 4096x4096 matrices, which PyTorch leaves to cuBLAS) or one of torchvision's. Weights are random. The cases are prepared
 side by side, and then take turns on the GPU. It needs torch, torchvision, transformers, onnx and onnxruntime.
+
+FILE.onnx:LENGTH:float16 is one token of SmolLM2-135M, as onnxruntime_genai builds it, with a cache of that length.
 """
 
 import argparse
@@ -54,6 +56,43 @@ def subject(name: str, batch: int) -> tuple[Any, Any]:
     return model, pictures
 
 
+def smollm_token(length: int) -> Any:
+    """A model of SmolLM2-135M's sizes, with merged projections and a fixed cache, whose last position it fills."""
+    nn, width, head = torch.nn, 576, 64
+    sizes = {"qkv": (width, 15 * head), "mix": (width, width), "up": (width, 3072), "down": (1536, width)}
+    model = nn.Module()
+    model.table, model.norms = nn.Embedding(49152, width), nn.ModuleList(nn.RMSNorm(width) for _ in range(61))
+    model.layers = nn.ModuleList(
+        nn.ModuleDict({name: nn.Linear(*size, bias=False) for name, size in sizes.items()}) for _ in range(30)
+    )
+    model.register_buffer("angles", torch.randn(2, head))
+    for layer in model.layers:
+        for name in ("past_keys", "past_values"):
+            layer.register_buffer(name, torch.randn(1, 3, length, head))
+
+    def turned(heads: Any) -> Any:
+        low, high = heads.chunk(2, -1)
+        return heads * model.angles[0] + torch.cat([-high, low], -1) * model.angles[1]
+
+    def forward(token_and_position: Any) -> Any:
+        x, position = model.table(token_and_position[:1]), token_and_position[1:]
+        for number, layer in enumerate(model.layers):
+            query, key, value = layer.qkv(model.norms[2 * number](x)).view(1, -1, 1, head).split([9, 3, 3], 1)
+            caches = (
+                layer.past_keys.index_copy_(2, position, turned(key)),
+                layer.past_values.index_copy_(2, position, value),
+            )
+            x = x + layer.mix(
+                nn.functional.scaled_dot_product_attention(turned(query), *caches, enable_gqa=True).view(1, -1)
+            )
+            gate, inner = layer.up(model.norms[2 * number + 1](x)).chunk(2, -1)
+            x = x + layer.down(nn.functional.silu(gate) * inner)
+        return nn.functional.linear(model.norms[60](x), model.table.weight)
+
+    model.forward = forward
+    return model
+
+
 def export(model: Any, given: Any, file: Path) -> None:
     torch.onnx.export(model.eval(), (given,), file, dynamo=False, opset_version=17, input_names=["x"])
 
@@ -84,40 +123,46 @@ def captured(model: Any, given: Any, precision: Any) -> tuple[Any, Any]:
     return graph, output
 
 
+def prepare(case: str, folder: Path) -> tuple[list[Any], Any, Any, Any]:
+    """kernlap's arguments, PyTorch's graph and output, and what ONNX Runtime gives in float32."""
+    name, size, precision = case.split(":")
+    file, inputs, data = folder / "model.onnx", folder / "x.npy", getattr(torch, precision)
+    if name.endswith(".onnx"):
+        np.save(inputs, np.arange(int(size) - 32)[None])
+        graph, output = captured(smollm_token(int(size)), torch.tensor([7, int(size) - 1]), data)
+        return [name, "--input", f"input_ids={inputs}", "--decode=32"], graph, output, None
+    model, given = subject(name, int(size))
+    export(model, given, file)
+    exact = ort.InferenceSession(file, providers=["CPUExecutionProvider"]).run(None, {"x": given.numpy()})[0]
+    if name == "product":  # Alone, with no casts around it.
+        export(model.to("cuda", data), given := given.to("cuda", data), file)
+    np.save(inputs, given.cpu().numpy())
+    words = [file, "--input", inputs, "--runs=60", "--precision", precision, "--save-outputs", folder]
+    return words, *captured(model, given, data), exact
+
+
 def compare(case: str, command: list[Any], all_ready: Any, turn: Any) -> None:
-    name, batch, precision = case.split(":")
     torch.set_grad_enabled(False)
     torch.set_num_threads(2)
     with tempfile.TemporaryDirectory() as folder:
-        file, inputs = Path(folder, "model.onnx"), Path(folder, "x.npy")
-
-        def profile() -> Any:
-            words = [*command, file, "--input", inputs, "--precision", precision, "--save-outputs", folder]
-            return json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout)
-
         try:
-            model, given = subject(name, int(batch))
-            export(model, given, file)
-            exact = ort.InferenceSession(file, providers=["CPUExecutionProvider"]).run(None, {"x": given.numpy()})[0]
-            if name == "product":  # Alone, with no casts around it.
-                export(model.to("cuda", getattr(torch, precision)), given := given.to(model.weight), file)
-            np.save(inputs, given.cpu().numpy())
-            graph, output = captured(model, given, getattr(torch, precision))
-            profile()  # To build its kernels.
+            words, graph, output, exact = prepare(case, Path(folder))
+            subprocess.run([*command, *words], stdout=subprocess.DEVNULL, check=True)  # To build its kernels.
         finally:
             all_ready.wait()
         with turn:
-            theirs, report = median_milliseconds(graph.replay), profile()
-        ours = report["latency_ns"]["median"] / 1e6
-        errors = [
-            np.linalg.norm(values.astype(float) - exact) / np.linalg.norm(exact)
-            for values in (np.load(Path(folder, "output_0.npy")), output.cpu().numpy())
-        ]
-    print(
-        f"{case} on {report['device']}: kernlap {ours:.3f} ms, PyTorch {theirs:.3f} ms ({ours / theirs:.2f}x);"
-        f" from ONNX Runtime {errors[0]:.1e} and {errors[1]:.1e}",
-        flush=True,
-    )
+            theirs = median_milliseconds(graph.replay)
+            report = json.loads(subprocess.run([*command, *words], stdout=subprocess.PIPE, check=True).stdout)
+            results = [] if exact is None else [np.load(Path(folder, "output_0.npy")), output.cpu().numpy()]
+            errors = [f"{np.linalg.norm(each.astype(float) - exact) / np.linalg.norm(exact):.1e}" for each in results]
+            ours = report["latency_ns"]["median"] / 1e6
+            print(
+                f"{case} on {report['device']}: kernlap {ours:.3f} ms, PyTorch {theirs:.3f} ms ({ours / theirs:.2f}x)",
+                *(["; from ONNX Runtime ", " and ".join(errors)] if errors else []),
+                *(f"\n  {warning}" for warning in report["warnings"]),
+                sep="",
+                flush=True,
+            )
 
 
 def main() -> None:
@@ -126,7 +171,7 @@ def main() -> None:
     parser.add_argument("--device", default="NVIDIA")
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     options = parser.parse_args()
-    command = [options.build / "bin/kernlap", "model", "--device", options.device, "--runs=60", "--format=json"]
+    command = [options.build / "bin/kernlap", "model", "--device", options.device, "--format=json"]
     shared = (command, multiprocessing.Barrier(len(options.cases)), multiprocessing.Lock())
     workers = [multiprocessing.Process(target=compare, args=(case, *shared)) for case in options.cases]
     for worker in workers:

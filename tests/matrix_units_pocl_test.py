@@ -16,6 +16,7 @@ from unit_models import (
     convolutions,
     deep_product,
     gated_block,
+    narrow_groups,
     products,
 )
 
@@ -73,12 +74,12 @@ def test_a_few_rows_take_in_their_normalisation_and_their_gate(simulator):
 
 
 def test_a_layer_on_matrix_units_is_measured_against_their_peak(simulator):
-    report = checked(simulator, narrow_groups(), "-o", "trace")
+    report = checked(simulator, narrow_groups())
     row = next(row for row in report["rows"] if row["kernel"])
     assert row["matrix_units"] == "emulated_f16"
     assert 0 < row["peak_gflops"] != report["peak_gflops"]
     assert row["of_peak_operations"] == pytest.approx(row["gflops"] / row["peak_gflops"])
-    assert "Matrix units: emulated_f16 at" in simulator.kernlap("report", "trace").stdout
+    assert "Matrix units: emulated_f16 at" in simulator.kernlap("model", "m.onnx", "--runs", 1).stdout
 
 
 @pytest.mark.parametrize(
