@@ -50,6 +50,8 @@ class ChoosingStep final : public ops::KernelStep {
   Memory derived(std::string how, const std::vector<Tensor>& sources, const std::function<Tensor()>& make) override {
     return step_.derived(std::move(how), sources, make);
   }
+  ops::MatrixUnits matrix_units(ops::UnitWork work) override { return step_.matrix_units(work); }
+  Memory counters(std::size_t count) override { return step_.counters(count); }
   std::pair<Memory, Memory> fault_record() override { return step_.fault_record(); }
   std::int32_t fault_code(const Layer& layer, std::string_view message) override {
     return step_.fault_code(layer, message);

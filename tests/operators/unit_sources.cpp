@@ -6,6 +6,7 @@
 #include "engine/network/recipe.hpp"
 #include "engine/passes/channels_last.hpp"
 #include "engine/passes/choose.hpp"
+#include "engine/passes/few_rows.hpp"
 #include "engine/passes/fuse.hpp"
 #include "engine/passes/resolve.hpp"
 
@@ -23,6 +24,7 @@ int main(int argc, char** argv) {
       passes::put_channels_last(stage, [] { return true; });
       passes::choose_implementations(stage, source.registry, true);
       passes::fuse_elementwise(stage, true);
+      passes::use_few_rows(stage, true, false, [] { return true; });
       network::RecipeWriter writer(target, KernelForm::gpu, stage.inputs, stage.held);
       for (const passes::Op& op : stage.ops)
         op.meaning->is_view ? writer.add_view(op)

@@ -111,18 +111,24 @@ Terms lower_quantised_convolution(const Call& call) {
   return {requantise(sums, call[1].reshape({}), per_axis(call[4], 1, sums.rank()), call)};
 }
 
-/// The first `count` integers of `bits` bits along the last axis of some bytes, the lowest bits first.
-Term unpack(const Term& bytes, std::int64_t bits, std::int64_t count) {
+/// The integers of `bits` bits in each byte, along a new last axis, the lowest bits first.
+Term bit_fields(const Term& bytes, std::int64_t bits) {
   require(bytes.data() == DataType::uint8 && (bits == 2 || bits == 4 || bits == 8),
           "it takes uint8 that hold integers of 2, 4 or 8 bits");
   Shape shifts;
   for (std::int64_t shift = 0; shift < 8; shift += bits) shifts.push_back(shift);
-  Shape shape = bytes.shape();
-  shape.back() = bytes.size(-1) * std::ssize(shifts);
-  require(shape.back() >= count, "its input '{}' is too short", bytes.value().name);
   const Term shifted =
       bytes.unsqueeze(-1).op("BitShift", {bytes.list(shifts).cast(DataType::uint8)}, {{"direction", "RIGHT"}});
-  return shifted.op("BitwiseAnd", {bytes.like((1 << bits) - 1)}).reshape(shape).slice(-1, 0, count);
+  return shifted.op("BitwiseAnd", {bytes.like((1 << bits) - 1)});
+}
+
+/// The first `count` of those along the last axis.
+Term unpack(const Term& bytes, std::int64_t bits, std::int64_t count) {
+  const Term fields = bit_fields(bytes, bits);
+  Shape shape = bytes.shape();
+  shape.back() = bytes.size(-1) * fields.size(-1);
+  require(shape.back() >= count, "its input '{}' is too short", bytes.value().name);
+  return fields.reshape(shape).slice(-1, 0, count);
 }
 
 Terms lower_block_product(const Call& call) {
@@ -161,6 +167,18 @@ Terms lower_block_product(const Call& call) {
   return {call.optional(5) ? result + call[5] : result};
 }
 
+/// Of blocks that fill the last axis and have no zeros. In these shapes, it is all one kernel.
+Term whole_blocks(const Term& bytes, const Term& scales, std::int64_t bits) {
+  Shape shape = scales.shape();
+  shape.push_back(bytes.size(-1) / scales.size(-1));
+  const Term spread = scales.unsqueeze(-1).unsqueeze(-1);
+  const Term values =
+      dequantise(bit_fields(bytes.reshape(shape), bits), spread, scales.like(1 << (bits - 1)), scales.data());
+  shape = bytes.shape();
+  shape.back() *= 8 / bits;
+  return values.reshape(shape);
+}
+
 Terms lower_block_gather(const Call& call) {
   const Term& data = call[0];
   const std::int64_t bits = call.integer("bits", 4);
@@ -171,6 +189,9 @@ Terms lower_block_gather(const Call& call) {
   require(block > 0 && bits > 0 && bits <= 8 && (!is_bytes || (blocked + 1 == data.rank() && axis != blocked)),
           "it needs a positive block_size and, for uint8, blocks along the last axis");
   const std::int64_t size = data.size(blocked) * (is_bytes ? 8 / bits : 1);
+  if (is_bytes && size > 0 && block % 8 == 0 && size % block == 0 && call[2].size(-1) == size / block &&
+      !call.optional(3))
+    return {whole_blocks(data.gather(axis, call[1]), call[2].gather(axis, call[1]), bits)};
   const auto gathered = [&](const Term& table, std::int64_t count) {
     const Term rows = table.gather(axis, call[1]);
     return is_bytes && !is_real(table.data()) ? unpack(rows, bits, count) : rows;
