@@ -98,8 +98,8 @@ void KernelCall::launch_for_each(std::string_view source, std::int64_t rows, std
   size("ROWS", rows);
   size("COLUMNS", columns, columns_changed_by);
   if (!is_for_gpu()) return define("STRETCH", kStretch).launch(source, divide_up(columns, kStretch), 1, rows);
-  // Where there are few, groups that are small enough for a chain.
-  const bool are_few = step_.as_first_planned(name_ + " items", {rows * columns}).front() <= 1 << 15;
+  // Where there may be few, groups that are small enough for a chain.
+  const bool are_few = varies() || rows * columns <= 1 << 15;
   const std::int64_t group = std::min<std::int64_t>(largest_group(step_), are_few ? 128 : 256);
   launch(source, divide_up(rows * columns, group), group);
 }

@@ -142,9 +142,9 @@ void prepare_attention(Step& step) {
   std::int64_t lanes = form.value_size > 32 ? 16 : 8;
   std::int64_t group = std::min<std::int64_t>(128, largest_group(step));
   // With enough rows to fill the device anyway, each work-item takes several, and reads less for each.
-  const std::int64_t all_rows = call.step().as_first_planned("rows", {rows * matrices}).front();
-  std::int64_t item_rows = 4;
-  while (item_rows > 1 && all_rows * 3 < 2 * compute_units(step) * group / lanes * item_rows) item_rows /= 2;
+  std::int64_t item_rows = call.varies() ? 2 : 4;
+  while (!call.varies() && item_rows > 1 && rows * matrices * 3 < 2 * compute_units(step) * group / lanes * item_rows)
+    item_rows /= 2;
   std::int64_t keys = 64;
   const auto tile_rows = [&] { return group / lanes * item_rows; };
   const auto floats = [&] {
