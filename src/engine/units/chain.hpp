@@ -29,7 +29,7 @@ struct Link {
 };
 
 /// The kernel `chain` takes the run's number as an int, buffers up to this many slots, and then its three tables.
-inline const std::uint32_t kChainSlots = std::getenv("KL_SLOTS") ? std::atoi(std::getenv("KL_SLOTS")) : 128;  // SWEEP
+inline constexpr std::uint32_t kChainSlots = 128;
 inline constexpr std::size_t kChainCounterBytes = 128;
 
 /// The source of that kernel, with a gap for the others.

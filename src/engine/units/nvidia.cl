@@ -14,11 +14,8 @@
   const uint tiles = (size_t)tile_space;
 #endif
 
-#ifndef HINT
-#define HINT ""
-#endif
 #define START_COPY(at, from, is_there)                                                      \
-  asm volatile("cp.async.cg.shared.global" HINT " [%0], [%1], 16, %2;" ::"r"(tiles + (at)), "l"(from), \
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(tiles + (at)), "l"(from), \
                "r"((is_there) ? 16 : 0) : "memory")
 #define STORE_PIECE(at, value) (*(local uint4*)(size_t)(tiles + (at)) = (value))
 #define END_COPIES() asm volatile("cp.async.commit_group;" ::: "memory")

@@ -95,9 +95,7 @@ class Launcher {
     // Where a compute unit holds several groups, those already hide each other's beginnings and ends.
     const bool goes_on = !call.varies() && tiles.splits == 1 &&
                          (tiles.resident(steps) == 1 || units_ == MatrixUnits::emulated) &&
-                         tile_count(tiles) > compute_units_ && !std::getenv("KL_ONCE")  // SWEEP
-        ;
-    if (const char* hint = std::getenv("KL_HINT")) call.define("HINT", fmt::format("\".L2::{}B\"", hint));  // SWEEP
+                         tile_count(tiles) > compute_units_;
     call.define("ROUND_TILES", goes_on ? compute_units_ : 0);
     call.launch(kUnitProductSource, goes_on ? compute_units_ : tile_count(tiles) * tiles.splits, tiles.group_size());
   }
