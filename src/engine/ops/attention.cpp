@@ -1,6 +1,5 @@
 #include "engine/ops/attention.hpp"
 
-#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -111,8 +110,9 @@ void launch_for_few_queries(Step& step, const Attention& form) {
   constexpr std::int64_t kGroupSize = 128;
   KernelCall call(step, "attention_few");
   describe_attention(call, form);
-  call.define("LANES",
-              std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max(form.size, form.value_size) / 8), 4));
+  std::int64_t lanes = 4;
+  while (lanes * 8 < std::max(form.size, form.value_size)) lanes *= 2;
+  call.define("LANES", lanes);
   call.launch(kAttentionFewSource, form.batch * form.heads * form.queries, kGroupSize);
 }
 

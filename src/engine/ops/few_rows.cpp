@@ -1,7 +1,5 @@
 #include "engine/ops/few_rows.hpp"
 
-#include <bit>
-
 #include "engine/ops/built_in.hpp"
 #include "engine/ops/matrix.hpp"
 #include "engine/units/instructions.hpp"
@@ -38,7 +36,8 @@ void prepare(Step& step) {
   const std::int64_t columns = result.type.shape.back();
   const std::int64_t rows = product(result.type.shape) / columns;
   const std::int64_t pieces = layer.shape(kRows).back() / 8;
-  const auto lanes = std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(pieces / 4), 4, kGroupSize / 2);
+  std::int64_t lanes = 4;
+  while (lanes < kGroupSize / 2 && lanes * 8 <= pieces) lanes *= 2;
   const bool has_many_groups = columns * lanes / kGroupSize > 2 * compute_units(step);
   const std::int64_t each = has_many_groups && !layer.has_input(kGate) ? 2 : 1;
 

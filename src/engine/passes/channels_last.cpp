@@ -127,8 +127,8 @@ class Rewriter {
     if (op.definition->kernels.formula) return elementwise(op);
     if (op.type == "MaxPool" || op.type == "AveragePool") return pool(op);
     if (op.type == "Concat") {
-      std::vector<Value> parts;
-      for (const Value& input : op.inputs) parts.push_back(last(input, rank));
+      std::vector<Value> parts = op.inputs;
+      for (Value& part : parts) part = last(part, rank);
       return match_->add("Concat", parts, {{"axis", last_moved_second(rank)[ops::axis_in(op.integer("axis"), rank)]}});
     }
     const bool keeps_channels = op.meaning->is_view && is_made_last(op.inputs[0]) &&

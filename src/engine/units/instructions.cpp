@@ -24,7 +24,7 @@ constexpr std::array<std::string_view, 4> kNames{"none", "emulated", "mma", "wgm
 
 MatrixUnits best_units(const Device& device) {
   constexpr cl_device_info kMajorCapability = 0x4000;
-  if (const char* choice = std::getenv("KERNLAP_MATRIX_UNITS"); choice != nullptr && *choice != '\0') {
+  if (const char* choice = secure_getenv("KERNLAP_MATRIX_UNITS"); choice != nullptr && *choice != '\0') {
     const auto* name = std::ranges::find(kNames, choice);
     require(name != kNames.end(), "KERNLAP_MATRIX_UNITS is '{}', and must be one of: {}", choice,
             fmt::join(kNames, ", "));
