@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-d
 demo_packages=(clpeak)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libclblast-dev pocl-opencl-icd clpeak python3-pytest
   python3-pyopencl python3-onnx oclgrind chromium libomp5 libopencv-dnn-dev openmpi-bin mpich abigail-tools
-  python3-venv git pkgconf dpkg-dev file golang-go libdebuginfod1 clang)
+  python3-venv python3-dev git pkgconf dpkg-dev file golang-go libdebuginfod1 clang)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
 has_opencl_driver() {
@@ -53,6 +53,26 @@ install_test_venv() {
     build/venv/bin/pip install --quiet "${pinned[@]}"
     echo "${pinned[*]}" >build/venv/pinned
   fi
+}
+
+# Makes build/python-venv, which builds and tests the Python package. It has none of Debian's, which need NumPy 1.
+install_python_venv() {
+  local pinned=(auditwheel==6.8.2 ipykernel==7.4.0 nanobind==3.1.0 nbclient==0.11.0 numpy==2.4.6 onnx==1.24.0
+    onnxruntime==1.32.0 pandas==3.1.2 patchelf==0.19.3.0 pyopencl==2026.1.5 pytest==9.2.0)
+  if [[ $(cat build/python-venv/pinned 2>/dev/null) != "${pinned[*]}" ]]; then
+    echo "Installing with pip, into build/python-venv: ${pinned[*]}"
+    /usr/bin/python3 -m venv build/python-venv
+    build/python-venv/bin/pip install --quiet "${pinned[@]}"
+    echo "${pinned[*]}" >build/python-venv/pinned
+  fi
+}
+
+# Makes build/onnxruntime, for its headers. Without micromamba, the provider is built only if they are elsewhere.
+install_onnxruntime_headers() {
+  command -v micromamba >/dev/null && [[ ! -d build/onnxruntime/include ]] || return 0
+  echo "Installing with micromamba, into build/onnxruntime: onnxruntime-cpp"
+  micromamba create --yes --quiet --no-deps --prefix "$PWD/build/onnxruntime" --channel conda-forge \
+    'onnxruntime-cpp=1.24.*=*cpu' >/dev/null
 }
 
 # Makes build/pythons, with each version whose frames `run --stacks` reads. Without micromamba, their tests are skipped.

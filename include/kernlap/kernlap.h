@@ -1,4 +1,5 @@
-/* Scopes, events and control of the trace for C11. They behave as in scope.hpp, event.hpp and tracing.hpp.
+/* kernlap for C11, and so for other languages. Scopes, events and control of the trace behave as in scope.hpp, event.hpp
+ * and tracing.hpp. Traces and networks are thread-safe.
  *
  * A function that fails returns NULL or KERNLAP_ERROR, and kernlap_last_error() says why. */
 #ifndef KERNLAP_H
@@ -67,6 +68,69 @@ KERNLAP_API kernlap_status kernlap_event_interval(const kernlap_event* event, ke
                                                   int64_t* nanoseconds);
 /* For a wait list. Release it with clReleaseEvent. */
 KERNLAP_API cl_event kernlap_event_to_opencl(const kernlap_event* event, cl_context context);
+
+typedef struct kernlap_option {
+  const char* key;
+  const char* value;
+} kernlap_option;
+
+/* A trace, read into memory. Damage that leaves it readable shows in the answers' "warnings". */
+typedef struct kernlap_trace kernlap_trace;
+KERNLAP_API kernlap_trace* kernlap_trace_load(const char* path);
+KERNLAP_API void kernlap_trace_release(kernlap_trace* trace);
+
+/* Each gives the JSON of the command of that name, which lasts until this thread next calls one of them. Options are
+ * named as its flags: "from", "to" and "phase" for all, "by" and "split" for a report or a diff, "per" for a diff, and
+ * "what-if" for an explanation, whose "critical_path" is left empty. Repeat "split" or "what-if" to give several. */
+KERNLAP_API const char* kernlap_trace_report(const kernlap_trace* trace, const kernlap_option* options, size_t count);
+KERNLAP_API const char* kernlap_trace_explain(const kernlap_trace* trace, const kernlap_option* options, size_t count);
+KERNLAP_API const char* kernlap_trace_diff(const kernlap_trace* before, const kernlap_trace* after, const kernlap_option* options, size_t count);
+
+/* Row-major elements, which are in `buffer` or, if that is NULL, at `data`. */
+typedef struct kernlap_tensor {
+  const char* name;
+  const char* type; /* "float32", "float16", "int64", "bool", and so on. */
+  int64_t rank;
+  const int64_t* shape;
+  const void* data;
+  cl_mem buffer;
+} kernlap_tensor;
+
+/* An ONNX model on a device. A build without KERNLAP_BUILD_ONNX lacks these functions. */
+typedef struct kernlap_network kernlap_network;
+typedef struct kernlap_run kernlap_run;
+
+/* The options are "device", "precision" and "tune", as for `kernlap model`. Networks on one device share a context. The
+ * model's files must not change while the network lives. */
+KERNLAP_API kernlap_network* kernlap_network_load(const char* file, const kernlap_option* options, size_t count);
+/* The same in a context of yours, to which it takes a reference. */
+KERNLAP_API kernlap_network* kernlap_network_load_on(const char* file, cl_context context, cl_device_id device, const kernlap_option* options, size_t count);
+/* Runs that have begun go on. */
+KERNLAP_API void kernlap_network_release(kernlap_network* network);
+
+/* What these give lasts as long as the network. Past the last input or output, they give KERNLAP_UNAVAILABLE or NULL.
+ * An input's open sizes are -1, and so is an open rank. */
+KERNLAP_API cl_context kernlap_network_context(const kernlap_network* network);
+KERNLAP_API const char* kernlap_network_device_name(const kernlap_network* network);
+KERNLAP_API kernlap_status kernlap_network_input(const kernlap_network* network, size_t index, kernlap_tensor* input);
+KERNLAP_API const char* kernlap_network_output_name(const kernlap_network* network, size_t index);
+/* Those that are new since the last call, one on each line. The text lasts until this thread's next call of it. */
+KERNLAP_API const char* kernlap_network_warnings(kernlap_network* network);
+
+/* Starts a run once `after`, which may be NULL, has completed. The host's data are copied before it returns, and buffers
+ * are retained and only read. The first run compiles the network, and so blocks. Later ones may have other shapes. */
+KERNLAP_API kernlap_run* kernlap_network_run(kernlap_network* network, const kernlap_tensor* inputs, size_t count, const kernlap_event* after);
+/* Only compiles. If `is_cancelled` is not NULL, it is called now and then, on any thread, and may stop that with an error. */
+KERNLAP_API kernlap_status kernlap_network_prepare(kernlap_network* network, const kernlap_tensor* inputs, size_t count, const kernlap_event* after,
+                                                   int (*is_cancelled)(void* data), void* data);
+
+KERNLAP_API kernlap_event* kernlap_run_done(const kernlap_run* run);
+/* It waits only if sizes depend on data. What it gives lasts as long as the run, or the buffer as long as you retain it.
+ * The buffer is only for reading, once the run is done. */
+KERNLAP_API kernlap_status kernlap_run_output(const kernlap_run* run, const char* name, kernlap_tensor* output);
+/* Waits for an output, and copies it to the host. `bytes` must be its size. */
+KERNLAP_API kernlap_status kernlap_run_read(const kernlap_run* run, const char* name, void* target, size_t bytes);
+KERNLAP_API void kernlap_run_release(kernlap_run* run);
 
 /* NOLINTEND(readability-identifier-naming) */
 #ifdef __cplusplus

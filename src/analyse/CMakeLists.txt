@@ -18,6 +18,10 @@ add_library(kernlap_answers STATIC
   predict/replay.cpp predict/what_if.cpp)
 target_link_libraries(kernlap_answers PUBLIC kernlap_analysis)
 
+# The answers as JSON, which the C API gives too.
+add_library(kernlap_query STATIC export/json.cpp query/command_columns.cpp query/query.cpp query/words.cpp)
+target_link_libraries(kernlap_query PUBLIC kernlap_answers PRIVATE nlohmann_json::nlohmann_json)
+
 kernlap_test(analysis_test
   SOURCES account/iterations_test.cpp compare/diff_test.cpp explain/critical_path_test.cpp explain/explain_test.cpp
           explain/findings_test.cpp explain/kernel_findings_test.cpp predict/replay_test.cpp

@@ -1,5 +1,6 @@
 add_library(kernlap_base STATIC
-  disk_cache.cpp mapped_file.cpp occupancy.cpp output_file.cpp status.cpp temporary_path.cpp text.cpp ticks.cpp)
+  disk_cache.cpp mapped_file.cpp occupancy.cpp options.cpp output_file.cpp status.cpp temporary_path.cpp text.cpp
+  ticks.cpp time_text.cpp)
 target_link_libraries(kernlap_base PUBLIC fmt::fmt)
 target_include_directories(kernlap_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_include_directories(kernlap_base SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS}) # For its constants alone.

@@ -2,7 +2,7 @@ add_executable(kernlap_cli
   annotations.cpp capture_environment.cpp capturing.cpp child_process.cpp conclude.cpp console.cpp device_check.cpp
   diff.cpp doctor.cpp elf.cpp explain.cpp export.cpp launch_choice.cpp main.cpp missed_work.cpp model.cpp
   other_process.cpp parallel_launch.cpp replay.cpp replay_process.cpp report.cpp run.cpp
-  signal_watch.cpp stack_recording.cpp time_text.cpp)
+  signal_watch.cpp stack_recording.cpp)
 set_target_properties(kernlap_cli PROPERTIES OUTPUT_NAME kernlap)
 target_link_libraries(kernlap_cli PRIVATE kernlap_replay_study kernlap_sample kernlap_symbols kernlap_cl
                                           CLI11::CLI11 OpenCL::OpenCL ${CMAKE_DL_LIBS})

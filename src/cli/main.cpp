@@ -3,14 +3,15 @@
 #include <csignal>
 #include <iostream>
 
+#include "analyse/query/words.hpp"
 #include "base/descriptor.hpp"
 #include "base/temporary_path.hpp"
 #include "base/text.hpp"
+#include "base/time_text.hpp"
 #include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/device_check.hpp"
-#include "cli/time_text.hpp"
 #include "kernlap/error.hpp"
 
 namespace kernlap::cli {
@@ -76,12 +77,7 @@ void add_times(CLI::App& command, analysis::Selection& selection) {
 
 void add_selection(CLI::App& command, analysis::Selection& selection) {
   add_times(command, selection);
-  add_choice(command, "--phase", selection.phase,
-             {{"setup", analysis::kSetup},
-              {"warm-up", analysis::kWarmUp},
-              {"steady", analysis::kSteady},
-              {"teardown", analysis::kTeardown}},
-             "Only this phase of each process")
+  add_choice(command, "--phase", selection.phase, query::kPhases, "Only this phase of each process")
       ->default_str("");
 }
 
@@ -105,18 +101,6 @@ void add_site_rule(CLI::App& command, timeline::SiteRule& rule) {
   };
   add_steps("--up", 1, "Go this many frames from your innermost one, towards its callers");
   add_steps("--down", -1, "The same, towards OpenCL");
-}
-
-analysis::WhatIf parse_what_if(const std::string& text) {
-  const std::size_t sign = text.rfind('=');
-  analysis::WhatIf what_if{text.substr(0, sign), -1};
-  std::string factor = sign != std::string::npos ? lower_case(text.substr(sign + 1)) : "";
-  const bool is_percentage = factor.ends_with('%');
-  if (is_percentage || factor.ends_with('x')) factor.pop_back();
-  if (!CLI::detail::lexical_cast(factor, what_if.factor) || !(what_if.factor >= 0 && what_if.factor <= 1e4))
-    throw Error("--what-if " + shell_word(text) + " needs a name and a factor from 0 to 10000, such as blur=0.5.");
-  if (is_percentage) what_if.factor /= 100;
-  return what_if;
 }
 
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
@@ -160,24 +144,8 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
 
 void add_rows(CLI::App& command, analysis::Subject& subject, analysis::Split& split,
               const std::vector<std::string>& splits) {
-  using analysis::Subject;
-  add_choice(command, "--by", subject,
-             {{"kernel", Subject::kernel},
-              {"layer", Subject::layer},
-              {"transfer", Subject::transfer},
-              {"api", Subject::api},
-              {"task", Subject::task},
-              {"queue", Subject::queue},
-              {"build", Subject::build},
-              {"memory", Subject::memory},
-              {"process", Subject::process},
-              {"site", Subject::site},
-              {"gap", Subject::gap}},
-             "What a row is");
-  const auto choose = [&split](const std::vector<std::string>& words) {
-    const auto has = [&](const char* word) { return std::ranges::count(words, word) > 0; };
-    split = {has("process"), has("device"), has("size"), has("options"), has("phase"), has("site")};
-  };
+  add_choice(command, "--by", subject, query::kSubjects, "What a row is");
+  const auto choose = [&split](const std::vector<std::string>& words) { split = query::split_of(words); };
   command.add_option_function<std::vector<std::string>>("--split", choose, "Show rows apart by these (a comma list)")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -187,7 +155,7 @@ void add_rows(CLI::App& command, analysis::Subject& subject, analysis::Split& sp
 CLI::App& add_report(CLI::App& app, ReportOptions& options) {
   CLI::App& command = *app.add_subcommand("report", "Show where the time went");
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
-  add_rows(command, options.subject, options.split, {"size", "options", "device", "process", "phase", "site"});
+  add_rows(command, options.subject, options.split, query::kReportSplits);
   add_site_rule(command, options.sites);
   add_selection(command, options.selection);
   add_format(command, options.format);
@@ -200,7 +168,7 @@ CLI::App& add_explain(CLI::App& app, ExplainOptions& options) {
   add_selection(command, options.selection);
   add_site_rule(command, options.sites);
   const auto take = [&options](const std::vector<std::string>& texts) {
-    std::ranges::transform(texts, std::back_inserter(options.what_ifs), parse_what_if);
+    std::ranges::transform(texts, std::back_inserter(options.what_ifs), query::parse_what_if);
   };
   command
       .add_option_function<std::vector<std::string>>(
@@ -215,12 +183,10 @@ CLI::App& add_diff(CLI::App& app, DiffOptions& options) {
   CLI::App& command = *app.add_subcommand("diff", "Say what got slower or faster");
   command.add_option("BEFORE", options.before, "A trace, or a comma list of repeated runs")->required();
   command.add_option("AFTER", options.after, "The same, after the change")->required();
-  add_rows(command, options.subject, options.split, {"size", "options", "device"});
+  add_rows(command, options.subject, options.split, query::kDiffSplits);
   add_site_rule(command, options.sites);
   add_selection(command, options.selection);
-  add_choice(command, "--per", options.per,
-             {{"launch", analysis::Per::launch}, {"iteration", analysis::Per::iteration}, {"run", analysis::Per::run}},
-             "What is the same work on both sides")
+  add_choice(command, "--per", options.per, query::kUnitsOfWork, "What is the same work on both sides")
       ->default_str("");
   add_format(command, options.format);
   const auto set_gate = [&options](double percent) {

@@ -1,4 +1,4 @@
-foreach(module graph registry kernels units terms ops passes network)
+foreach(module graph registry kernels units terms ops passes network session)
   add_subdirectory(${module})
 endforeach()
 if(KERNLAP_BUILD_ONNX)

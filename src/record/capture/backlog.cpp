@@ -154,6 +154,7 @@ bool Backlog::try_finish(Pending& pending, const Evidence& evidence, const Progr
                        std::ranges::binary_search(evidence.events, pending.id);
   const Nanoseconds over_by = evident ? evidence.time : is_over ? progress.time : host_now();
   pending.in_trace ? emit(over_by, completion) : emit_to_listeners(over_by, completion);
+  if (!pending.in_trace && has_excerpt) emit_to_excerpt(over_by, completion);
   recorded_.at(recorded_count_++) = pending;
   pending.event = nullptr;
   if (recorded_count_ == recorded_.size()) release_recorded();

@@ -75,6 +75,12 @@ void kernlap_capture_definitions(KernlapListener listener, void* data) noexcept;
 void kernlap_capture_facts(KernlapListener listener, void* data) noexcept;
 /// Collects what has finished, and flushes the queues of what has not.
 void kernlap_capture_collect() noexcept;
+
+/// Begins to write all that follows into a trace of its own, too. False if there is one already.
+[[gnu::weak]] bool kernlap_capture_begin_excerpt(const char* folder, const char* prefix) noexcept;
+/// From now on it takes only the ends of its commands. Gives how many of those are still to come.
+[[gnu::weak]] std::size_t kernlap_capture_close_excerpt() noexcept;
+[[gnu::weak]] void kernlap_capture_end_excerpt() noexcept;
 }
 #pragma GCC visibility pop
 

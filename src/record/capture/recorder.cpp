@@ -48,23 +48,12 @@ std::string beginning_of(const char* path) {
 }
 
 void create_file(Recording& recording) {
-  utsname system{};
-  uname(&system);
-  const std::string boot = beginning_of("/proc/sys/kernel/random/boot_id");
-  const std::string command_line = beginning_of("/proc/self/cmdline");
-  const Nanoseconds now = host_now();
   Nanoseconds start = kernlap_preload_start != nullptr ? kernlap_preload_start() : 0;
-  if (start == 0) start = now;  // Another library's constructor has called OpenCL before the preloaded one has run.
-  open_file = &recording.file.emplace(settings.load()->destination, start,
-                                      trace::Process{.pid = static_cast<trace::Unsigned>(getpid()),
-                                                     .parent_pid = static_cast<trace::Unsigned>(getppid()),
-                                                     .unix_time = read_clock(CLOCK_REALTIME) - (now - start),
-                                                     .rank_plus_1 = settings.load()->rank_plus_1,
-                                                     .host = system.nodename,
-                                                     .boot = trace::Text(boot).substr(0, boot.find('\n')),
-                                                     .name = program_invocation_short_name,
-                                                     .command_line = command_line},
-                                      settings.load()->limit);
+  if (start == 0) start = host_now();  // Another library's constructor has called OpenCL before the preloaded one has run.
+  describe_process(start, [&](trace::Process process) {
+    process.rank_plus_1 = settings.load()->rank_plus_1;
+    open_file = &recording.file.emplace(settings.load()->destination, start, process, settings.load()->limit);
+  });
 }
 
 void on_thread_end(void* /*unused*/) {
@@ -138,6 +127,20 @@ const Settings* read_settings() {
 }  // namespace
 
 void start_recorder() { [[maybe_unused]] static const Settings* const once = settings = read_settings(); }
+
+void describe_process(Nanoseconds start, const std::function<void(const trace::Process&)>& take) {
+  utsname system{};
+  uname(&system);
+  const std::string boot = beginning_of("/proc/sys/kernel/random/boot_id");
+  const std::string command_line = beginning_of("/proc/self/cmdline");
+  take({.pid = static_cast<trace::Unsigned>(getpid()),
+        .parent_pid = static_cast<trace::Unsigned>(getppid()),
+        .unix_time = read_clock(CLOCK_REALTIME) - (host_now() - start),
+        .host = system.nodename,
+        .boot = trace::Text(boot).substr(0, boot.find('\n')),
+        .name = program_invocation_short_name,
+        .command_line = command_line});
+}
 
 const trace::Destination& trace_destination() { return settings.load()->destination; }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "record/capture/control.hpp"
+#include "record/capture/excerpt.hpp"
 #include "record/capture/guarded.hpp"
 #include "record/capture/library_interface.hpp"
 #include "record/capture/listeners.hpp"
@@ -64,6 +65,9 @@ struct InsideHook {
 /// Reads the environment, once, to learn whether there is a trace to write.
 void start_recorder();
 
+/// Calls `take` with the record of a process whose trace begins at `start`. Its texts last only that long.
+void describe_process(Nanoseconds start, const std::function<void(const trace::Process&)>& take);
+
 /// These two are only for a process that has a trace to write.
 const trace::Destination& trace_destination();
 const trace::SizeLimit& trace_size_limit();
@@ -91,10 +95,12 @@ void emit(Nanoseconds time, Record&& record, const ThreadState& thread = this_th
     if (writer != nullptr) writer->write(time, record);
   }
   if (kIsForListeners<kKind> && listener_count > 0) emit_to_listeners(time, record);
+  if (kKind != trace::Kind::window && has_excerpt.load(std::memory_order_relaxed)) emit_to_excerpt(time, record);
 }
 
 /// For a call that a program may make without end while it waits. See trace::CallFolder.
 inline void emit_question(Nanoseconds time, const trace::Call& call, bool in_vain, const ThreadState& thread) noexcept {
+  if (has_excerpt.load(std::memory_order_relaxed)) emit_question_to_excerpt(time, call, in_vain);
   if (!is_in_window(time)) return;
   ThreadWriter* writer = thread.writer != nullptr ? thread.writer : acquire_writer();
   if (writer != nullptr) writer->questions.write(*writer, time, call, in_vain);

@@ -2,20 +2,14 @@
 #include <deque>
 #include <vector>
 
-#include "base/text.hpp"
-#include "kernlap/event.hpp"
-#include "kernlap/kernlap.h"
 #include "kernlap/scope.hpp"
-
-struct kernlap_event {  // NOLINT(readability-identifier-naming)
-  kernlap::Event event;
-  std::optional<kernlap::UserEvent> owner;
-};
+#include "library/c_api.hpp"
 
 namespace {
 
 using kernlap::Error;
 using kernlap::Event;
+using namespace kernlap::c_api;
 
 /// Ends what a thread left open, innermost first.
 struct OpenScopes : std::deque<kernlap::Scope> {
@@ -25,35 +19,7 @@ struct OpenScopes : std::deque<kernlap::Scope> {
   }
 };
 
-thread_local std::string last_error;
 thread_local OpenScopes open_scopes;
-
-/// Runs `action`, and turns an exception into the result that means an error.
-template <class Action>
-auto guarded(Action action) noexcept {
-  using Result = std::conditional_t<std::is_void_v<decltype(action())>, kernlap_status, decltype(action())>;
-  try {
-    if constexpr (std::is_void_v<decltype(action())>) {
-      action();
-      return KERNLAP_OK;
-    } else {
-      return action();
-    }
-  } catch (...) {
-    last_error = kernlap::describe_current_exception();
-    if constexpr (std::is_pointer_v<Result>) {
-      return Result{};
-    } else {
-      return KERNLAP_ERROR;
-    }
-  }
-}
-
-template <class Pointer>
-Pointer given(Pointer pointer, const char* name) {
-  if (pointer == nullptr) throw Error(std::string("the argument '") + name + "' is null");
-  return pointer;
-}
 
 const Event& event_of(const kernlap_event* event) { return given(event, "event")->event; }
 

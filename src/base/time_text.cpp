@@ -1,4 +1,4 @@
-#include "cli/time_text.hpp"
+#include "base/time_text.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "kernlap/error.hpp"
 
-namespace kernlap::cli {
+namespace kernlap {
 namespace {
 
 /// 0 for what is no unit.
@@ -51,4 +51,4 @@ Nanoseconds parse_time(std::string_view option, const std::string& text) {
   return std::llround(is_negative ? -total : total);
 }
 
-}  // namespace kernlap::cli
+}  // namespace kernlap

@@ -1,0 +1,88 @@
+#include "analyse/query/query.hpp"
+
+#include <sstream>
+
+#include "analyse/export/json.hpp"
+#include "analyse/query/words.hpp"
+#include "base/time_text.hpp"
+#include "kernlap/error.hpp"
+
+namespace kernlap::query {
+namespace {
+
+template <class Value>
+Value chosen(const Options& options, std::string_view key, const Words<Value>& choices, Value otherwise = {}) {
+  std::vector<std::string> words(choices.size());
+  std::ranges::transform(choices, words.begin(), &Words<Value>::value_type::first);
+  const std::optional<std::size_t> position = options.choice(key, words);
+  return position ? choices[*position].second : otherwise;
+}
+
+analysis::Selection selection_in(const Options& options) {
+  const auto time = [&](const char* key) {
+    const std::optional<std::string> text = options.last(key);
+    return text ? std::optional(parse_time(key, *text)) : std::nullopt;
+  };
+  return {time("from"), time("to"), chosen(options, "phase", kPhases)};
+}
+
+analysis::Split split_in(const Options& options, const std::vector<std::string>& allowed) {
+  std::vector<std::string> words = options.all("split");
+  for (std::string& word : words) word = allowed[Options::position_in(allowed, word, "split")];
+  return split_of(words);
+}
+
+std::vector<std::string> keys_of(const analysis::Table& table) {
+  std::vector<std::string> keys(table.columns.size());
+  std::ranges::transform(table.columns, keys.begin(), &analysis::Column::key);
+  return keys;
+}
+
+std::string json_of(const auto&... parts) {
+  std::ostringstream text;
+  exporter::write_json(text, parts...);
+  return std::move(text).str();
+}
+
+}  // namespace
+
+Answer report(const timeline::Timeline& timeline, const Options::Pairs& pairs) {
+  const Options options(pairs, {"by", "split", "from", "to", "phase"});
+  const analysis::Run run(timeline, selection_in(options));
+  const analysis::Report result = analysis::report(run, chosen(options, "by", kSubjects, analysis::Subject::kernel),
+                                                   split_in(options, kReportSplits));
+  return {json_of(analysis::overview(run), result), {{"rows", keys_of(result.table)}}};
+}
+
+Answer explain(const timeline::Timeline& timeline, const Options::Pairs& pairs) {
+  const Options options(pairs, {"what-if", "from", "to", "phase"});
+  std::vector<analysis::WhatIf> what_ifs;
+  std::ranges::transform(options.all("what-if"), std::back_inserter(what_ifs), parse_what_if);
+  analysis::Explanation result = analysis::explain({timeline, selection_in(options)}, what_ifs);
+  result.critical_path.clear();
+  return {json_of(timeline, result),
+          {{"phases", keys_of(result.phases)}, {"account", keys_of(result.account)}, {"idle", keys_of(result.idle)},
+           {"findings", keys_of(result.findings)}, {"iterations", keys_of(result.iterations)},
+           {"devices", keys_of(result.devices)}, {"critical_path_totals", keys_of(result.path_totals)}}};
+}
+
+Answer diff(const std::vector<const timeline::Timeline*>& before, const std::vector<const timeline::Timeline*>& after,
+            const Options::Pairs& pairs) {
+  const Options options(pairs, {"by", "split", "per", "from", "to", "phase"});
+  const auto summaries = [&](const std::vector<const timeline::Timeline*>& side) {
+    if (side.empty()) throw Error("a comparison needs a trace on each side");
+    std::vector<analysis::RunSummary> runs;
+    runs.reserve(side.size());
+    for (const timeline::Timeline* timeline : side) {
+      runs.push_back(analysis::summarise_run({*timeline, selection_in(options)},
+                                             chosen(options, "by", kSubjects, analysis::Subject::kernel),
+                                             split_in(options, kDiffSplits)));
+    }
+    return runs;
+  };
+  const analysis::Comparison result =
+      analysis::compare(summaries(before), summaries(after), chosen(options, "per", kUnitsOfWork));
+  return {json_of(result), {{"rows", keys_of(result.table)}}};
+}
+
+}  // namespace kernlap::query

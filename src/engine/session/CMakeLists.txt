@@ -1,0 +1,2 @@
+add_library(kernlap_session OBJECT session.cpp)
+target_link_libraries(kernlap_session PRIVATE kernlap_base OpenCL::OpenCL)
