@@ -7,6 +7,9 @@ add_subdirectory(annotations)
 add_subdirectory(stacks)
 add_subdirectory(fuzz)
 add_subdirectory(operators)
+if(KERNLAP_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 # The distribution's interpreter, which has its pytest and pyopencl packages.
 find_program(KERNLAP_PYTHON python3 HINTS /usr/bin REQUIRED)

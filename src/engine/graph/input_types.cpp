@@ -84,6 +84,10 @@ bool is_symbol(const Graph& graph, const std::string& name) {
 }  // namespace
 
 void check_input(const Graph::Input& input, const TensorType& type) {
+  if (type.data != input.data) {
+    throw Error(
+        fmt::format("the input '{}' is {}, but was given as {}", input.name, name_of(input.data), name_of(type.data)));
+  }
   Symbols symbols;
   match(input, type, symbols);
 }

@@ -64,6 +64,7 @@ struct Network::Shared : std::enable_shared_from_this<Shared> {
   void check_type(std::size_t index, const TensorType& type) const {
     const Value& input = description->inputs[index];
     if (type == input.type) return;
+    if (type.data != input.type.data) graph::check_input({input.name, input.type.data}, type);
     if (workshop.planner) return graph::check_input(workshop.planner->graph().inputs[index], type);
     throw Error(fmt::format("the input '{}' is {}, but was given as {}", input.name, input.type.text(), type.text()));
   }

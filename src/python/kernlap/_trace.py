@@ -88,14 +88,16 @@ class Trace:
         return rows_of(self._loaded.report(options_of(start, end, by=by, split=split, phase=phase)))
 
     def commands(self) -> pd.DataFrame:
-        """A row for each command, in the order of each process's calls. What was not measured is missing."""
+        """A row for each command, in the order of their calls. What was not measured is missing."""
         columns: dict[str, Any] = {}
         for key, values, texts in self._loaded.commands():
             if texts is None:
                 columns[key] = pd.arrays.IntegerArray(values, values == _traces.UNKNOWN)
             else:
                 columns[key] = pd.Categorical.from_codes(values, pd.Index(texts))
-        return pd.DataFrame(columns, copy=False)
+        frame = pd.DataFrame(columns, copy=False)
+        is_in_order = frame["enqueued_ns"].is_monotonic_increasing
+        return frame if is_in_order else frame.sort_values("enqueued_ns", kind="stable", ignore_index=True)
 
     def explain(
         self,

@@ -1,0 +1,10 @@
+file(GLOB suites CONFIGURE_DEPENDS *_test.py)
+if(NOT TARGET kernlap_ort)
+  list(FILTER suites EXCLUDE REGEX provider)
+endif()
+foreach(suite ${suites})
+  cmake_path(GET suite STEM name)
+  add_test(NAME python/${name}.py COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${suite})
+  set_tests_properties(python/${name}.py PROPERTIES ENVIRONMENT
+                       "KERNLAP_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endforeach()
