@@ -2,7 +2,8 @@
 """Compares kernlap with ONNX Runtime on published models, with their real weights.
 
 It downloads and exports them into FOLDER, once. It needs torch, transformers, timm, onnx, onnxscript, onnx_ir,
-onnxruntime and onnxruntime-genai.
+onnxruntime and onnxruntime-genai. With --provider, it runs them through kernlap's provider for ONNX Runtime, with no
+fallback, and needs the Python package.
 """
 
 import argparse
@@ -119,16 +120,46 @@ def first_output(model: Path, feeds: Feeds) -> Any:
     return ort.InferenceSession(model, options).run(None, feeds)[0]
 
 
+def through_command(command: list[Any], model: Path, folder: Path, feeds: Feeds) -> tuple[str, Any]:
+    report = profile(command, model, folder, feeds, "--save-outputs", folder)
+    return report["device"], np.load(folder / "output_0.npy")
+
+
+def provider_session(model: Path) -> tuple[str, Any]:
+    entry = next(entry for entry in ort.get_ep_devices() if entry.ep_name == "KernlapExecutionProvider")
+    options = ort.SessionOptions()
+    options.add_provider_for_devices([entry], {})
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    return entry.ep_metadata["name"], ort.InferenceSession(model, options, enable_fallback=False)
+
+
+def through_provider(model: Path, feeds: Feeds) -> tuple[str, Any]:
+    device, session = provider_session(model)
+    return device, session.run(None, feeds)[0]
+
+
 def compare(command: list[Any], name: str, folder: Path) -> str:
     source, feeds = MODELS[name]
     model = source(folder, feeds)
-    report = profile(command, model, folder, feeds, "--save-outputs", folder)
-    ours, theirs = np.load(folder / "output_0.npy"), first_output(model, feeds)
-    line = f"on {report['device']}: {distance(ours, theirs)} from ONNX Runtime"
+    device, ours = through_command(command, model, folder, feeds) if command else through_provider(model, feeds)
+    theirs = first_output(model, feeds)
+    line = f"on {device}: {distance(ours, theirs)} from ONNX Runtime"
     if name.endswith("-int8"):
         exact = first_output(MODELS[name.removesuffix("-int8")][0](folder, feeds), feeds)
         line += f"; from the float model {distance(ours, exact)}, and ONNX Runtime {distance(theirs, exact)}"
     return line
+
+
+def greedy_tokens(session: Any, prompt: list[int]) -> list[int]:
+    names = [given.name for given in session.get_inputs()[2:]]
+    outputs = ["logits", *(name.replace("past_key_values", "present") for name in names)]
+    tokens, caches, fed = list(prompt), [np.zeros((1, 3, 0, 64), np.float32)] * len(names), 0
+    for _ in range(32):
+        feeds = {"input_ids": np.array([tokens[fed:]]), "attention_mask": np.ones((1, len(tokens)), np.int64)}
+        logits, *caches = session.run(outputs, feeds | dict(zip(names, caches, strict=True)))
+        fed = len(tokens)
+        tokens.append(int(logits[0, -1].argmax()))
+    return tokens[-32:]
 
 
 def decode(command: list[Any], precision: str, folder: Path) -> str:
@@ -150,20 +181,14 @@ def decode(command: list[Any], precision: str, folder: Path) -> str:
         )
     question = "<|im_start|>user\nExplain what a GPU is, in two sentences.<|im_end|>\n<|im_start|>assistant\n"
     tokens = transformers.AutoTokenizer.from_pretrained(SMOLLM).encode(question)
-    report = profile(command, model, folder, {"input_ids": np.array([tokens])}, "--decode=32")
-    session = ort.InferenceSession(model)
-    names = [given.name for given in session.get_inputs()[2:]]
-    caches, fed = [np.zeros((1, 3, 0, 64), np.float32)] * len(names), 0
-    for _ in report["tokens"]:
-        feeds = {"input_ids": np.array([tokens[fed:]]), "attention_mask": np.ones((1, len(tokens)), np.int64)}
-        outputs = ["logits", *(name.replace("past_key_values", "present") for name in names)]
-        logits, *caches = session.run(outputs, feeds | dict(zip(names, caches, strict=True)))
-        fed = len(tokens)
-        tokens.append(int(logits[0, -1].argmax()))
-    same = sum(ours == theirs for ours, theirs in zip(report["tokens"], tokens[-32:], strict=True))
-    return (
-        f"on {report['device']}: {same} of 32 tokens are ONNX Runtime's, at {report['tokens_per_second']:.1f} a second"
-    )
+    if command:
+        report = profile(command, model, folder, {"input_ids": np.array([tokens])}, "--decode=32")
+        device, ours = report["device"], report["tokens"]
+    else:
+        device, session = provider_session(model)
+        ours = greedy_tokens(session, tokens)
+    same = np.equal(ours, greedy_tokens(ort.InferenceSession(model), tokens)).sum()
+    return f"on {device}: {same} of 32 tokens are ONNX Runtime's"
 
 
 def main() -> None:
@@ -173,8 +198,11 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=names)
     parser.add_argument("--device", default="")
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
+    parser.add_argument("--provider", action="store_true")
     options = parser.parse_args()
-    command = [options.build / "bin/kernlap", "model", "--device", options.device]
+    command = [] if options.provider else [options.build / "bin/kernlap", "model", "--device", options.device]
+    if options.provider:
+        ort.register_execution_provider_library("kernlap", importlib.import_module("kernlap").onnxruntime_library())
     for name in options.only or names:
         folder = options.folder / name
         folder.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,7 @@ def test_a_report_has_the_rows_of_the_json(work, trace, by):
 
 
 def test_options_mean_what_the_flags_do(work, trace):
-    middle = int(trace.commands().start_ns.median())
+    middle = int(trace.commands().query("kind == 'kernel'").start_ns.max())
     frame = trace.report(split=["size", "device"], start=middle)
     assert rows_in(frame) == work.report("kernel", "--split=size,device", f"--from={middle}ns")["rows"]
     assert frame["count"].sum() < trace.report()["count"].sum()

@@ -74,7 +74,7 @@ std::vector<CommandColumn> command_columns(const timeline::Timeline& timeline) {
   writer.add_times("end_ns", &Command::end);
   writer.add_times("duration_ns", &Command::duration);
   writer.add_numbers("bytes", [](P, C c) {
-    return timeline::is_transfer(c.work) ? static_cast<std::int64_t>(c.bytes) : CommandColumn::kUnknown;
+    return c.bytes > 0 ? static_cast<std::int64_t>(c.bytes) : CommandColumn::kUnknown;
   });
   for (const auto& [key, sizes] : {std::pair("global_size", &timeline::Launch::global_size), {"local_size", &timeline::Launch::local_size}}) {
     writer.add_texts(key, member<&Command::launch>, [sizes = sizes](P p, C c) {
