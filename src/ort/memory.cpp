@@ -41,6 +41,7 @@ class Memory {
     constexpr std::size_t kMostSpareBytes = 256 << 20;
     const std::lock_guard lock(mutex_);
     spare_bytes_ += blocks_.at(start).bytes;
+    blocks_.at(start).borrowed = {};
     spares_.push_front(start);
     for (; spares_.size() > kMostSpares || spare_bytes_ > kMostSpareBytes; spares_.pop_back()) {
       const std::size_t bytes = blocks_.extract(spares_.back()).mapped().bytes;
@@ -49,13 +50,28 @@ class Memory {
     }
   }
 
-  Place find(const void* address) {
+  Place to_read(const void* address) {
     const std::lock_guard lock(mutex_);
-    const auto after = blocks_.upper_bound(address);
-    if (after == blocks_.begin()) return {};
-    const auto& [start, block] = *std::prev(after);
-    const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(start);
-    return offset < block.bytes ? Place{block.place.device, block.place.buffer, offset} : Place();
+    const auto [block, offset] = find(address);
+    if (block == nullptr) return {};
+    return {block->place.device, block->borrowed ? block->borrowed : block->place.buffer, offset};
+  }
+
+  /// A block that has borrowed holds one tensor, so whatever is written replaces it all.
+  Place to_write(const void* address) {
+    const std::lock_guard lock(mutex_);
+    const auto [block, offset] = find(address);
+    if (block == nullptr) return {};
+    block->borrowed = {};
+    return {block->place.device, block->place.buffer, offset};
+  }
+
+  bool borrow(const Place& source, const void* address, std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    const auto [block, offset] = find(address);
+    const bool suits = block != nullptr && block->place.device == source.device && block->bytes == bytes;
+    if (suits) block->borrowed = source.buffer;
+    return suits;
   }
 
   cl_command_queue queue(std::size_t device) {
@@ -68,7 +84,16 @@ class Memory {
   struct Block {
     Place place;
     std::size_t bytes = 0;
+    Buffer borrowed = {};  ///< A run's output, which stands in for its own buffer.
   };
+
+  std::pair<Block*, std::size_t> find(const void* address) {
+    const auto after = blocks_.upper_bound(address);
+    if (after == blocks_.begin()) return {};
+    auto& [start, block] = *std::prev(after);
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(start);
+    return {offset < block.bytes ? &block : nullptr, offset};
+  }
 
   std::mutex mutex_;
   std::map<const void*, Block> blocks_;
@@ -84,18 +109,20 @@ Memory& memory() {
 }
 
 void read_place(const Place& from, void* target, std::size_t bytes) {
-  check_status(clEnqueueReadBuffer(memory().queue(from.device), from.buffer.get(), CL_TRUE, from.offset, bytes, target, 0, nullptr, nullptr),
+  check_status(clEnqueueReadBuffer(memory().queue(from.device), from.buffer.get(), CL_TRUE, from.offset, bytes, target,
+                                   0, nullptr, nullptr),
                "read a tensor");
 }
 
 void write_place(const void* source, const Place& to, std::size_t bytes) {
   cl_command_queue queue = memory().queue(to.device);
-  check_status(clEnqueueWriteBuffer(queue, to.buffer.get(), CL_FALSE, to.offset, bytes, source, 0, nullptr, nullptr), "write a tensor");
+  check_status(clEnqueueWriteBuffer(queue, to.buffer.get(), CL_FALSE, to.offset, bytes, source, 0, nullptr, nullptr),
+               "write a tensor");
   check_status(clFinish(queue), "write a tensor");  // A blocking write may still be under way for other queues.
 }
 
 void copy_place(const Place& from, void* target, std::size_t bytes) {
-  const Place to = place_of(target);
+  const Place to = memory().to_write(target);
   if (!to.buffer) return read_place(from, target, bytes);
   if (to.device != from.device) {
     std::vector<std::byte> staged(bytes);
@@ -103,7 +130,8 @@ void copy_place(const Place& from, void* target, std::size_t bytes) {
     return write_place(staged.data(), to, bytes);
   }
   cl_command_queue queue = memory().queue(to.device);
-  check_status(clEnqueueCopyBuffer(queue, from.buffer.get(), to.buffer.get(), from.offset, to.offset, bytes, 0, nullptr, nullptr),
+  check_status(clEnqueueCopyBuffer(queue, from.buffer.get(), to.buffer.get(), from.offset, to.offset, bytes, 0, nullptr,
+                                   nullptr),
                "copy a tensor");
   check_status(clFinish(queue), "copy a tensor");
 }
@@ -135,16 +163,16 @@ bool is_host(const OrtMemoryDevice* device) {
 
 }  // namespace
 
-Place place_of(const void* address) { return memory().find(address); }
+Place place_of(const void* address) { return memory().to_read(address); }
 
-void copy_from_buffer(std::size_t device, const Buffer& source, void* target, std::size_t bytes) {
-  if (bytes > 0) copy_place({device, source}, target, bytes);
+void give_output(const Place& output, bool may_change, void* target, std::size_t bytes) {
+  if (bytes > 0 && (may_change || !memory().borrow(output, target, bytes))) copy_place(output, target, bytes);
 }
 
 void copy_bytes(const void* source, void* target, std::size_t bytes) {
   if (bytes == 0 || source == target) return;
   if (const Place from = place_of(source); from.buffer) return copy_place(from, target, bytes);
-  const Place to = place_of(target);
+  const Place to = memory().to_write(target);
   to.buffer ? write_place(source, to, bytes) : void(std::memcpy(target, source, bytes));
 }
 
@@ -156,17 +184,21 @@ OrtDataTransferImpl* data_transfer() {
   static OrtDataTransferImpl transfer{
       .ort_version_supported = kApiVersion,
       .Release = [](OrtDataTransferImpl*) noexcept {},
-      .CanCopy = [](const OrtDataTransferImpl*, const OrtMemoryDevice* from, const OrtMemoryDevice* to) noexcept {
-        return is_ours(from) ? is_ours(to) || is_host(to) : is_host(from) && is_ours(to);
-      },
-      .CopyTensors = [](OrtDataTransferImpl*, const OrtValue** sources, OrtValue** targets, OrtSyncStream**, std::size_t count) noexcept {
-        return status_of([&] {
-          for (std::size_t i = 0; i < count; ++i) {
-            const Ort::ConstValue source(sources[i]);
-            copy_bytes(source.GetTensorRawData(), Ort::UnownedValue(targets[i]).GetTensorMutableRawData(), source.GetTensorSizeInBytes());
-          }
-        });
-      }};
+      .CanCopy =
+          [](const OrtDataTransferImpl*, const OrtMemoryDevice* from, const OrtMemoryDevice* to) noexcept {
+            return is_ours(from) ? is_ours(to) || is_host(to) : is_host(from) && is_ours(to);
+          },
+      .CopyTensors =
+          [](OrtDataTransferImpl*, const OrtValue** sources, OrtValue** targets, OrtSyncStream**,
+             std::size_t count) noexcept {
+            return status_of([&] {
+              for (std::size_t i = 0; i < count; ++i) {
+                const Ort::ConstValue source(sources[i]);
+                copy_bytes(source.GetTensorRawData(), Ort::UnownedValue(targets[i]).GetTensorMutableRawData(),
+                           source.GetTensorSizeInBytes());
+              }
+            });
+          }};
   return &transfer;
 }
 

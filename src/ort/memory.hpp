@@ -1,5 +1,5 @@
-// Tensors on the device. ONNX Runtime wants pointers, and adds offsets to them. So each buffer has a range of addresses,
-// at which no memory can be read. Everything here is thread-safe, and fails by throwing Error.
+// Tensors on the device. ONNX Runtime wants pointers, and adds offsets to them. So each buffer has a range of
+// addresses, at which no memory can be read. Everything here is thread-safe, and fails by throwing Error.
 #pragma once
 
 #include "kernlap/device.hpp"
@@ -16,10 +16,12 @@ struct Place {
   std::size_t offset = 0;
 };
 
+/// For reading.
 Place place_of(const void* address);
-/// Between any two of the host and devices. Both wait until it is done.
+/// Between any two of the host and devices. It waits until that is done.
 void copy_bytes(const void* source, void* target, std::size_t bytes);
-void copy_from_buffer(std::size_t device, const Buffer& source, void* target, std::size_t bytes);
+/// The same from a run's output. A target that is a whole allocation takes the buffer itself, unless that `may_change`.
+void give_output(const Place& output, bool may_change, void* target, std::size_t bytes);
 
 OrtAllocator* make_allocator(const OrtMemoryInfo* info);
 void release_allocator(OrtAllocator* allocator);

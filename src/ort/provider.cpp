@@ -48,10 +48,14 @@ class Part : public OrtNodeComputeInfo {
     const Run run = session_.run(inputs);
     for (const std::string& warning : session_.take_warnings())
       ORT_CXX_LOG(settings_.logger, ORT_LOGGING_LEVEL_WARNING, warning.c_str());
+    std::vector<void*> targets(graph.outputs.size());
+    for (std::size_t index = 0; index < targets.size(); ++index)
+      targets[index] = context.GetOutput(index, run.outputs()[index].type.shape).GetTensorMutableRawData();
     run.done().wait();
     for (std::size_t index = 0; const Run::Output& output : run.outputs()) {
-      void* target = context.GetOutput(index++, output.type.shape).GetTensorMutableRawData();
-      copy_from_buffer(settings_.device, output.buffer, target, output.type.bytes());
+      const bool is_an_input = std::ranges::any_of(
+          inputs, [&](const session::Input& input) { return input.buffer.get() == output.buffer.get(); });
+      give_output({settings_.device, output.buffer}, is_an_input, targets[index++], output.type.bytes());
     }
   }
 
@@ -66,14 +70,17 @@ struct Provider : OrtEp {
       return status_of([&] {
         const OrtNodeFusionOptions fusion{kApiVersion, true};
         for (const std::vector<const OrtNode*>& nodes : partition(Ort::ConstGraph(graph)))
-          Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(info, nodes.data(), nodes.size(), &fusion));
+          Ort::ThrowOnError(
+              Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(info, nodes.data(), nodes.size(), &fusion));
       });
     };
-    Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused, std::size_t count, OrtNodeComputeInfo** parts, OrtNode**) noexcept {
+    Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused, std::size_t count,
+                 OrtNodeComputeInfo** parts, OrtNode**) noexcept {
       return status_of([&] {
         std::vector<std::unique_ptr<Part>> made(count);
         for (std::size_t i = 0; i < count; ++i)
-          made[i] = std::make_unique<Part>(graph_of(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i])), static_cast<Provider*>(self)->settings);
+          made[i] = std::make_unique<Part>(graph_of(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i])),
+                                           static_cast<Provider*>(self)->settings);
         for (std::size_t i = 0; i < count; ++i) parts[i] = made[i].release();
       });
     };

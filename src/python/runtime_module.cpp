@@ -53,7 +53,10 @@ class Owned {
   }
 
   Object* get() const {
-    if (getpid() != maker_) throw Error("this was made before the process was forked, and OpenCL's drivers do not survive that. Start workers afresh, as multiprocessing's 'spawn' does");
+    if (getpid() != maker_)
+      throw Error(
+          "this was made before the process was forked, and OpenCL's drivers do not survive that. Start workers "
+          "afresh, as multiprocessing's 'spawn' does");
     return object_;
   }
 
@@ -84,7 +87,7 @@ auto released(Action action) {
 /// False if the time ran out. Asking again and again at first costs a core, and saves waking two threads.
 bool wait_for(const Event& event, double seconds, bool spins) {
   using Clock = std::chrono::steady_clock;
-  constexpr double kSpin = 2e-3;
+  constexpr double kSpin = 10e-3;
   constexpr double kSlice = 0.05;
   {
     WithoutGil no_gil;
@@ -100,7 +103,8 @@ bool wait_for(const Event& event, double seconds, bool spins) {
   throw nb::python_error();
 }
 
-/// A descriptor, for the caller to close, that becomes readable when the event is done. No thread of ours needs the GIL.
+/// A descriptor, for the caller to close, that becomes readable when the event is done. No thread of ours needs the
+/// GIL.
 int descriptor_for(const Event& event) {
   const kernlap_event* awaited = event.get();
   const int own = eventfd(0, EFD_CLOEXEC);
@@ -121,25 +125,33 @@ int descriptor_for(const Event& event) {
 void define_events(nb::module_& module) {
   nb::class_<Event>(module, "Event")
       .def_static("create", [] { return Event(kernlap_event_create()); })
-      .def_static("from_opencl", [](std::uintptr_t event) { return Event(kernlap_event_from_opencl(handle_from<cl_event>(event))); })
-      .def_static("when_all", [](const std::vector<const Event*>& events) {
-        std::vector<kernlap_event*> members(events.size());
-        std::ranges::transform(events, members.begin(), &Event::get);
-        return Event(kernlap_event_when_all(members.data(), members.size()));
-      })
+      .def_static("from_opencl",
+                  [](std::uintptr_t event) { return Event(kernlap_event_from_opencl(handle_from<cl_event>(event))); })
+      .def_static("when_all",
+                  [](const std::vector<const Event*>& events) {
+                    std::vector<kernlap_event*> members(events.size());
+                    std::ranges::transform(events, members.begin(), &Event::get);
+                    return Event(kernlap_event_when_all(members.data(), members.size()));
+                  })
       .def("set", [](const Event& event) { released([&] { return checked(kernlap_event_set(event.get())); }); })
-      .def("fail", [](const Event& event, const char* reason) { released([&] { return checked(kernlap_event_fail(event.get(), reason)); }); })
-      .def("state", [](const Event& event) {
-        const kernlap_status status = released([&] { return kernlap_event_wait_for(event.get(), 0); });
-        return status == KERNLAP_FAILED ? "failed" : checked(status) == KERNLAP_OK ? "complete" : "pending";
-      })
+      .def("fail",
+           [](const Event& event, const char* reason) {
+             released([&] { return checked(kernlap_event_fail(event.get(), reason)); });
+           })
+      .def("state",
+           [](const Event& event) {
+             const kernlap_status status = released([&] { return kernlap_event_wait_for(event.get(), 0); });
+             return status == KERNLAP_FAILED ? "failed" : checked(status) == KERNLAP_OK ? "complete" : "pending";
+           })
       .def("wait", wait_for)
       .def("descriptor", descriptor_for)
-      .def("interval", [](const Event& event, int kind) {
-        std::int64_t time = 0;
-        const kernlap_status status = checked(kernlap_event_interval(event.get(), static_cast<kernlap_interval>(kind), &time));
-        return status == KERNLAP_OK ? std::optional(time) : std::nullopt;
-      })
+      .def("interval",
+           [](const Event& event, int kind) {
+             std::int64_t time = 0;
+             const kernlap_status status =
+                 checked(kernlap_event_interval(event.get(), static_cast<kernlap_interval>(kind), &time));
+             return status == KERNLAP_OK ? std::optional(time) : std::nullopt;
+           })
       .def("to_opencl", [](const Event& event, std::uintptr_t context) {
         return number_of(checked(kernlap_event_to_opencl(event.get(), handle_from<cl_context>(context))));
       });
@@ -148,10 +160,13 @@ void define_events(nb::module_& module) {
 Network load_network(const nb::bytes& path, const Pairs& pairs, std::uintptr_t context, std::uintptr_t device) {
   const std::string file = string_of(path);
   std::vector<kernlap_option> options(pairs.size());
-  std::ranges::transform(pairs, options.begin(), [](const auto& pair) { return kernlap_option{pair.first.c_str(), pair.second.c_str()}; });
+  std::ranges::transform(pairs, options.begin(),
+                         [](const auto& pair) { return kernlap_option{pair.first.c_str(), pair.second.c_str()}; });
   const WithoutGil no_gil;
-  return Network(context == 0 ? kernlap_network_load(file.c_str(), options.data(), options.size())
-                              : kernlap_network_load_on(file.c_str(), handle_from<cl_context>(context), handle_from<cl_device_id>(device), options.data(), options.size()));
+  return Network(context == 0
+                     ? kernlap_network_load(file.c_str(), options.data(), options.size())
+                     : kernlap_network_load_on(file.c_str(), handle_from<cl_context>(context),
+                                               handle_from<cl_device_id>(device), options.data(), options.size()));
 }
 
 Run start_run(const Network& network, const std::vector<Given>& inputs, const Event* after) {
@@ -159,7 +174,8 @@ Run start_run(const Network& network, const std::vector<Given>& inputs, const Ev
   std::vector<kernlap_tensor> tensors;
   tensors.reserve(inputs.size());
   for (const auto& [name, type, shape, memory] : inputs) {
-    kernlap_tensor& tensor = tensors.emplace_back(kernlap_tensor{name.c_str(), type.c_str(), std::ssize(shape), shape.data()});
+    kernlap_tensor& tensor =
+        tensors.emplace_back(kernlap_tensor{name.c_str(), type.c_str(), std::ssize(shape), shape.data()});
     nb::isinstance<nb::int_>(memory) ? void(tensor.buffer = handle_from<cl_mem>(nb::cast<std::uintptr_t>(memory)))
                                      : void(tensor.data = views.emplace_back(memory, PyBUF_SIMPLE).buf);
   }
@@ -174,7 +190,8 @@ Run start_run(const Network& network, const std::vector<Given>& inputs, const Ev
       return own.thread == std::this_thread::get_id() && (own.is_interrupted = own.no_gil.is_interrupted()) ? 1 : 0;
     };
     const kernlap_event* gate = after != nullptr ? after->get() : nullptr;
-    const kernlap_status status = kernlap_network_prepare(network.get(), tensors.data(), tensors.size(), gate, is_cancelled, &caller);
+    const kernlap_status status =
+        kernlap_network_prepare(network.get(), tensors.data(), tensors.size(), gate, is_cancelled, &caller);
     if (!caller.is_interrupted) {
       checked(status);
       return Run(kernlap_network_run(network.get(), tensors.data(), tensors.size(), gate));
@@ -190,18 +207,20 @@ nb::tuple described(const kernlap_tensor& tensor) {
 
 bool is_gpu(cl_context context) {
   cl_device_id first = nullptr;
-  return clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof first, static_cast<void*>(&first), nullptr) == CL_SUCCESS &&
+  return clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof first, static_cast<void*>(&first), nullptr) ==
+             CL_SUCCESS &&
          query<cl_device_type>(clGetDeviceInfo, first, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_GPU;
 }
 
 void define_networks(nb::module_& module) {
   nb::class_<Run>(module, "Run")
       .def("done", [](const Run& run) { return Event(kernlap_run_done(run.get())); })
-      .def("output", [](const Run& run, const char* name) {
-        kernlap_tensor output{};
-        released([&] { return checked(kernlap_run_output(run.get(), name, &output)); });
-        return described(output);
-      })
+      .def("output",
+           [](const Run& run, const char* name) {
+             kernlap_tensor output{};
+             released([&] { return checked(kernlap_run_output(run.get(), name, &output)); });
+             return described(output);
+           })
       .def("read", [](const Run& run, const char* name, nb::handle array) {
         const View target(array, PyBUF_WRITABLE);
         released([&] { return checked(kernlap_run_read(run.get(), name, target.buf, target.len)); });
@@ -213,11 +232,13 @@ void define_networks(nb::module_& module) {
       .def("is_on_gpu", [](const Network& network) { return is_gpu(kernlap_network_context(network.get())); })
       .def("device_name", [](const Network& network) { return text_of(kernlap_network_device_name(network.get())); })
       .def("warnings", [](const Network& network) { return text_of(checked(kernlap_network_warnings(network.get()))); })
-      .def("inputs", [](const Network& network) {
-        nb::list all;
-        for (kernlap_tensor input{}; kernlap_network_input(network.get(), all.size(), &input) == KERNLAP_OK;) all.append(described(input));
-        return all;
-      })
+      .def("inputs",
+           [](const Network& network) {
+             nb::list all;
+             for (kernlap_tensor input{}; kernlap_network_input(network.get(), all.size(), &input) == KERNLAP_OK;)
+               all.append(described(input));
+             return all;
+           })
       .def("outputs", [](const Network& network) {
         nb::list all;
         while (const char* name = kernlap_network_output_name(network.get(), all.size())) all.append(text_of(name));
@@ -228,13 +249,17 @@ void define_networks(nb::module_& module) {
 /// Whether a loader has started, and so has read its list of layers: only then does it load drivers.
 bool has_loaded_a_driver() {
   std::vector<std::string> paths;
-  dl_iterate_phdr([](dl_phdr_info* object, std::size_t, void* all) {
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* all) {
         static_cast<std::vector<std::string>*>(all)->emplace_back(object->dlpi_name);
         return 0;
-      }, &paths);
+      },
+      &paths);
   return std::ranges::any_of(paths, [](const std::string& path) {
     const std::string name = path.substr(path.rfind('/') + 1);
-    void* library = name.starts_with("libOpenCL") || name.starts_with("libkernlap") ? nullptr : dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    void* library = name.starts_with("libOpenCL") || name.starts_with("libkernlap")
+                        ? nullptr
+                        : dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr) return false;
     const void* entry = dlsym(library, "clGetExtensionFunctionAddress");
     dlclose(library);
@@ -254,7 +279,8 @@ void define_recording(nb::module_& module) {
     return platforms;
   });
   module.def("begin_excerpt", [](const nb::bytes& folder, const char* prefix) {
-    if (kernlap_capture_begin_excerpt == nullptr) throw Error("this program runs under an older kernlap, which has no profile()");
+    if (kernlap_capture_begin_excerpt == nullptr)
+      throw Error("this program runs under an older kernlap, which has no profile()");
     return kernlap_capture_begin_excerpt(folder.c_str(), prefix);
   });
   module.def("close_excerpt", [] { return released(kernlap_capture_close_excerpt); });

@@ -146,6 +146,33 @@ def test_tensors_stay_on_the_device_through_io_binding(entry):
     np.testing.assert_array_equal(binding.copy_outputs_to_cpu()[0], session.run(None, {"x": x})[0])
 
 
+def test_a_bound_output_keeps_its_values_until_it_is_written(entry):
+    def tensor(values):
+        where = ("gpu", entry.device.device_id, entry.device.vendor_id)
+        return filled(ort.OrtValue.ortvalue_from_shape_and_type([2], np.float32, *where), values)
+
+    def filled(target, values):
+        ort.copy_tensors([ort.OrtValue.ortvalue_from_numpy(np.float32(values))], [target])
+        return target
+
+    model = Model(17)
+    x = model.input(floats(2), "x")
+    model.output(model.node("Neg", x, outputs=["negated"]))
+    model.output(model.node("Reshape", x, model.initializer(np.int64([-1])), outputs=["same"]))
+    session, given = session_of(model), tensor([1, 2])
+    binding = session.io_binding()
+    binding.bind_ortvalue_input("x", given)
+    for name in ("negated", "same"):
+        binding.bind_ortvalue_output(name, tensor([0, 0]))
+    session.run_with_iobinding(binding)
+    filled(given, [8, 9])
+    for _ in range(6):
+        session.run(None, model.feeds)
+    assert np.array(binding.copy_outputs_to_cpu()).tolist() == [[-1, -2], [1, 2]]
+    filled(binding.get_outputs()[0], [5, 6])
+    assert binding.copy_outputs_to_cpu()[0].tolist() == [5, 6]
+
+
 def test_options_choose_the_device_and_the_precision(entry):
     model = dense()
     exact, rough = (

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import functools
 import importlib
+import math
 import os
 import sys
 import time
@@ -19,6 +20,7 @@ from ._arguments import PathLike, path_bytes, plain_text
 from ._events import Event, is_pyopencl, listed_events, native_event, pyopencl
 
 Arrays = dict[str, NDArray[Any]]
+HOST_ARRAYS = (np.ndarray, np.generic)
 
 # Each run that may be under way, with the arrays and buffers that it reads. pyopencl's pools and mapped arrays would
 # otherwise take back their memory.
@@ -43,7 +45,8 @@ def finish_runs() -> None:
 
 @functools.cache
 def type_name(dtype: np.dtype[Any]) -> str:
-    return dtype.name
+    # A network's integers of four bits are packed, and ml_dtypes' are not.
+    return f"unpacked {dtype.name}" if dtype.name.endswith("int4") else dtype.name
 
 
 class Input(NamedTuple):
@@ -62,18 +65,22 @@ class Run:
     def read(self, name: str) -> NDArray[Any]:
         """Waits, and copies an output to the host. bfloat16 becomes float32, and four bits become eight."""
         self.done.wait()
-        _, kind, shape, _ = self._native.output(name := plain_text(name))
+        return self._read(plain_text(name))
+
+    def results(self) -> Arrays:
+        """The same for every output, by name."""
+        self.done.wait()
+        return {name: self._read(name) for name in self._network.outputs}
+
+    def _read(self, name: str) -> NDArray[Any]:
+        _, kind, shape, _ = self._native.output(name)
         if kind in ("int4", "uint4"):
-            packed = np.empty((np.prod(shape, dtype=int) + 1) // 2, kind.replace("4", "8"))
+            packed = np.empty((math.prod(shape) + 1) // 2, kind.replace("4", "8"))
             self._native.read(name, packed)
-            return (np.stack([packed << 4, packed], -1).ravel()[: np.prod(shape, dtype=int)] >> 4).reshape(shape)
+            return (np.stack([packed << 4, packed], -1).ravel()[: math.prod(shape)] >> 4).reshape(shape)
         array = np.empty(shape, "uint16" if kind == "bfloat16" else kind)
         self._native.read(name, array)
         return np.asarray(array.astype(np.uint32) << np.uint32(16)).view(np.float32) if kind == "bfloat16" else array
-
-    def results(self) -> Arrays:
-        """Every output, by name."""
-        return {name: self.read(name) for name in self._network.outputs}
 
     def array(self, name: str, queue: Any) -> Any:
         """An output as a pyopencl array, with no copy. Only read it. pyopencl's operations on it wait for the run."""
@@ -108,7 +115,9 @@ class Network:
         elif isinstance(device, str | int):
             options.append(("device", plain_text(device)))
         elif device is not None:
-            raise Error(f"a device must be an index, a name, or a pyopencl context or queue, not {type(device).__name__}")
+            raise Error(
+                f"a device must be an index, a name, or a pyopencl context or queue, not {type(device).__name__}"
+            )
         self._native = _runtime.Network.load(path_bytes(model, "the model"), options, *handles)
         self._is_on_gpu = self._native.is_on_gpu()
         self.device = self._native.device_name()
@@ -132,7 +141,7 @@ class Network:
 
         NumPy arrays are copied before it returns. pyopencl's are used where they are, once their own events are done.
         """
-        if not isinstance(inputs, Mapping):
+        if not isinstance(inputs, (dict, Mapping)):
             raise Error(f"the inputs must be a dict with the keys {list(self.inputs)}, not {type(inputs).__name__}")
         waits = [] if isinstance(after, tuple) and not after else listed_events(after)
         given = [self._given(plain_text(name), value, waits) for name, value in inputs.items()]
@@ -145,11 +154,10 @@ class Network:
         return run
 
     def _given(self, name: str, value: Any, waits: list[Any]) -> "_runtime.Given":
-        if isinstance(value, np.ndarray | np.generic):
-            array = np.asarray(value, value.dtype if value.dtype.isnative else value.dtype.newbyteorder(), order="C")
-            if array.dtype.hasobject or array.dtype.kind in "mM" or type_name(array.dtype).endswith("int4"):
-                raise Error(f"the input {name!r} is {array.dtype}, which no network takes")
-            return name, type_name(array.dtype), array.shape, array if array.flags.aligned else array.copy()
+        if isinstance(value, HOST_ARRAYS):
+            if not (isinstance(value, np.ndarray) and value.flags.carray and value.dtype.isnative):
+                value = np.array(value, value.dtype.newbyteorder("="), order="C")
+            return name, type_name(value.dtype), value.shape, value
         if "pyopencl.array" in sys.modules and isinstance(value, sys.modules["pyopencl.array"].Array):
             if not value.flags.c_contiguous or value.offset or not value.dtype.isnative:
                 raise Error(f"the input {name!r} must be in C order, from the start of its buffer. Give a copy of it")
