@@ -11,7 +11,8 @@ if(NOT KERNLAP_BUILD_TESTS)
 endif()
 
 find_library(CLBLAST_LIBRARY clblast REQUIRED)
-foreach(source clblast_layers.cpp events.cpp from_c.c own_operator.cpp own_parts.cpp pausing.cpp ssd.cpp)
+foreach(source clblast_layers.cpp events.cpp from_c.c model_from_c.c own_operator.cpp own_parts.cpp pausing.cpp
+               ssd.cpp)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
