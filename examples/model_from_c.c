@@ -13,7 +13,8 @@ static int fail(void) {
 
 static size_t count_of(const kernlap_tensor* tensor) {
   size_t count = 1;
-  for (int64_t axis = 0; axis < tensor->rank; ++axis) count *= tensor->shape[axis] > 0 ? (size_t)tensor->shape[axis] : 0;
+  for (int64_t axis = 0; axis < tensor->rank; ++axis)
+    count *= tensor->shape[axis] > 0 ? (size_t)tensor->shape[axis] : 0;
   return count;
 }
 
@@ -23,7 +24,8 @@ static int print_first_value(const kernlap_run* run, const char* name) {
   if (kernlap_run_output(run, name, &output) != KERNLAP_OK) return fail();
   float* values = calloc(count_of(&output) + 1, sizeof(float));
   const kernlap_status status = kernlap_run_read(run, name, values, count_of(&output) * sizeof(float));
-  if (status == KERNLAP_OK) printf("%s: %zu of %s, beginning with %g\n", name, count_of(&output), output.type, values[0]);
+  if (status == KERNLAP_OK)
+    printf("%s: %zu of %s, beginning with %g\n", name, count_of(&output), output.type, values[0]);
   free(values);
   return status == KERNLAP_OK ? 0 : fail();
 }

@@ -8,6 +8,7 @@ import pytest
 from harness import BUILD, SANITIZED
 
 DATA = Path(__file__).parent / "data"
+CORE = BUILD / "lib/kernlap/libkernlap_core.so"
 
 
 def exports(work, library):
@@ -30,9 +31,18 @@ def test_the_library_exports_the_committed_list(work):
 def test_the_helpers_export_only_their_entry_points(work):
     allowed = "cl[A-Z]|dlsym$|kernlap_(capture|annotate|preload)_"
     allowed += "|InitializeInjectionNvtx|__itt_api_init|ompt_start_tool|_ZN2cv"
-    names = [name for library in BUILD.glob("lib/kernlap/*.so") for _, name in exports(work, library)]
+    names = [name for library in set(BUILD.glob("lib/kernlap/*.so")) - {CORE} for _, name in exports(work, library)]
     assert len(names) > 100
     assert [name for name in names if not re.match(allowed, name)] == []
+
+
+@pytest.mark.skipif(not CORE.exists(), reason="Neither the Python package nor the provider is built.")
+def test_the_core_exports_only_the_c_api_and_the_provider(work):
+    c_api = {
+        name.partition("@")[0] for name in (DATA / "symbols.txt").read_text().split() if name.startswith("kernlap_")
+    }
+    names = {name.partition("@")[0] for _, name in exports(work, CORE)}
+    assert names - {"KERNLAP_CORE", "CreateEpFactories", "ReleaseEpFactory"} == c_api
 
 
 def test_a_trace_of_version_1_gives_the_figures_that_it_was_recorded_with(work):

@@ -1,5 +1,5 @@
-/* kernlap for C11, and so for other languages. Scopes, events and control of the trace behave as in scope.hpp, event.hpp
- * and tracing.hpp. Traces and networks are thread-safe.
+/* kernlap for C11, and so for other languages. Scopes, events and control of the trace behave as in scope.hpp,
+ * event.hpp and tracing.hpp. Traces and networks are thread-safe.
  *
  * A function that fails returns NULL or KERNLAP_ERROR, and kernlap_last_error() says why. */
 #ifndef KERNLAP_H
@@ -84,7 +84,8 @@ KERNLAP_API void kernlap_trace_release(kernlap_trace* trace);
  * "what-if" for an explanation, whose "critical_path" is left empty. Repeat "split" or "what-if" to give several. */
 KERNLAP_API const char* kernlap_trace_report(const kernlap_trace* trace, const kernlap_option* options, size_t count);
 KERNLAP_API const char* kernlap_trace_explain(const kernlap_trace* trace, const kernlap_option* options, size_t count);
-KERNLAP_API const char* kernlap_trace_diff(const kernlap_trace* before, const kernlap_trace* after, const kernlap_option* options, size_t count);
+KERNLAP_API const char* kernlap_trace_diff(const kernlap_trace* before, const kernlap_trace* after,
+                                           const kernlap_option* options, size_t count);
 
 /* Row-major elements, which are in `buffer` or, if that is NULL, at `data`. */
 typedef struct kernlap_tensor {
@@ -104,7 +105,8 @@ typedef struct kernlap_run kernlap_run;
  * model's files must not change while the network lives. */
 KERNLAP_API kernlap_network* kernlap_network_load(const char* file, const kernlap_option* options, size_t count);
 /* The same in a context of yours, to which it takes a reference. */
-KERNLAP_API kernlap_network* kernlap_network_load_on(const char* file, cl_context context, cl_device_id device, const kernlap_option* options, size_t count);
+KERNLAP_API kernlap_network* kernlap_network_load_on(const char* file, cl_context context, cl_device_id device,
+                                                     const kernlap_option* options, size_t count);
 /* Runs that have begun go on. */
 KERNLAP_API void kernlap_network_release(kernlap_network* network);
 
@@ -117,16 +119,20 @@ KERNLAP_API const char* kernlap_network_output_name(const kernlap_network* netwo
 /* Those that are new since the last call, one on each line. The text lasts until this thread's next call of it. */
 KERNLAP_API const char* kernlap_network_warnings(kernlap_network* network);
 
-/* Starts a run once `after`, which may be NULL, has completed. The host's data are copied before it returns, and buffers
- * are retained and only read. The first run compiles the network, and so blocks. Later ones may have other shapes. */
-KERNLAP_API kernlap_run* kernlap_network_run(kernlap_network* network, const kernlap_tensor* inputs, size_t count, const kernlap_event* after);
-/* Only compiles. If `is_cancelled` is not NULL, it is called now and then, on any thread, and may stop that with an error. */
-KERNLAP_API kernlap_status kernlap_network_prepare(kernlap_network* network, const kernlap_tensor* inputs, size_t count, const kernlap_event* after,
-                                                   int (*is_cancelled)(void* data), void* data);
+/* Starts a run once `after`, which may be NULL, has completed. The host's data are copied before it returns, and
+ * buffers are retained and only read. The first run compiles the network, and so blocks. Later ones may have other
+ * shapes. */
+KERNLAP_API kernlap_run* kernlap_network_run(kernlap_network* network, const kernlap_tensor* inputs, size_t count,
+                                             const kernlap_event* after);
+/* Only compiles. If `is_cancelled` is not NULL, it is called now and then, on any thread, and may stop that with an
+ * error. */
+KERNLAP_API kernlap_status kernlap_network_prepare(kernlap_network* network, const kernlap_tensor* inputs, size_t count,
+                                                   const kernlap_event* after, int (*is_cancelled)(void* data),
+                                                   void* data);
 
 KERNLAP_API kernlap_event* kernlap_run_done(const kernlap_run* run);
-/* It waits only if sizes depend on data. What it gives lasts as long as the run, or the buffer as long as you retain it.
- * The buffer is only for reading, once the run is done. */
+/* It waits only if sizes depend on data. What it gives lasts as long as the run, or the buffer as long as you retain
+ * it. The buffer is only for reading, once the run is done. */
 KERNLAP_API kernlap_status kernlap_run_output(const kernlap_run* run, const char* name, kernlap_tensor* output);
 /* Waits for an output, and copies it to the host. `bytes` must be its size. */
 KERNLAP_API kernlap_status kernlap_run_read(const kernlap_run* run, const char* name, void* target, size_t bytes);

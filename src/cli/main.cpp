@@ -77,8 +77,7 @@ void add_times(CLI::App& command, analysis::Selection& selection) {
 
 void add_selection(CLI::App& command, analysis::Selection& selection) {
   add_times(command, selection);
-  add_choice(command, "--phase", selection.phase, query::kPhases, "Only this phase of each process")
-      ->default_str("");
+  add_choice(command, "--phase", selection.phase, query::kPhases, "Only this phase of each process")->default_str("");
 }
 
 void add_site_rule(CLI::App& command, timeline::SiteRule& rule) {

@@ -1,6 +1,7 @@
-foreach(module graph registry kernels units terms ops passes network session)
+foreach(module graph registry kernels units terms ops passes network)
   add_subdirectory(${module})
 endforeach()
 if(KERNLAP_BUILD_ONNX)
   add_subdirectory(onnx)
+  add_subdirectory(session)
 endif()

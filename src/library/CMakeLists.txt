@@ -1,9 +1,13 @@
-add_library(kernlap_c_api OBJECT c_events.cpp c_traces.cpp $<$<BOOL:${KERNLAP_BUILD_ONNX}>:c_networks.cpp> tracing.cpp)
+add_library(kernlap_c_api OBJECT c_events.cpp c_traces.cpp tracing.cpp)
 target_link_libraries(kernlap_c_api PRIVATE kernlap_query kernlap_capture OpenCL::OpenCL)
 set(modules
   kernlap_c_api kernlap_cl kernlap_scope kernlap_sync kernlap_sched kernlap_graph kernlap_registry kernlap_kernels
-  kernlap_units kernlap_terms kernlap_ops kernlap_composed_ops kernlap_host_ops kernlap_passes kernlap_network
-  kernlap_session $<TARGET_NAME_IF_EXISTS:kernlap_onnx>)
+  kernlap_units kernlap_terms kernlap_ops kernlap_composed_ops kernlap_host_ops kernlap_passes kernlap_network)
+if(KERNLAP_BUILD_ONNX)
+  add_library(kernlap_c_networks OBJECT c_networks.cpp)
+  target_link_libraries(kernlap_c_networks PRIVATE kernlap_base)
+  list(APPEND modules kernlap_c_networks kernlap_session kernlap_onnx)
+endif()
 
 add_library(kernlap SHARED startup.cpp)
 add_library(kernlap::kernlap ALIAS kernlap)

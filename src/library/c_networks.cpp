@@ -73,11 +73,13 @@ kernlap_network* kernlap_network_load(const char* file, const kernlap_option* op
   });
 }
 
-kernlap_network* kernlap_network_load_on(const char* file, cl_context context, cl_device_id device, const kernlap_option* options, size_t count) {
+kernlap_network* kernlap_network_load_on(const char* file, cl_context context, cl_device_id device,
+                                         const kernlap_option* options, size_t count) {
   return guarded([&] {
     const Options chosen(pairs_of(options, count), session::kOptionKeys);
     if (chosen.last("device")) throw Error("the option 'device' is for kernlap_network_load");
-    return load_network(file, chosen, [&] { return Device::retain(given(context, "context"), given(device, "device")); });
+    return load_network(file, chosen,
+                        [&] { return Device::retain(given(context, "context"), given(device, "device")); });
   });
 }
 
@@ -97,7 +99,8 @@ kernlap_status kernlap_network_input(const kernlap_network* network, size_t inde
   return guarded([&] {
     if (index >= given(network, "network")->shapes.size()) return KERNLAP_UNAVAILABLE;
     const auto& [name, data, dimensions] = network->session->graph().inputs[index];
-    *given(input, "input") = {name.c_str(), graph::name_of(data).data(), dimensions ? std::ssize(*dimensions) : -1, network->shapes[index].data()};
+    *given(input, "input") = {name.c_str(), graph::name_of(data).data(), dimensions ? std::ssize(*dimensions) : -1,
+                              network->shapes[index].data()};
     return KERNLAP_OK;
   });
 }
@@ -113,20 +116,23 @@ const char* kernlap_network_warnings(kernlap_network* network) {
   return guarded([&] {
     thread_local std::string lines;
     lines.clear();
-    for (const std::string& warning : given(network, "network")->session->take_warnings()) lines += printable(warning) + '\n';
+    for (const std::string& warning : given(network, "network")->session->take_warnings())
+      lines += printable(warning) + '\n';
     return lines.c_str();
   });
 }
 
-kernlap_status kernlap_network_prepare(kernlap_network* network, const kernlap_tensor* inputs, size_t count, const kernlap_event* after,
-                                       int (*is_cancelled)(void* data), void* data) {
+kernlap_status kernlap_network_prepare(kernlap_network* network, const kernlap_tensor* inputs, size_t count,
+                                       const kernlap_event* after, int (*is_cancelled)(void* data), void* data) {
   return guarded([&] {
-    given(network, "network")->session->prepare(inputs_from(inputs, count), event_or_none(after),
-                                                [&] { return is_cancelled != nullptr && is_cancelled(data) != 0; });
+    given(network, "network")->session->prepare(inputs_from(inputs, count), event_or_none(after), [&] {
+      return is_cancelled != nullptr && is_cancelled(data) != 0;
+    });
   });
 }
 
-kernlap_run* kernlap_network_run(kernlap_network* network, const kernlap_tensor* inputs, size_t count, const kernlap_event* after) {
+kernlap_run* kernlap_network_run(kernlap_network* network, const kernlap_tensor* inputs, size_t count,
+                                 const kernlap_event* after) {
   return guarded([&] {
     const auto& session = given(network, "network")->session;
     return new kernlap_run{session, session->run(inputs_from(inputs, count), event_or_none(after))};
@@ -144,7 +150,9 @@ kernlap_event* kernlap_run_done(const kernlap_run* run) {
 kernlap_status kernlap_run_output(const kernlap_run* run, const char* name, kernlap_tensor* output) {
   return guarded([&] {
     const auto& [own_name, type, buffer, ready] = output_of(run, name);
-    *given(output, "output") = {own_name.c_str(), graph::name_of(type.data).data(), std::ssize(type.shape), type.shape.data(), nullptr, buffer.get()};
+    *given(output, "output") = {
+        own_name.c_str(), graph::name_of(type.data).data(), std::ssize(type.shape), type.shape.data(), nullptr,
+        buffer.get()};
   });
 }
 

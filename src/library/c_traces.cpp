@@ -36,8 +36,10 @@ const char* kernlap_trace_explain(const kernlap_trace* trace, const kernlap_opti
   return guarded([&] { return kept(query::explain(given(trace, "trace")->timeline, pairs_of(options, count))); });
 }
 
-const char* kernlap_trace_diff(const kernlap_trace* before, const kernlap_trace* after, const kernlap_option* options, size_t count) {
+const char* kernlap_trace_diff(const kernlap_trace* before, const kernlap_trace* after, const kernlap_option* options,
+                               size_t count) {
   return guarded([&] {
-    return kept(query::diff({&given(before, "before")->timeline}, {&given(after, "after")->timeline}, pairs_of(options, count)));
+    return kept(query::diff({&given(before, "before")->timeline}, {&given(after, "after")->timeline},
+                            pairs_of(options, count)));
   });
 }

@@ -19,23 +19,29 @@ class Factory : public OrtEpFactory {
     GetVendorId = [](const OrtEpFactory*) noexcept { return kVendorId; };
     GetVersion = [](const OrtEpFactory*) noexcept { return KERNLAP_VERSION; };
     IsStreamAware = [](const OrtEpFactory*) noexcept { return false; };
-    GetSupportedDevices = [](OrtEpFactory* self, const OrtHardwareDevice* const*, std::size_t, OrtEpDevice** entries, std::size_t most, std::size_t* count) noexcept {
+    GetSupportedDevices = [](OrtEpFactory* self, const OrtHardwareDevice* const*, std::size_t, OrtEpDevice** entries,
+                             std::size_t most, std::size_t* count) noexcept {
       return status_of([&] { *count = static_cast<Factory*>(self)->list({entries, most}); });
     };
     // Given several entries, as when the provider is chosen by name, it takes the first.
     CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const* metadata, std::size_t,
                   const OrtSessionOptions* options, const OrtLogger* logger, OrtEp** provider) noexcept {
-      return status_of([&] { *provider = make_provider(std::stoul(Ort::ConstKeyValuePairs(metadata[0]).GetValue(kPositionKey)), options, logger); });
+      return status_of([&] {
+        *provider =
+            make_provider(std::stoul(Ort::ConstKeyValuePairs(metadata[0]).GetValue(kPositionKey)), options, logger);
+      });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept { release_provider(provider); };
-    CreateAllocator = [](OrtEpFactory*, const OrtMemoryInfo* info, const OrtKeyValuePairs*, OrtAllocator** allocator) noexcept {
+    CreateAllocator = [](OrtEpFactory*, const OrtMemoryInfo* info, const OrtKeyValuePairs*,
+                         OrtAllocator** allocator) noexcept {
       return status_of([&] { *allocator = make_allocator(info); });
     };
     ReleaseAllocator = [](OrtEpFactory*, OrtAllocator* allocator) noexcept { release_allocator(allocator); };
     CreateDataTransfer = [](OrtEpFactory*, OrtDataTransferImpl** transfer) noexcept {
       return status_of([&] { *transfer = data_transfer(); });
     };
-    CreateSyncStreamForDevice = [](OrtEpFactory*, const OrtMemoryDevice*, const OrtKeyValuePairs*, OrtSyncStreamImpl** stream) noexcept {
+    CreateSyncStreamForDevice = [](OrtEpFactory*, const OrtMemoryDevice*, const OrtKeyValuePairs*,
+                                   OrtSyncStreamImpl** stream) noexcept {
       return status_of([&] { *stream = nullptr; });
     };
   }
@@ -49,20 +55,23 @@ class Factory : public OrtEpFactory {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_partition(order, [&](std::size_t position) { return devices[position].is_gpu; });
     order.resize(std::min(order.size(), entries.size()));
-    std::ranges::transform(order, entries.begin(), [&](std::uint32_t position) { return entry_for(devices[position], position); });
+    std::ranges::transform(order, entries.begin(),
+                           [&](std::uint32_t position) { return entry_for(devices[position], position); });
     return order.size();
   }
 
   OrtEpDevice* entry_for(const DeviceInfo& device, std::uint32_t position) {
     const OrtEpApi& api = Ort::GetEpApi();
-    const Ort::KeyValuePairs metadata({{"name", device.name}, {"platform", device.platform}, {kPositionKey, std::to_string(position)}});
+    const Ort::KeyValuePairs metadata(
+        {{"name", device.name}, {"platform", device.platform}, {kPositionKey, std::to_string(position)}});
     OrtHardwareDevice* hardware = nullptr;
-    Ort::ThrowOnError(api.CreateHardwareDevice(device.is_gpu ? OrtHardwareDeviceType_GPU : OrtHardwareDeviceType_CPU, kVendorId, position,
-                                               device.platform.c_str(), metadata, &hardware));
+    Ort::ThrowOnError(api.CreateHardwareDevice(device.is_gpu ? OrtHardwareDeviceType_GPU : OrtHardwareDeviceType_CPU,
+                                               kVendorId, position, device.platform.c_str(), metadata, &hardware));
     OrtEpDevice* entry = nullptr;
     Ort::ThrowOnError(api.CreateEpDevice(this, hardware, metadata, nullptr, &entry));
     // The host cannot read a buffer's addresses, so even a CPU's memory counts as a GPU's.
-    Ort::MemoryInfo memory("Kernlap", OrtMemoryInfoDeviceType_GPU, kVendorId, position, OrtDeviceMemoryType_DEFAULT, 0, OrtDeviceAllocator);
+    Ort::MemoryInfo memory("Kernlap", OrtMemoryInfoDeviceType_GPU, kVendorId, position, OrtDeviceMemoryType_DEFAULT, 0,
+                           OrtDeviceAllocator);
     Ort::ThrowOnError(api.EpDevice_AddAllocatorInfo(entry, memory.release()));
     return entry;
   }
@@ -74,8 +83,9 @@ class Factory : public OrtEpFactory {
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-[[gnu::visibility("default")]] OrtStatus* CreateEpFactories(const char* /*name*/, const OrtApiBase* base, const OrtLogger* /*logger*/,
-                                                            OrtEpFactory** factories, std::size_t /*most*/, std::size_t* count) {
+[[gnu::visibility("default")]] OrtStatus* CreateEpFactories(const char* /*name*/, const OrtApiBase* base,
+                                                            const OrtLogger* /*logger*/, OrtEpFactory** factories,
+                                                            std::size_t /*most*/, std::size_t* count) {
   const OrtApi* api = base->GetApi(kernlap::ort::kApiVersion);
   if (api == nullptr) return base->GetApi(1)->CreateStatus(ORT_FAIL, "kernlap needs ONNX Runtime 1.24 or later");
   Ort::InitApi(api);

@@ -15,11 +15,14 @@ bool is_default_domain(const std::string& domain) { return domain.empty() || dom
 
 bool has_type(const Ort::ConstValueInfo& value) { return value != nullptr && value.TypeInfo() != nullptr; }
 
-bool is_tensor(const Ort::ConstValueInfo& value) { return has_type(value) && value.TypeInfo().GetONNXType() == ONNX_TYPE_TENSOR; }
+bool is_tensor(const Ort::ConstValueInfo& value) {
+  return has_type(value) && value.TypeInfo().GetONNXType() == ONNX_TYPE_TENSOR;
+}
 
 std::vector<std::string> names_of(const Values& values) {
   std::vector<std::string> names(values.size());
-  std::ranges::transform(values, names.begin(), [](const auto& value) { return value != nullptr ? value.GetName() : ""; });
+  std::ranges::transform(values, names.begin(),
+                         [](const auto& value) { return value != nullptr ? value.GetName() : ""; });
   return names;
 }
 
@@ -88,7 +91,8 @@ Node node_from(const Ort::ConstNode& source) {
   }
   for (const Ort::ConstOpAttr& attribute : source.GetAttributes()) {
     std::optional<Attribute> value = attribute_from(attribute);
-    if (value && !attribute.GetName().starts_with(graph::kOwnPrefix)) node.attributes[attribute.GetName()] = std::move(*value);
+    if (value && !attribute.GetName().starts_with(graph::kOwnPrefix))
+      node.attributes[attribute.GetName()] = std::move(*value);
   }
   for (const auto& [name, body] : source.GetSubgraphs()) node.attributes[name] = subgraph(body_from(body));
   return node;
@@ -110,14 +114,16 @@ Graph::Input input_from(const Ort::ConstValueInfo& value) {
   const auto info = value.TypeInfo().GetTensorTypeAndShapeInfo();
   if (!info.HasShape()) return input;
   input.dimensions.emplace();
-  for (const std::int64_t size : info.GetShape()) input.dimensions->push_back(size >= 0 ? Dimension(size) : Dimension());
+  for (const std::int64_t size : info.GetShape())
+    input.dimensions->push_back(size >= 0 ? Dimension(size) : Dimension());
   return input;
 }
 
 }  // namespace
 
 std::optional<DataType> data_type_of(const Ort::ConstValueInfo& value) {
-  return is_tensor(value) ? graph::from_onnx(value.TypeInfo().GetTensorTypeAndShapeInfo().GetElementType()) : std::nullopt;
+  return is_tensor(value) ? graph::from_onnx(value.TypeInfo().GetTensorTypeAndShapeInfo().GetElementType())
+                          : std::nullopt;
 }
 
 TensorType type_of(const Ort::ConstValue& tensor) {
@@ -153,7 +159,8 @@ Graph graph_of(const Ort::ConstGraph& part, const Ort::ConstNode& fused) {
   for (const Ort::ConstNode& node : part.GetNodes()) {
     graph.nodes.push_back(node_from(node));
     for (const Ort::ConstValueInfo& operand : operands_of(node)) {
-      if (operand.IsConstantInitializer() && std::ranges::count(graph.inputs, operand.GetName(), &Graph::Input::name) == 0)
+      if (operand.IsConstantInitializer() &&
+          std::ranges::count(graph.inputs, operand.GetName(), &Graph::Input::name) == 0)
         add_constant(graph, operand);
     }
   }

@@ -69,7 +69,8 @@ class Partitioner {
     for (Item& item : items_) {
       for (const Source& source : item.sources) {
         Item& from = items_[source.item];
-        if (source.can_cross || (from.is_taken == item.is_taken && (!item.is_taken || from.stage == item.stage))) continue;
+        if (source.can_cross || (from.is_taken == item.is_taken && (!item.is_taken || from.stage == item.stage)))
+          continue;
         from.is_taken = item.is_taken = false;
         gave_up = true;
       }

@@ -15,7 +15,8 @@ struct Loaded {
   std::unique_ptr<const timeline::Timeline> timeline;
 };
 
-Loaded load(const std::vector<nb::bytes>& paths, std::vector<std::string> own_code, std::vector<std::string> library_code) {
+Loaded load(const std::vector<nb::bytes>& paths, std::vector<std::string> own_code,
+            std::vector<std::string> library_code) {
   std::vector<std::filesystem::path> folders(paths.size());
   std::ranges::transform(paths, folders.begin(), string_of);
   struct Interrupted {};
@@ -24,7 +25,9 @@ Loaded load(const std::vector<nb::bytes>& paths, std::vector<std::string> own_co
     const auto check = [&](double) {
       if (released.is_interrupted()) throw Interrupted();
     };
-    return {std::make_unique<timeline::Timeline>(timeline::load(folders, check, {{.own_code = std::move(own_code), .library_code = std::move(library_code)}, symbols::make_namer()}))};
+    return {std::make_unique<timeline::Timeline>(timeline::load(
+        folders, check,
+        {{.own_code = std::move(own_code), .library_code = std::move(library_code)}, symbols::make_namer()}))};
   } catch (const Interrupted&) {
     throw nb::python_error();
   }
@@ -53,7 +56,8 @@ nb::list commands_of(const Loaded& trace) {
   for (query::CommandColumn& column : columns) {
     auto* values = new Values(std::move(column.values));
     const nb::capsule owner(values, [](void* kept) noexcept { delete static_cast<Values*>(kept); });
-    result.append(nb::make_tuple(column.key, nb::ndarray<nb::numpy, std::int64_t>(values->data(), {values->size()}, owner),
+    result.append(nb::make_tuple(column.key,
+                                 nb::ndarray<nb::numpy, std::int64_t>(values->data(), {values->size()}, owner),
                                  column.texts ? nb::object(texts_of(*column.texts)) : nb::none()));
   }
   return result;
@@ -73,16 +77,23 @@ void define(nb::module_& module) {
   nb::class_<Loaded>(module, "Loaded")
       .def("warnings", [](const Loaded& trace) { return texts_of(trace.timeline->warnings); })
       .def("commands", commands_of)
-      .def("report", [](const Loaded& trace, const Options::Pairs& options) { return answered([&] { return query::report(*trace.timeline, options); }); })
-      .def("explain", [](const Loaded& trace, const Options::Pairs& options) { return answered([&] { return query::explain(*trace.timeline, options); }); });
+      .def("report",
+           [](const Loaded& trace, const Options::Pairs& options) {
+             return answered([&] { return query::report(*trace.timeline, options); });
+           })
+      .def("explain", [](const Loaded& trace, const Options::Pairs& options) {
+        return answered([&] { return query::explain(*trace.timeline, options); });
+      });
   module.def("load", load);
-  module.def("diff", [](const std::vector<const Loaded*>& before, const std::vector<const Loaded*>& after, const Options::Pairs& options) {
+  module.def("diff", [](const std::vector<const Loaded*>& before, const std::vector<const Loaded*>& after,
+                        const Options::Pairs& options) {
     return answered([&] { return query::diff(timelines_of(before), timelines_of(after), options); });
   });
   nb::class_<trace::Claim>(module, "Claim")
       .def("folder", [](const trace::Claim& claim) { return nb::bytes(claim.destination().folder.c_str()); })
       .def("prefix", [](const trace::Claim& claim) { return claim.destination().prefix; });
-  module.def("claim", [](const nb::bytes& folder, bool replace) { return trace::Claim::take(string_of(folder), {}, replace); });
+  module.def("claim",
+             [](const nb::bytes& folder, bool replace) { return trace::Claim::take(string_of(folder), {}, replace); });
 }
 
 }  // namespace

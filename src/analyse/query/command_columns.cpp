@@ -65,25 +65,28 @@ std::vector<CommandColumn> command_columns(const timeline::Timeline& timeline) {
   using P = const Process&;
   using C = const Command&;
   ColumnWriter writer(timeline);
-  writer.add_texts("name", [](P p, C c) { return std::uint64_t{c.launch} << 32 | p.calls[c.call].function; },
-                   [](P p, C c) { return p.name_of(c); });
+  writer.add_texts(
+      "name", [](P p, C c) { return std::uint64_t{c.launch} << 32 | p.calls[c.call].function; },
+      [](P p, C c) { return p.name_of(c); });
   writer.add_texts("kind", member<&Command::work>, [](P, C c) { return timeline::name_of(c.work); });
-  writer.add_texts("layer", member<&Command::scope>, [](P p, C c) { return c.scope != kNone ? p.path_of(c.scope) : ""; });
+  writer.add_texts("layer", member<&Command::scope>,
+                   [](P p, C c) { return c.scope != kNone ? p.path_of(c.scope) : ""; });
   writer.add_numbers("enqueued_ns", [](P p, C c) { return p.calls[c.call].begin; });
   writer.add_times("start_ns", &Command::start);
   writer.add_times("end_ns", &Command::end);
   writer.add_times("duration_ns", &Command::duration);
-  writer.add_numbers("bytes", [](P, C c) {
-    return c.bytes > 0 ? static_cast<std::int64_t>(c.bytes) : CommandColumn::kUnknown;
-  });
-  for (const auto& [key, sizes] : {std::pair("global_size", &timeline::Launch::global_size), {"local_size", &timeline::Launch::local_size}}) {
+  writer.add_numbers("bytes",
+                     [](P, C c) { return c.bytes > 0 ? static_cast<std::int64_t>(c.bytes) : CommandColumn::kUnknown; });
+  for (const auto& [key, sizes] :
+       {std::pair("global_size", &timeline::Launch::global_size), {"local_size", &timeline::Launch::local_size}}) {
     writer.add_texts(key, member<&Command::launch>, [sizes = sizes](P p, C c) {
       return c.launch != kNone ? timeline::format_sizes(p.launches[c.launch].*sizes) : "";
     });
   }
   writer.add_texts("device", member<&Command::queue>, [](P p, C c) { return p.device_of(c).name; });
   writer.add_numbers("queue", [](P p, C c) { return static_cast<std::int64_t>(p.queues[c.queue].id); });
-  writer.add_numbers("thread", [](P p, C c) { return static_cast<std::int64_t>(p.threads[p.calls[c.call].thread].tid); });
+  writer.add_numbers("thread",
+                     [](P p, C c) { return static_cast<std::int64_t>(p.threads[p.calls[c.call].thread].tid); });
   writer.add_texts("process", [](P, C) { return 0; }, [](P p, C) { return p.label(); });
   writer.add_texts("untimed_because", member<&Command::timing>,
                    [](P, C c) { return c.timed() ? "" : timeline::reason_for(c.timing); });

@@ -61,9 +61,13 @@ Answer explain(const timeline::Timeline& timeline, const Options::Pairs& pairs) 
   analysis::Explanation result = analysis::explain({timeline, selection_in(options)}, what_ifs);
   result.critical_path.clear();
   return {json_of(timeline, result),
-          {{"phases", keys_of(result.phases)}, {"account", keys_of(result.account)}, {"idle", keys_of(result.idle)},
-           {"findings", keys_of(result.findings)}, {"iterations", keys_of(result.iterations)},
-           {"devices", keys_of(result.devices)}, {"critical_path_totals", keys_of(result.path_totals)}}};
+          {{"phases", keys_of(result.phases)},
+           {"account", keys_of(result.account)},
+           {"idle", keys_of(result.idle)},
+           {"findings", keys_of(result.findings)},
+           {"iterations", keys_of(result.iterations)},
+           {"devices", keys_of(result.devices)},
+           {"critical_path_totals", keys_of(result.path_totals)}}};
 }
 
 Answer diff(const std::vector<const timeline::Timeline*>& before, const std::vector<const timeline::Timeline*>& after,

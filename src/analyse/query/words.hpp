@@ -9,13 +9,21 @@ namespace kernlap::query {
 template <class Value>
 using Words = std::vector<std::pair<std::string, Value>>;
 
-inline const Words<analysis::Subject> kSubjects{
-    {"kernel", analysis::Subject::kernel}, {"layer", analysis::Subject::layer}, {"transfer", analysis::Subject::transfer},
-    {"api", analysis::Subject::api}, {"task", analysis::Subject::task}, {"queue", analysis::Subject::queue},
-    {"build", analysis::Subject::build}, {"memory", analysis::Subject::memory}, {"process", analysis::Subject::process},
-    {"site", analysis::Subject::site}, {"gap", analysis::Subject::gap}};
-inline const Words<std::optional<analysis::Phase>> kPhases{
-    {"setup", analysis::kSetup}, {"warm-up", analysis::kWarmUp}, {"steady", analysis::kSteady}, {"teardown", analysis::kTeardown}};
+inline const Words<analysis::Subject> kSubjects{{"kernel", analysis::Subject::kernel},
+                                                {"layer", analysis::Subject::layer},
+                                                {"transfer", analysis::Subject::transfer},
+                                                {"api", analysis::Subject::api},
+                                                {"task", analysis::Subject::task},
+                                                {"queue", analysis::Subject::queue},
+                                                {"build", analysis::Subject::build},
+                                                {"memory", analysis::Subject::memory},
+                                                {"process", analysis::Subject::process},
+                                                {"site", analysis::Subject::site},
+                                                {"gap", analysis::Subject::gap}};
+inline const Words<std::optional<analysis::Phase>> kPhases{{"setup", analysis::kSetup},
+                                                           {"warm-up", analysis::kWarmUp},
+                                                           {"steady", analysis::kSteady},
+                                                           {"teardown", analysis::kTeardown}};
 inline const Words<std::optional<analysis::Per>> kUnitsOfWork{
     {"launch", analysis::Per::launch}, {"iteration", analysis::Per::iteration}, {"run", analysis::Per::run}};
 

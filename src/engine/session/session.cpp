@@ -28,8 +28,9 @@ Tensor tensor_of(const Input& input) {
 
 void read_buffer(const Queue& queue, const Buffer& buffer, std::span<std::byte> target) {
   if (target.empty()) return;
-  check_status(clEnqueueReadBuffer(queue.get(), buffer.get(), CL_TRUE, 0, target.size(), target.data(), 0, nullptr, nullptr),
-               "read a buffer");
+  check_status(
+      clEnqueueReadBuffer(queue.get(), buffer.get(), CL_TRUE, 0, target.size(), target.data(), 0, nullptr, nullptr),
+      "read a buffer");
 }
 
 }  // namespace
@@ -38,8 +39,9 @@ bool is_forked() { return user_of_opencl != 0 && user_of_opencl != getpid(); }
 
 void refuse_if_forked() {
   if (!is_forked()) return;
-  throw Error("this process was forked after its parent had used OpenCL, which drivers do not survive. Start workers "
-              "afresh, as multiprocessing's 'spawn' does, or fork before making any network");
+  throw Error(
+      "this process was forked after its parent had used OpenCL, which drivers do not survive. Start workers "
+      "afresh, as multiprocessing's 'spawn' does, or fork before making any network");
 }
 
 Device shared_device(std::string_view choice) {
@@ -64,7 +66,8 @@ Session::Session(Graph graph, std::vector<Graph::Input> optional_inputs, Device 
       queue_(device_),
       tunes_(options.flag("tune")) {
   user_of_opencl = getpid();
-  if (options.choice("precision", {"float32", "float16"}) == 1) graph_ = with_precision(std::move(graph_), DataType::float16);
+  if (options.choice("precision", {"float32", "float16"}) == 1)
+    graph_ = with_precision(std::move(graph_), DataType::float16);
 }
 
 std::vector<std::string> Session::take_warnings() {
@@ -90,7 +93,8 @@ std::set<std::string> Session::optional_among(std::span<const Input> inputs) con
   return optional;
 }
 
-Network Session::compile(const Graph& graph, std::span<const Input> inputs, const Event& after, CompileOptions options) const {
+Network Session::compile(const Graph& graph, std::span<const Input> inputs, const Event& after,
+                         CompileOptions options) const {
   std::vector<const Input*> unseen;
   for (const Input& input : inputs) {
     graph::check_input(*std::ranges::find(graph.inputs, input.name, &Graph::Input::name), input.type);

@@ -40,7 +40,8 @@ class Session {
   std::vector<std::string> take_warnings();
 
   /// Compiles for these inputs, unless that has been done. It asks `is_cancelled` now and then, on any thread.
-  Network prepare(std::span<const Input> inputs, const Event& after = {}, const std::function<bool()>& is_cancelled = {});
+  Network prepare(std::span<const Input> inputs, const Event& after = {},
+                  const std::function<bool()>& is_cancelled = {});
   Run run(std::span<const Input> inputs, const Event& after = {});
   /// Waits for the output first.
   void read(const Run::Output& output, std::span<std::byte> target) const;

@@ -7,7 +7,7 @@ import tempfile
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import pandas as pd
 
@@ -36,7 +36,7 @@ def frame_of(rows: list[dict[str, Any]], keys: Iterable[str]) -> pd.DataFrame:
         kinds = {type(value) for value in values}
         # Floats would round nanoseconds.
         is_partly_known = kinds == {int, type(None)} or (kinds == {type(None)} and key.endswith("_ns"))
-        return pd.Series(values, dtype="Int64" if is_partly_known else None)
+        return pd.Series(values, dtype="Int64") if is_partly_known else pd.Series(values)
 
     return pd.DataFrame({key: column(key) for key in (rows[0] if rows else keys)})
 
@@ -94,7 +94,7 @@ class Trace:
             if texts is None:
                 columns[key] = pd.arrays.IntegerArray(values, values == _traces.UNKNOWN)
             else:
-                columns[key] = pd.Categorical.from_codes(values, pd.Index(texts))
+                columns[key] = pd.Categorical.from_codes(cast(Any, values), pd.Index(texts))
         frame = pd.DataFrame(columns, copy=False)
         is_in_order = frame["enqueued_ns"].is_monotonic_increasing
         return frame if is_in_order else frame.sort_values("enqueued_ns", kind="stable", ignore_index=True)

@@ -80,7 +80,8 @@ bool kernlap_capture_begin_excerpt(const char* folder, const char* prefix) noexc
     has_excerpt = has_begun = true;
   });
   if (!has_begun) return false;
-  const auto copy = copy_definition<trace::Function, trace::Device, trace::Queue, trace::Kernel, trace::Label, trace::LabelFact>;
+  const auto copy =
+      copy_definition<trace::Function, trace::Device, trace::Queue, trace::Kernel, trace::Label, trace::LabelFact>;
   kernlap_capture_definitions(copy, nullptr);
   kernlap_capture_facts(copy, nullptr);
   ++std::atomic_ref(kernlap_capture_demand);

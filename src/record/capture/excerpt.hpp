@@ -21,11 +21,16 @@ template <class Record>
   trace::Id id = 0;
   if constexpr (Record::kKind == trace::Kind::completion) id = record.id;
   if constexpr (Record::kKind == trace::Kind::command) id = (record.flags & Record::kUnwatched) == 0 ? record.id : 0;
-  guarded([&] { write_excerpt(Record::kKind, time, id, [&](trace::Writer& writer, auto&) { writer.write(time, record); }); });
+  guarded([&] {
+    write_excerpt(Record::kKind, time, id, [&](trace::Writer& writer, auto&) { writer.write(time, record); });
+  });
 }
 
-[[gnu::noinline]] inline void emit_question_to_excerpt(Nanoseconds time, const trace::Call& call, bool in_vain) noexcept {
-  const auto write = [&](trace::Writer& writer, trace::CallFolder& folder) { folder.write(writer, time, call, in_vain); };
+[[gnu::noinline]] inline void emit_question_to_excerpt(Nanoseconds time, const trace::Call& call,
+                                                       bool in_vain) noexcept {
+  const auto write = [&](trace::Writer& writer, trace::CallFolder& folder) {
+    folder.write(writer, time, call, in_vain);
+  };
   guarded([&] { write_excerpt(trace::Kind::call, time, 0, write); });
 }
 

@@ -49,7 +49,8 @@ std::string beginning_of(const char* path) {
 
 void create_file(Recording& recording) {
   Nanoseconds start = kernlap_preload_start != nullptr ? kernlap_preload_start() : 0;
-  if (start == 0) start = host_now();  // Another library's constructor has called OpenCL before the preloaded one has run.
+  if (start == 0)
+    start = host_now();  // Another library's constructor has called OpenCL before the preloaded one has run.
   describe_process(start, [&](trace::Process process) {
     process.rank_plus_1 = settings.load()->rank_plus_1;
     open_file = &recording.file.emplace(settings.load()->destination, start, process, settings.load()->limit);
