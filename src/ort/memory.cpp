@@ -141,9 +141,11 @@ struct Allocator : OrtAllocator {
     version = kApiVersion;
     Alloc = Reserve = [](OrtAllocator* self, std::size_t bytes) noexcept -> void* {
       void* start = nullptr;
-      const int device = Ort::ConstMemoryInfo(static_cast<Allocator*>(self)->info).GetDeviceId();
       // ONNX Runtime reports a null as being out of memory.
-      const Ort::Status ignored(status_of([&] { start = memory().allocate(device, std::max<std::size_t>(bytes, 1)); }));
+      const Ort::Status ignored(status_of([&] {
+        const int device = Ort::ConstMemoryInfo(static_cast<Allocator*>(self)->info).GetDeviceId();
+        start = memory().allocate(device, std::max<std::size_t>(bytes, 1));
+      }));
       return start;
     };
     Free = [](OrtAllocator*, void* start) noexcept {

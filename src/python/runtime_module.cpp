@@ -205,11 +205,11 @@ nb::tuple described(const kernlap_tensor& tensor) {
   return nb::make_tuple(text_of(tensor.name), tensor.type, shape, number_of(tensor.buffer));
 }
 
+/// False for a context of several devices.
 bool is_gpu(cl_context context) {
-  cl_device_id first = nullptr;
-  return clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof first, static_cast<void*>(&first), nullptr) ==
-             CL_SUCCESS &&
-         query<cl_device_type>(clGetDeviceInfo, first, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_GPU;
+  return query<cl_uint>(clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES) == 1 &&
+         query<cl_device_type>(clGetDeviceInfo, query<cl_device_id>(clGetContextInfo, context, CL_CONTEXT_DEVICES),
+                               CL_DEVICE_TYPE) == CL_DEVICE_TYPE_GPU;
 }
 
 void define_networks(nb::module_& module) {
