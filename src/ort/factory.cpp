@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 #include <span>
+#include <sstream>
 
 #include "ort/memory.hpp"
 #include "ort/provider.hpp"
@@ -89,6 +90,9 @@ extern "C" {
   const OrtApi* api = base->GetApi(kernlap::ort::kApiVersion);
   if (api == nullptr) return base->GetApi(1)->CreateStatus(ORT_FAIL, "kernlap needs ONNX Runtime 1.24 or later");
   Ort::InitApi(api);
+  auto& [major, minor, patch] = kernlap::ort::runtime_version;
+  char dot = 0;
+  std::istringstream(base->GetVersionString()) >> major >> dot >> minor >> dot >> patch;
   // It and its entries last for good, because sessions and tensors may outlive the registration.
   return kernlap::ort::status_of([&] {
     factories[0] = new kernlap::ort::Factory();

@@ -7,12 +7,17 @@
 namespace kernlap::ort {
 namespace {
 
+bool can_take(const Ort::ConstNode& node, const Ort::ConstGraph& graph) {
+  // Older runtimes do not give a part the tensors that only its subgraphs read.
+  return (runtime_version >= std::array{1, 28, 0} || node.GetImplicitInputs().empty()) && is_supported(node, graph);
+}
+
 class Partitioner {
  public:
   explicit Partitioner(const Ort::ConstGraph& graph) {
     std::unordered_map<std::string, std::size_t> makers;
     for (const Ort::ConstNode& node : graph.GetNodes()) {
-      Item& item = items_.emplace_back(Item{node, node.GetEpName().empty() && is_supported(node, graph)});
+      Item& item = items_.emplace_back(Item{node, node.GetEpName().empty() && can_take(node, graph)});
       for (const Ort::ConstValueInfo& output : node.GetOutputs()) {
         if (output == nullptr) continue;
         makers[output.GetName()] = items_.size() - 1;
@@ -84,8 +89,10 @@ class Partitioner {
 }  // namespace
 
 std::vector<std::vector<const OrtNode*>> partition(const Ort::ConstGraph& graph) {
-  // Subgraphs are offered first. Cutting up one would keep us from taking its node whole.
-  if (const Ort::ConstNode outer = graph.GetParentNode(); outer != nullptr && is_supported(outer, graph)) return {};
+  // Subgraphs are offered first. Cutting up one would keep us from taking its node whole. The first runtimes give the
+  // parts of two subgraphs the same name, and then fail.
+  const Ort::ConstNode outer = graph.GetParentNode();
+  if (outer != nullptr && (runtime_version < std::array{1, 24, 4} || can_take(outer, graph))) return {};
   return Partitioner(graph).parts();
 }
 

@@ -40,6 +40,8 @@ def main():
         assert kernlap.Network("m.onnx").run(X)["y"].tolist() == [2, 4]
     assert "double" in set(recording.trace.report(by="layer").name)
     assert "<iframe" in recording.trace._repr_html_()
+    if onnxruntime.__version__.startswith("1.23."):  # The last for Python 3.10.
+        return print(f"kernlap {kernlap.__version__} works, but ONNX Runtime is too old for its provider.")
     try:
         onnxruntime.register_execution_provider_library("kernlap", kernlap.onnxruntime_library())
     except kernlap.Error as error:

@@ -35,8 +35,9 @@ def frame_of(rows: list[dict[str, Any]], keys: Iterable[str]) -> pd.DataFrame:
         values = [row[key] for row in rows]
         kinds = {type(value) for value in values}
         # Floats would round nanoseconds.
-        is_partly_known = kinds == {int, type(None)} or (kinds == {type(None)} and key.endswith("_ns"))
-        return pd.Series(values, dtype="Int64") if is_partly_known else pd.Series(values)
+        if kinds == {int, type(None)} or (kinds == {type(None)} and key.endswith("_ns")):
+            return pd.Series(values, dtype="Int64")
+        return pd.Series(values, dtype=float) if kinds == {type(None)} else pd.Series(values)
 
     return pd.DataFrame({key: column(key) for key in (rows[0] if rows else keys)})
 
