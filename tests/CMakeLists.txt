@@ -34,7 +34,7 @@ foreach(suite ${suites})
   if(name MATCHES "operators|real_programs|captur|replay|release") # The longest start first, or one core would be left with the last.
     set_tests_properties(${name}.py PROPERTIES COST 1000)
   endif()
-  if(name STREQUAL operators_test) # With a cold cache, it builds about a thousand programs.
+  if(name MATCHES "operators|matrix_units") # One builds about a thousand programs, and the other simulates the units.
     set_tests_properties(${name}.py PROPERTIES COST 2000 TIMEOUT 900)
   endif()
 endforeach()

@@ -43,8 +43,9 @@ def test_a_block_has_its_own_commands_on_an_earlier_queue(python):
     assert python(script(BLOCKS)).splitlines() == BLOCKS_PRINT
 
 
-def test_blocks_work_under_run_and_leave_its_trace_whole(python, work):
-    assert python(script(BLOCKS, ""), KERNLAP, "run", "-o", work.trace, "--").splitlines() == BLOCKS_PRINT
+@pytest.mark.parametrize("option", ["--quiet", "--stacks", "--sample=100"])
+def test_blocks_work_under_run_and_leave_its_trace_whole(python, work, option):
+    assert python(script(BLOCKS, ""), KERNLAP, "run", option, "-o", work.trace, "--").splitlines() == BLOCKS_PRINT
     assert work.counts() == {"add": 12}
 
 

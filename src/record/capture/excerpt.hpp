@@ -18,6 +18,7 @@ void write_excerpt(trace::Kind kind, Nanoseconds time, trace::Id id,
 
 template <class Record>
 [[gnu::noinline]] void emit_to_excerpt(Nanoseconds time, Record record) noexcept {
+  if constexpr (requires { record.stack; }) record.stack = 0;  // Those are defined in the process's own trace.
   trace::Id id = 0;
   if constexpr (Record::kKind == trace::Kind::completion) id = record.id;
   if constexpr (Record::kKind == trace::Kind::command) id = (record.flags & Record::kUnwatched) == 0 ? record.id : 0;
