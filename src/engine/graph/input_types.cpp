@@ -84,9 +84,9 @@ bool is_symbol(const Graph& graph, const std::string& name) {
 }  // namespace
 
 void check_input(const Graph::Input& input, const TensorType& type) {
-  if (type.data != input.data) {
-    throw Error(
-        fmt::format("the input '{}' is {}, but was given as {}", input.name, name_of(input.data), name_of(type.data)));
+  if (type.data != input.data) {  // A type's text leaves out float32.
+    throw Error(fmt::format("the input '{}' is {}, but was given as {} {}", input.name, name_of(input.data),
+                            name_of(type.data), TensorType{.shape = type.shape}.text()));
   }
   Symbols symbols;
   match(input, type, symbols);
