@@ -92,7 +92,12 @@ class Launcher {
     const Value& result = step.layer().outputs.front();
     const Rows rows{result.type.shape.size() - 1, result.type.shape.back(), product_.columns % Rows::kRun == 0};
     add_epilogue(call.define("IN_RUNS", rows.in_runs), product_.chain, result, rows);
-    call.launch(kUnitProductSource, tile_count(tiles) * tiles.splits, tiles.group_size());
+    // Where a compute unit holds several groups, those already hide each other's beginnings and ends.
+    const bool goes_on = !call.varies() && tiles.splits == 1 &&
+                         (tiles.resident(steps) == 1 || units_ == MatrixUnits::emulated) &&
+                         tile_count(tiles) > compute_units_;
+    call.define("ROUND_TILES", goes_on ? compute_units_ : 0);
+    call.launch(kUnitProductSource, goes_on ? compute_units_ : tile_count(tiles) * tiles.splits, tiles.group_size());
   }
 
  private:
