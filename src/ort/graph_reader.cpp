@@ -4,14 +4,14 @@
 
 #include "engine/graph/data_types.hpp"
 #include "engine/graph/layer.hpp"
+#include "engine/onnx/load.hpp"
 #include "engine/passes/support.hpp"
 
 namespace kernlap::ort {
 namespace {
 
 using Values = std::vector<Ort::ConstValueInfo>;
-
-bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+using onnx::is_default_domain;
 
 bool has_type(const Ort::ConstValueInfo& value) { return value != nullptr && value.TypeInfo() != nullptr; }
 
@@ -82,8 +82,8 @@ Graph body_from(const Ort::ConstGraph& body);
 
 Node node_from(const Ort::ConstNode& source) {
   const std::string domain = source.GetDomain();
-  Node node{source.GetName(), (is_default_domain(domain) ? "" : domain + '.') + source.GetOperatorType(),
-            names_of(source.GetInputs()), names_of(source.GetOutputs())};
+  Node node{source.GetName(), onnx::qualified(domain, source.GetOperatorType()), names_of(source.GetInputs()),
+            names_of(source.GetOutputs())};
   if (is_default_domain(domain) && source.GetSinceVersion() > Graph().opset) throw Error("its operator is too new");
   for (const Values& values : {source.GetInputs(), source.GetOutputs()}) {
     if (std::ranges::any_of(values, [](const auto& value) { return is_tensor(value) && !data_type_of(value); }))

@@ -18,12 +18,6 @@ namespace {
 constexpr int kOldestOpset = 6;
 constexpr int kNewestOpset = 27;
 
-bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
-
-std::string qualified(const std::string& domain, const std::string& type) {
-  return is_default_domain(domain) ? type : domain + '.' + type;
-}
-
 StoredNode unreadable(const std::string& name, std::string_view what) {
   return {{name, std::string(what), {}, {name}, {{graph::kUnreadableAttribute, 1}}}};
 }

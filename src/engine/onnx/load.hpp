@@ -1,4 +1,4 @@
-// What `kernlap model` needs of ONNX's files, beyond load_onnx. Failures throw Error, naming the file.
+// What `kernlap model` and the provider need of ONNX's files, beyond load_onnx. Failures throw Error, naming the file.
 #pragma once
 
 #include "kernlap/graph.hpp"
@@ -16,5 +16,12 @@ Model load_model(const std::filesystem::path& file, bool maps);
 
 /// From a file that holds one TensorProto.
 Tensor load_tensor(const std::filesystem::path& file);
+
+inline bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+/// A node's type, as a Graph has it.
+inline std::string qualified(const std::string& domain, const std::string& type) {
+  return is_default_domain(domain) ? type : domain + '.' + type;
+}
 
 }  // namespace kernlap::onnx
