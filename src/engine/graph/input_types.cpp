@@ -27,7 +27,10 @@ void match(const Graph::Input& input, const TensorType& type, Symbols& symbols) 
     throw Error(fmt::format("the input '{}' is {}, but was given as {}{}", input.name, declared_text(input),
                             type.text(), more));
   };
-  if (type.data != input.data) refuse(type.data == DataType::float32 ? " of float32" : "");
+  if (type.data != input.data) {  // A type's text leaves out float32.
+    throw Error(fmt::format("the input '{}' is {}, but was given as {} {}", input.name, name_of(input.data),
+                            name_of(type.data), TensorType{.shape = type.shape}.text()));
+  }
   if (!input.dimensions) return;
   if (type.shape.size() != input.dimensions->size()) refuse();
   for (std::size_t axis = 0; axis < type.shape.size(); ++axis) {
@@ -84,10 +87,6 @@ bool is_symbol(const Graph& graph, const std::string& name) {
 }  // namespace
 
 void check_input(const Graph::Input& input, const TensorType& type) {
-  if (type.data != input.data) {  // A type's text leaves out float32.
-    throw Error(fmt::format("the input '{}' is {}, but was given as {} {}", input.name, name_of(input.data),
-                            name_of(type.data), TensorType{.shape = type.shape}.text()));
-  }
   Symbols symbols;
   match(input, type, symbols);
 }
