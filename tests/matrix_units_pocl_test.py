@@ -18,6 +18,7 @@ from unit_models import (
     gated_block,
     narrow_groups,
     products,
+    reshaped_products,
 )
 
 
@@ -71,6 +72,11 @@ def test_a_few_rows_take_in_their_normalisation_and_their_gate(simulator):
     report = checked(simulator, gated_block())
     assert kernels_in(report) == ["few_rows", "few_rows", "attention_few"]
     assert [row["operations"] for row in report["rows"] if row["kernel"] == "few_rows"] == [192000, 96000]
+
+
+@pytest.mark.parametrize(("rows", "kernel"), [(1, "few_rows"), (20, "gemm_emulated_f16")])
+def test_a_sum_follows_a_product_through_a_reshape(simulator, rows, kernel):
+    assert kernels_in(checked(simulator, reshaped_products(rows))) == [kernel, kernel, "elementwise"]
 
 
 def test_a_layer_on_matrix_units_is_measured_against_their_peak(simulator):

@@ -29,6 +29,17 @@ def products(rows=35):
     return model
 
 
+def reshaped_products(rows):
+    """As ONNX Runtime's optimiser writes a linear layer. The second's bias has a number for each row."""
+    model = Model(20)
+    x = model.input(halves(2, rows, 16))
+    flat = model.node("Reshape", x, model.initializer(np.array([-1, 16])))
+    for bias in (halves(16), halves(2 * rows, 1)):
+        product = model.node("Gemm", flat, model.initializer(halves(16, 16, scale=0.25)), model.initializer(bias))
+        model.output(model.node("Add", model.node("Reshape", product, model.initializer(np.array([2, -1, 16]))), x))
+    return model
+
+
 def other_operands():
     model = Model(20)
     model.output(model.node("MatMul", model.input(halves(2, 9, 16)), model.input(halves(2, 16, 40))))

@@ -162,8 +162,7 @@ void RecipeWriter::launch(std::string source, std::string kernel, Range range, A
   if (is_new) recipe_.programs.push_back({std::move(source), layer_->name});
   if (only_builds_) return;
   recipe_.steps.back().commands.emplace_back(
-      Recipe::Launch{entry->second, std::move(kernel), std::move(range), std::move(arguments),
-                     layer_->definition != nullptr && layer_->implementation == &layer_->definition->kernels});
+      Recipe::Launch{entry->second, std::move(kernel), std::move(range), std::move(arguments), layer_->is_built_in()});
 }
 
 void RecipeWriter::choose(const std::vector<Candidate>& candidates) {

@@ -9,11 +9,9 @@ namespace {
 
 namespace few = ops::few_rows;
 
-bool is_built_in(const Op& op) { return op.definition != nullptr && op.implementation == &op.definition->kernels; }
-
 /// What a normalisation by the mean square of the last axis is multiplied by, if nothing else follows but casts.
 std::optional<Value> gain_of(const Op& op) {
-  if (op.type != "kernlap.Normalise" || !is_built_in(op) || op.integer("centres") != 0 ||
+  if (op.type != "kernlap.Normalise" || !op.is_built_in() || op.integer("centres") != 0 ||
       op.integer("axis") + 1 != std::ssize(op.shape(0)) || op.input(0).type.data == DataType::float64) {
     return {};
   }
@@ -85,7 +83,7 @@ bool use_few_rows(Resolved& stage, bool fuses, bool is_reversed, const std::func
   bool varies = false;
   bool has_some = false;
   for (Op& op : stage.ops) {
-    std::optional<Layer> layer = is_built_in(op) ? few::from(op) : std::nullopt;
+    std::optional<Layer> layer = op.is_built_in() ? few::from(op) : std::nullopt;
     if (!layer || !has_units()) continue;
     const bool may_change = op.variation != ops::Variation::none;
     varies |= may_change;
@@ -100,7 +98,7 @@ bool use_few_rows(Resolved& stage, bool fuses, bool is_reversed, const std::func
   for (const auto take_in : {take_in_gate, take_in_norm}) {
     Readers readers(stage);
     for (Op& op : stage.ops) take_in(stage, op, readers);
-    std::erase_if(stage.ops, [](const Op& op) { return op.outputs.empty(); });
+    stage.erase_merged();
   }
   return varies;
 }

@@ -94,8 +94,22 @@ std::vector<std::size_t> longest_chain(const std::vector<Op>& all, std::size_t h
   return chain;
 }
 
-void erase_merged(std::vector<Op>& all) {
-  std::erase_if(all, [](const Op& op) { return op.outputs.empty(); });
+/// Optimisers put a product with a bias between two Reshapes, as a Gemm. Its kernels do not care how the rows are
+/// numbered, so it gives the second Reshape's result itself, and what reads that can follow it.
+void take_in_reshapes(Resolved& stage) {
+  Readers readers(stage);
+  for (Op& op : stage.ops) {
+    if (op.type != "Gemm" || !op.is_built_in()) continue;
+    const TensorType& type = op.outputs.front().type;
+    const std::set<std::size_t>& next = readers.of(op.outputs.front());
+    const bool has_bias_by_row = op.has_input(2) && op.shape(2).size() == 2 && op.shape(2).front() != 1;
+    if (has_bias_by_row || next.size() != 1 || *next.begin() == stage.ops.size()) continue;
+    Op& view = stage.ops[*next.begin()];
+    if (view.type != "Reshape" || !view.is_plain) continue;
+    const Shape& shape = view.outputs.front().type.shape;
+    if (shape.size() > 2 && shape.back() == type.shape.back()) op.outputs = std::exchange(view.outputs, {});
+  }
+  stage.erase_merged();
 }
 
 }  // namespace
@@ -115,10 +129,11 @@ void fold_batch_norms(Resolved& stage, graph::Memo& memo) {
     stage.rows.note_fused(norm.name, op.name);
     norm.outputs.clear();
   }
-  erase_merged(stage.ops);
+  stage.erase_merged();
 }
 
 void fuse_elementwise(Resolved& stage, bool across_nodes) {
+  if (across_nodes) take_in_reshapes(stage);
   std::vector<Op>& all = stage.ops;
   Readers readers(stage);
   std::vector<bool> claimed(all.size());
@@ -138,7 +153,7 @@ void fuse_elementwise(Resolved& stage, bool across_nodes) {
       all[chain.back()] = std::move(group);  // Where all its operands exist.
     }
   }
-  erase_merged(all);
+  stage.erase_merged();
 }
 
 }  // namespace kernlap::passes

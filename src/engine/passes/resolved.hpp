@@ -23,6 +23,8 @@ struct Op : Layer {
   Engine engine = Engine::opencl;
   const Implementation* implementation = nullptr;
   bool takes_fused = false;
+
+  bool is_built_in() const { return definition != nullptr && implementation == &definition->kernels; }
 };
 
 /// What became of a node in one stage. Its operations and bytes cover all its runs.
@@ -74,6 +76,10 @@ struct Resolved {
 
   /// Drops the ops that no output comes from.
   void prune();
+  /// Drops those that a pass has merged into others, and left without outputs.
+  void erase_merged() {
+    std::erase_if(ops, [](const Op& op) { return op.outputs.empty(); });
+  }
 };
 
 /// The ops that `tensors` come from, in order. Adds what they read to `tensors`.
