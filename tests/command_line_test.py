@@ -90,8 +90,8 @@ def test_a_newer_format_is_refused(work):
     work.run(*ONE_LAUNCH)
     with work.files()[0].open("r+b") as file:
         file.seek(8)
-        file.write(b"\x02")
-    assert "version 2, which is newer" in work.kernlap("report", "trace", status=2).stderr
+        file.write(b"\x03")
+    assert "version 3, which is newer" in work.kernlap("report", "trace", status=2).stderr
 
 
 @pytest.mark.parametrize(

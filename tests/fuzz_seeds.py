@@ -2,7 +2,6 @@
 
 import json
 import re
-import struct
 import sys
 import tempfile
 from pathlib import Path
@@ -12,21 +11,15 @@ from harness import PROGRAMS, SCENARIO, Workspace
 from onnx import numpy_helper
 from onnx_models import Model
 from operators import FAMILIES, make_cases
+from trace_bytes import FUNCTION, Chunk, chunks_of, in_full
 
-HEAD, CHUNK, FUNCTION = 4096, 65536, 3
+NEEDED_FUNCTIONS = b"(Finish|Flush|WaitForEvents|Kernel|Buffer|Event|Program)$"
 
 
 def records_in(file):
     """Those after its head, as one chunk's, without the names of the functions that no analysis looks for."""
-    places = [64, *range(HEAD, len(file), CHUNK)]
-    chunks = [file[at + 16 : at + 16 + struct.unpack_from("<I", file, at + 4)[0]] for at in places]
-    rest, kept = b"".join(chunks[1:]), b""
-    while rest:
-        size = 3 + struct.unpack_from("<H", rest, 1)[0]
-        record, rest = rest[:size], rest[size:]
-        if record[0] != FUNCTION or re.search(b"(Finish|Flush|WaitForEvents|Kernel|Buffer|Event|Program)$", record):
-            kept += record
-    return kept
+    records = (record for chunk in chunks_of(file) for record in Chunk(chunk))
+    return in_full((kind, body) for kind, body in records if kind != FUNCTION or re.search(NEEDED_FUNCTIONS, body))
 
 
 def traces(work):
@@ -45,6 +38,8 @@ def traces(work):
         work.kernlap(*command, env={"KERNLAP_CACHE": work.folder, "KERNLAP_FAKE": "devices=2"})
         file = work.files()[0].read_bytes()
         yield records_in(file)
+        if "launches" in command or "--sample" in command:
+            yield chunks_of(file)[0]  # With its short forms.
         yield from (records_in(own.read_bytes()) for own in work.trace.glob("*.klr"))
     yield file.rstrip(b"\0")
 

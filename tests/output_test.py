@@ -106,7 +106,7 @@ def test_a_window_keeps_only_what_overlaps_it(work):
 def test_a_trace_cut_short_gives_what_it_holds(work):
     work.scenario("launches", 5000, 1000, 100)
     [file] = work.files()
-    file.write_bytes(file.read_bytes()[:100_000])
+    file.write_bytes(file.read_bytes()[:50_000])
     assert 1000 < work.counts()["work"] < 5000
     assert "cut short" in work.warnings()
     assert "cut short" in flowing(work.kernlap("report", work.trace, "--format", "csv").stderr)

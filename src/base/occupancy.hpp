@@ -1,6 +1,7 @@
 // How many work-groups of a kernel a GPU's compute unit holds at once.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -15,6 +16,8 @@ struct KernelNeeds {
   std::uint64_t group_multiple = 0;
   std::uint64_t spill_bytes = 0;
   std::uint64_t registers = 0;
+
+  auto operator<=>(const KernelNeeds&) const = default;
 
   /// Whether more is kept outside registers than the few words that sin and cos take for huge arguments.
   bool spills() const { return spill_bytes > 0 || private_bytes > 64; }

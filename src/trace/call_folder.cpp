@@ -20,6 +20,7 @@ void CallFolder::write(Writer& writer, Nanoseconds time, const Call& call, bool 
     streak_ = 0;
     tallies_used_ = 0;
   }
+  if (tallies_used_ > 0 && !writer.extend_to(end_of(time, call))) tallies_used_ = 0;
   if (streak_ < kLongStreak) {
     streak_ += in_vain ? kWeightInVain : 1;
     writer.write(time, Call(call));

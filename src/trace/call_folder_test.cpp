@@ -23,7 +23,7 @@ class FoldedCalls : public testing::Test {
   std::size_t records() const {
     std::map<Id, Unsigned> counts;
     std::size_t records = 0;
-    const Damage damage = Reader(file.path()).read([&](Decoder& chunk, std::size_t) {
+    const Damage damage = Reader(file.path()).read([&](Decoder& chunk) {
       while (chunk.next()) {
         records += chunk.kind() == Kind::call || chunk.kind() == Kind::repeats ? 1 : 0;
         if (chunk.kind() == Kind::call) ++counts[chunk.read<Call>().function];

@@ -16,6 +16,15 @@ inline constexpr std::size_t kMaxNumberSize = 10;
 inline constexpr std::size_t kMaxTextSize = 16384;
 inline constexpr std::size_t kMaxListSize = 1024;
 
+/// Gives the position after it.
+inline std::byte* put_number(std::byte* out, Unsigned value) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<std::byte>(value | 0x80);
+  *out = static_cast<std::byte>(value);
+  return out + 1;
+}
+
+inline Unsigned zigzag(Signed value) { return static_cast<Unsigned>(value) << 1 ^ static_cast<Unsigned>(value >> 63); }
+
 class Encoder {
  public:
   /// No encoding of `record` is longer than this.
@@ -54,12 +63,10 @@ class Encoder {
   static std::size_t extra_size(const auto& /*number*/) { return 0; }
 
   void put(Unsigned value) {
-    const bool is_default = value == 0;
-    for (; value >= 0x80; value >>= 7) *next_++ = static_cast<std::byte>(value | 0x80);
-    *next_++ = static_cast<std::byte>(value);
-    if (!is_default) kept_ = next_;
+    next_ = put_number(next_, value);
+    if (value != 0) kept_ = next_;
   }
-  void put(Signed value) { put(static_cast<Unsigned>(value) << 1 ^ static_cast<Unsigned>(value >> 63)); }
+  void put(Signed value) { put(zigzag(value)); }
   template <class Enum, class = std::enable_if_t<std::is_enum_v<Enum>>>
   void put(Enum value) {
     put(static_cast<Unsigned>(value));

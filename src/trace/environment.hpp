@@ -37,6 +37,12 @@ inline constexpr const char* kCaptureVariable = "KERNLAP_CAPTURE";
 inline constexpr const char* kMaxSizeVariable = "KERNLAP_MAX_SIZE";
 inline constexpr const char* kSizeCounterVariable = "KERNLAP_SIZE_COUNTER";
 
+/// For --keep: the members of Segmenting.
+inline constexpr const char* kSegmentChunksVariable = "KERNLAP_SEGMENT_CHUNKS";
+inline constexpr const char* kSegmentPeriodVariable = "KERNLAP_SEGMENT_PERIOD";
+/// 1 if SUBMIT is not to be read.
+inline constexpr const char* kNoSubmitVariable = "KERNLAP_NO_SUBMIT";
+
 /// Whether this value of OMP_TOOL, which may be null, lets an OpenMP runtime call a tool.
 inline bool allows_ompt(const char* value) {
   return value == nullptr || *value == '\0' || strcasecmp(value, "enabled") == 0;

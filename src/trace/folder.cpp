@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <fstream>
 #include <random>
+#include <set>
 #include <sstream>
 
 #include "base/text.hpp"
@@ -36,6 +37,13 @@ std::vector<fs::path> files_in(const fs::path& folder, std::string_view extensio
   return files;
 }
 
+std::vector<fs::path> stored_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const std::string_view extension : {kFileExtension, kRunFileExtension, kSegmentExtension, kDroppedExtension})
+    std::ranges::copy(files_in(folder, extension), std::back_inserter(files));
+  return files;
+}
+
 std::string contents_of(const fs::path& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
@@ -46,7 +54,8 @@ std::string contents_of(const fs::path& path) {
 /// as writing that.
 bool is_process_file(const fs::path& path, const std::string& manifest) {
   const std::string name = path.filename().string();
-  if (manifest.find(fmt::format("\nrun {}\n", name.substr(0, name.find('-', name.find('_'))))) != std::string::npos)
+  if (manifest.find(fmt::format("\nrun {}\n", name.substr(0, name.find_first_of("-.", name.find('_'))))) !=
+      std::string::npos)
     return true;
   std::array<char, kFileMagic.size()> magic{};
   std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
@@ -82,20 +91,30 @@ Error not_ours(const fs::path& folder) {
                   shell_word(folder.string())));
 }
 
-/// A run that has ended may have left a process that is still writing.
-bool is_being_written(const fs::path& folder) {
-  std::vector<fs::path> files = files_in(folder);
-  files.push_back(folder / kManifestName);
-  return std::ranges::any_of(files, [](const fs::path& file) { return is_in_use(Descriptor(file.c_str(), O_RDONLY)); });
-}
-
-/// Tells a run's files from those of other ranks.
-std::string new_prefix() {
+std::string own_host() {
   utsname system{};
   uname(&system);
   std::string host = system.nodename;
   std::erase_if(host, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; });
-  return fmt::format("{}_{:08x}", host, std::random_device{}());
+  return host;
+}
+
+/// Tells a run's files from those of other ranks.
+std::string new_prefix() { return fmt::format("{}_{:08x}", own_host(), std::random_device{}()); }
+
+/// Each name is the run's prefix, a pid and a random number.
+std::string prefix_of(const fs::path& file) {
+  const std::string name = file.filename().string();
+  return name.substr(0, name.rfind('-', name.rfind('-') - 1));
+}
+
+std::vector<std::string> manifest_lines(const fs::path& folder, std::string_view start) {
+  std::vector<std::string> lines;
+  std::ifstream manifest(folder / kManifestName);
+  for (std::string line; std::getline(manifest, line);) {
+    if (line.starts_with(start)) lines.push_back(line.substr(start.size()));
+  }
+  return lines;
 }
 
 Descriptor open_manifest(const fs::path& folder) {
@@ -138,13 +157,13 @@ std::optional<Claim> Claim::try_take(const fs::path& folder, const std::optional
     // A rank that is already listed marks an earlier launch, where the launcher's ids repeat.
     const bool joins = membership && found.starts_with(title) && found.find('\n' + addition) == std::string::npos;
     if (!joins) {
-      std::vector<fs::path> files = files_in(folder);
-      std::ranges::copy(files_in(folder, kRunFileExtension), std::back_inserter(files));
+      const std::vector<fs::path> files = stored_files(folder);
       if ((!replace && !(found.empty() && files.empty())) || is_being_written(folder)) return std::nullopt;
       for (const fs::path& file : files) {
         if (is_process_file(file, found)) fs::remove(file);
       }
       remove_captures(folder);
+      fs::remove(folder / kControlName);
       if (ftruncate(manifest.get(), 0) != 0) throw unwritable(folder, errno);
       addition.insert(0, title);
     }
@@ -175,25 +194,32 @@ fs::path Claim::folder() const {
   return gone ? claimed_ : moved;
 }
 
-std::vector<fs::path> Claim::own_files() const {
+std::vector<fs::path> Claim::own_files(bool with_run_file) const {
   std::vector<fs::path> files = process_files(folder());
+  if (with_run_file) std::ranges::copy(run_files(folder()), std::back_inserter(files));
   std::erase_if(files,
                 [&](const fs::path& file) { return !file.filename().string().starts_with(destination_.prefix); });
   return files;
 }
 
+void Claim::take_requests() const {
+  const fs::path path = folder() / kControlName;
+  const ManifestLock lock(manifest_);
+  const Descriptor file(path.c_str(), O_WRONLY | O_CREAT | O_EXCL);
+  if (!file) return;
+  constexpr std::uint64_t kNoRequest = 0;
+  // Without the file, the run goes on and cannot be paused.
+  if (fchmod(file.get(), 0644) != 0 || write(file.get(), &kNoRequest, sizeof kNoRequest) != sizeof kNoRequest)
+    unlink(path.c_str());
+}
+
 void Claim::add_warning(const std::string& text) const {
   const ManifestLock lock(manifest_);
-  const std::string line = fmt::format("{}{}\n", kWarningLine, printable(text));
+  const std::string line = warning_line(text);
   if (write(manifest_.get(), line.data(), line.size()) < 0) throw unwritable(claimed_, errno);
 }
 
 fs::path run_file_of(const fs::path& process_file) {
-  // Each name is the run's prefix, a pid and a random number.
-  const auto prefix_of = [](const fs::path& file) {
-    const std::string name = file.filename().string();
-    return name.substr(0, name.rfind('-', name.rfind('-') - 1));
-  };
   try {
     for (const fs::path& file : files_in(fs::absolute(process_file).parent_path(), kRunFileExtension)) {
       if (prefix_of(file) == prefix_of(process_file)) return file;
@@ -204,14 +230,35 @@ fs::path run_file_of(const fs::path& process_file) {
   return {};
 }
 
-std::vector<std::string> manifest_warnings(const fs::path& path) {
-  std::vector<std::string> warnings;
-  std::ifstream manifest(path / kManifestName);
-  for (std::string line; std::getline(manifest, line);) {
-    if (line.starts_with(kWarningLine)) warnings.push_back(line.substr(kWarningLine.size()));
-  }
-  return warnings;
+void remove_snapshot(const fs::path& folder) {
+  if (is_foreign(folder.c_str()) || !fs::is_directory(folder)) return;
+  for (const fs::path& file : stored_files(folder)) fs::remove(file);
+  fs::remove(folder / kManifestName);
+  rmdir(folder.c_str());
 }
+
+std::vector<fs::path> run_files(const fs::path& folder) { return files_in(folder, kRunFileExtension); }
+
+fs::path dropped_file_of(const fs::path& file) {
+  return file.parent_path() / prefix_of(file).append(kDroppedExtension);
+}
+
+bool is_being_written(const fs::path& folder) {
+  std::vector<fs::path> files = files_in(folder);
+  files.push_back(folder / kManifestName);
+  return std::ranges::any_of(files, [](const fs::path& file) { return is_in_use(Descriptor(file.c_str(), O_RDONLY)); });
+}
+
+std::vector<std::string> other_hosts(const fs::path& folder) {
+  std::set<std::string> hosts;
+  for (const std::string& run : manifest_lines(folder, "run ")) hosts.insert(run.substr(0, run.find('_')));
+  hosts.erase(own_host());
+  return {hosts.begin(), hosts.end()};
+}
+
+std::string warning_line(const std::string& text) { return fmt::format("{}{}\n", kWarningLine, printable(text)); }
+
+std::vector<std::string> manifest_warnings(const fs::path& path) { return manifest_lines(path, kWarningLine); }
 
 std::vector<fs::path> process_files(const fs::path& path) {
   const std::string name = shell_word(path.string());

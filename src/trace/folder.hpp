@@ -26,8 +26,11 @@ class Claim {
   /// The path that was claimed, unless the folder has been moved since.
   std::filesystem::path folder() const;
 
-  /// The files of this run's processes, and not those of other ranks.
-  std::vector<std::filesystem::path> own_files() const;
+  /// The files of this run's processes, and not those of other ranks. Its own file comes last.
+  std::vector<std::filesystem::path> own_files(bool with_run_file = false) const;
+
+  /// Makes the file through which the trace is paused and resumed, unless another rank has.
+  void take_requests() const;
 
   /// Stores a line for every later report to repeat.
   void add_warning(const std::string& text) const;
@@ -46,6 +49,24 @@ std::vector<std::filesystem::path> process_files(const std::filesystem::path& pa
 
 /// The own file of the run that recorded a process, if that is beside the process's file. Otherwise empty.
 std::filesystem::path run_file_of(const std::filesystem::path& process_file);
+
+/// Removes the files of a finished trace, and its folder unless someone has put more there.
+void remove_snapshot(const std::filesystem::path& folder);
+
+/// All of a trace's.
+std::vector<std::filesystem::path> run_files(const std::filesystem::path& folder);
+
+/// Where a file's run keeps its DroppedData.
+std::filesystem::path dropped_file_of(const std::filesystem::path& file);
+
+/// A run that has ended may have left a process that is still writing.
+bool is_being_written(const std::filesystem::path& folder);
+
+/// The machines besides this one that have a run in a trace.
+std::vector<std::string> other_hosts(const std::filesystem::path& folder);
+
+/// As a manifest holds it.
+std::string warning_line(const std::string& text);
 
 /// Those that Claim::add_warning stored in a trace.
 std::vector<std::string> manifest_warnings(const std::filesystem::path& path);

@@ -29,7 +29,7 @@ class WrittenFile : public testing::Test {
 
   std::vector<std::string> read() {
     ids.clear();
-    const Damage damage = Reader(file.path()).read([&](Decoder& chunk, std::size_t) {
+    const Damage damage = Reader(file.path()).read([&](Decoder& chunk) {
       while (chunk.next()) {
         if (chunk.kind() != Kind::release) continue;
         ids.push_back(chunk.read<Release>().id);
@@ -82,7 +82,7 @@ TEST_F(WrittenFile, GivesWhatIsLeftWhereverItIsCut) {
 }
 
 TEST_F(WrittenFile, OfANewerVersionIsRefusedWithTheRemedy) {
-  overwrite(offsetof(FileHeader, version), 2);
+  overwrite(offsetof(FileHeader, version), kFormatVersion + 1);
   EXPECT_THAT([&] { read(); }, testing::ThrowsMessage<Error>(HasSubstr("Upgrade kernlap")));
 }
 

@@ -1,4 +1,4 @@
-// The records of format version 1. `fields` lists what is stored, in order, for both the writer and the reader.
+// The records of a trace. `fields` lists what is stored, in order, for both the writer and the reader.
 // Kinds and enumerators keep their numbers for good, and a new field goes at the end of its record.
 //
 // Every record also has a host time. Ids count from 1 within a process, and 0 means none or unknown.
@@ -59,7 +59,24 @@ enum class Kind : std::uint8_t {
   symbol = 33,
   kernel_needs = 34,
   capture = 35,
+  untimed_call = 36,
+  retired = 37,
+  dropped = 38,
+  total = 39,
 };
+
+/// Whether such a record holds for a process's whole life, and so is needed to read any part of it.
+constexpr bool is_definition(Kind kind) {
+  constexpr std::uint64_t kBits = [] {
+    using enum Kind;
+    std::uint64_t bits = 0;
+    for (const Kind definition : {process, function, loader, device, queue, kernel, build, unseen, label, label_fact,
+                                  warning, sampling, window, module, frame, stack, symbol, kernel_needs})
+      bits |= std::uint64_t{1} << static_cast<unsigned>(definition);
+    return bits;
+  }();
+  return static_cast<unsigned>(kind) < 64 && (kBits >> static_cast<unsigned>(kind) & 1) != 0;
+}
 
 /// Its time is when the program was loaded, or the process forked.
 struct Process {
@@ -167,6 +184,14 @@ struct Call {
   Id queue = 0;  ///< The queue that it flushed or finished.
   Id stack = 0;
   auto fields() { return std::tie(function, duration, status, queue, stack); }
+};
+
+/// A call that sampling passed over. It came some time after the thread's record before it, whose time it has.
+struct UntimedCall {
+  static constexpr Kind kKind = Kind::untimed_call;
+  Id function = 0;
+  Signed status = 0;
+  auto fields() { return std::tie(function, status); }
 };
 
 /// Several calls like a Call, of which the first began at the record's time. They follow each other closely, with
@@ -457,6 +482,38 @@ struct Symbol {
   Text file;
   Unsigned line = 0;
   auto fields() { return std::tie(module, address, function, file, line); }
+};
+
+/// No later record refers to this queue, kernel or build.
+struct Retired {
+  static constexpr Kind kKind = Kind::retired;
+  Kind kind{};
+  Id id = 0;
+  auto fields() { return std::tie(kind, id); }
+};
+
+/// What a file held before the record's time is gone. The records up to the next of these come from there. Only the
+/// file of what --keep dropped has these.
+struct Dropped {
+  static constexpr Kind kKind = Kind::dropped;
+  Unsigned identity = 0;       ///< The file's.
+  Unsigned first_segment = 0;  ///< That is left.
+  Unsigned had_commands = 0;
+  auto fields() { return std::tie(identity, first_segment, had_commands); }
+};
+
+/// The sum of one row of a report, over all that --keep dropped.
+struct Total {
+  static constexpr Kind kKind = Kind::total;
+  Text subject;  ///< As `report --by` names it.
+  Text name;
+  Unsigned count = 0;
+  Unsigned timed = 0;
+  Unsigned total = 0;
+  Unsigned shortest = 0;
+  Unsigned longest = 0;
+  Unsigned is_estimate = 0;
+  auto fields() { return std::tie(subject, name, count, timed, total, shortest, longest, is_estimate); }
 };
 
 }  // namespace kernlap::trace

@@ -12,6 +12,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/unobtrusive.hpp"
+#include "trace/decoder.hpp"
 #include "trace/locks.hpp"
 
 namespace kernlap::trace {
@@ -54,16 +55,15 @@ void unmap(void* start, std::size_t size) {
 /// The length of a chunk's records, less any Repeats at its end, which their thread may still be changing.
 std::uint32_t settled_length(ChunkHeader* chunk) {
   const std::uint32_t length = std::atomic_ref(chunk->length).load(std::memory_order_acquire);
-  const auto* records = reinterpret_cast<const std::byte*>(chunk + 1);
-  std::uint32_t settled = 0;
-  for (std::uint32_t offset = 0; offset < length;) {
-    const auto kind = static_cast<Kind>(records[offset]);
-    std::uint16_t size = 0;
-    std::memcpy(&size, records + offset + 1, sizeof size);
-    offset += std::uint32_t{kRecordPrefixSize} + size;
-    if (kind != Kind::repeats) settled = offset;
+  std::size_t unsettled = length;
+  try {
+    for (Decoder decoder({reinterpret_cast<const std::byte*>(chunk + 1), length}, true); decoder.next();) {
+      if (decoder.kind() != Kind::repeats) unsettled = decoder.bytes_left();
+    }
+  } catch (const std::exception&) {
+    return 0;
   }
-  return settled;
+  return length - static_cast<std::uint32_t>(unsettled);
 }
 
 void seal(ChunkHeader* chunk, std::uint32_t index, std::uint32_t length) {
@@ -92,9 +92,9 @@ void SizeLimit::add(std::int64_t bytes) const {
   if (used != nullptr) std::atomic_ref(*used).fetch_add(static_cast<std::uint64_t>(bytes));
 }
 
-File::File(const Destination& destination, Nanoseconds time, Process process, SizeLimit limit,
+File::File(const Destination& destination, Nanoseconds time, Process process, SizeLimit limit, Segmenting segmenting,
            std::string_view extension)
-    : limit_(limit) {
+    : limit_(limit), segmenting_(segmenting) {
   const Unobtrusive unobtrusive;
   limit.add(kHeadSize);  // Even beyond the cap, because the head is where the loss is recorded.
   auto identity = static_cast<std::uint64_t>(time);
@@ -135,44 +135,76 @@ File::File(const Destination& destination, Nanoseconds time, Process process, Si
 }
 
 File::~File() {
-  for (const OpenChunk& chunk : open_) unmap(chunk.header, kChunkSize);
+  for (const Chunk& chunk : open_) unmap(chunk.header, kChunkSize);
   if (header_ != nullptr) unmap(header_, kHeadSize);
 }
 
-ChunkHeader* File::exchange(ChunkHeader* full) {
-  if (header_ == nullptr) return nullptr;
+File::Chunk File::exchange(const Chunk& full, const ChunkSummary& summary) {
+  if (header_ == nullptr) return {};
   const Unobtrusive unobtrusive;
   const std::lock_guard lock(mutex_);
-  if (const auto old = std::ranges::find(open_, full, &OpenChunk::header); old != open_.end()) {
-    seal(full, old->index, full->length);
-    unmap(full, kChunkSize);
+  if (const auto old = std::ranges::find(open_, full.header, &Chunk::header); old != open_.end()) {
+    seal(full.header, full.index, full.header->length);
+    auto* trailer = reinterpret_cast<ChunkTrailer*>(reinterpret_cast<std::byte*>(full.header) + kChunkSize) - 1;
+    trailer->summary = summary;
+    std::atomic_ref(trailer->seal).store(seal_of(std::as_bytes(std::span(&summary, 1)), full.index));
+    unmap(full.header, kChunkSize);
     open_.erase(old);
+    filled_ += full.segment == last_.segment ? 1 : 0;
   }
   if (!limit_.take(kChunkSize)) {
     header_->size_limit = limit_.most;
-    return nullptr;
+    return {};
   }
-  const std::uint32_t index = header_->chunks + 1;
-  Descriptor file(path_.c_str(), O_RDWR);
-  if (!file && errno == ENOENT) file = Descriptor(path_after_move_.c_str(), O_RDWR);
-  auto* chunk = reinterpret_cast<ChunkHeader*>(reserve_and_map(file, chunk_offset(index), kChunkSize));
-  if (chunk == nullptr) {
+  const Chunk chunk = map_next_chunk();
+  if (chunk.header == nullptr) {
     header_->loss_errno = static_cast<std::uint32_t>(errno);
     limit_.add(-std::int64_t{kChunkSize});
-    return nullptr;
+    return {};
   }
-  prefault(file, chunk, chunk_offset(index));
-  chunk->magic = kChunkMagic;
-  header_->chunks = index;
-  open_.push_back({chunk, index});
+  chunk.header->magic = kChunkMagic;
+  if (chunk.index == 1) filled_ = 0;
+  chunk.segment != 0 ? std::atomic_ref(header_->segments).store(segment_ = chunk.segment)
+                     : std::atomic_ref(header_->chunks).store(chunk.index);
+  return open_.emplace_back(last_ = chunk);
+}
+
+File::Chunk File::map_next_chunk() {
+  Chunk chunk = last_;
+  ++chunk.index;
+  // A new segment makes every thread leave its chunk, so with many threads it waits until half the chunks are full.
+  const bool is_full = filled_ >= std::max(segmenting_.most_chunks, last_.index / 2);
+  if (const Nanoseconds now = host_now();
+      segmenting_.most_chunks != 0 && (chunk.segment == 0 || is_full || now >= chunk.deadline)) {
+    chunk = {.index = 1, .segment = last_.segment + 1};
+    if (segmenting_.period != 0) chunk.deadline = now + segmenting_.period;
+  }
+  const auto open = [&](const std::string& path) {
+    if (chunk.segment == 0) return Descriptor(path.c_str(), O_RDWR);
+    // A folder that has lost the file is no longer this run's.
+    if (chunk.index == 1 && access(path.c_str(), F_OK) != 0) return Descriptor(path.c_str(), O_RDWR);
+    return Descriptor(segment_path(path, chunk.segment).c_str(),
+                      O_RDWR | O_NOFOLLOW | (chunk.index == 1 ? O_CREAT : 0));
+  };
+  Descriptor file = open(path_);
+  if (!file && errno == ENOENT) file = open(path_after_move_);
+  const std::uint64_t offset = chunk_offset(chunk.segment, chunk.index);
+  chunk.header = reinterpret_cast<ChunkHeader*>(reserve_and_map(file, offset, kChunkSize));
+  if (chunk.header != nullptr) prefault(file, chunk.header, offset);
   return chunk;
 }
 
 void File::mark_exited() {
   if (header_ == nullptr) return;
-  header_->exited = 1;
+  header_->ending = Ending::exited;
   const std::lock_guard lock(mutex_);
-  for (const OpenChunk& chunk : open_) seal(chunk.header, chunk.index, settled_length(chunk.header));
+  for (const Chunk& chunk : open_) seal(chunk.header, chunk.index, settled_length(chunk.header));
+}
+
+void File::add_held_bytes(std::int64_t bytes) {
+  if (header_ == nullptr) return;
+  auto* held = reinterpret_cast<std::int64_t*>(reinterpret_cast<std::byte*>(header_) + kHeldBytesOffset);
+  std::atomic_ref(*held).fetch_add(bytes, std::memory_order_relaxed);
 }
 
 void File::count_loss(Kind kind) {
@@ -184,7 +216,7 @@ void File::count_loss(Kind kind) {
 void Writer::adopt_thread(Id id) {
   constexpr std::size_t kThreadRecordBound = 64;
   thread_ = id;
-  if (room_ >= kThreadRecordBound) {
+  if (room_ >= kThreadRecordBound && !file_.is_outdated(chunk_, host_now())) {
     append_thread();
   } else {
     room_ = 0;  // The next record opens a chunk, and every chunk begins by naming its thread.
@@ -200,13 +232,14 @@ bool Writer::open_chunk() {
   }
   room_ = 0;
   ++chunks_opened_;
-  chunk_ = file_.exchange(std::exchange(chunk_, nullptr));
-  if (chunk_ == nullptr) {
+  chunk_ = file_.exchange(std::exchange(chunk_, {}), std::exchange(summary_, {}));
+  if (chunk_.header == nullptr) {
     skips_before_retry_ = kSkipsBetweenRetries;
     return false;
   }
   room_ = kCapacity;
   time_ = 0;
+  shortener_.begin_chunk();
   append_thread();
   return true;
 }

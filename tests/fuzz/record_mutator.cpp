@@ -12,6 +12,7 @@ using Record = std::vector<std::string>;
 std::vector<Record> records_in(std::string_view rest) {
   std::vector<Record> records;
   while (rest.size() >= 3) {
+    if (std::uint8_t(rest[0]) >= 0x80) return {};  // Short forms have no lengths.
     const std::string_view fields = rest.substr(3, std::uint8_t(rest[1]) | std::uint8_t(rest[2]) << 8);
     Record& record = records.emplace_back(1, std::string(1, rest[0]));
     bool goes_on = false;
@@ -38,7 +39,7 @@ std::string random_varint(std::mt19937& random) {
 std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t most, unsigned seed) {
   std::mt19937 random(seed);
   std::vector<Record> records = records_in({reinterpret_cast<const char*>(data), size});
-  if (records.empty() || data[0] >= 0x80 || random() % 8 == 0) return LLVMFuzzerMutate(data, size, most);
+  if (records.empty() || random() % 8 == 0) return LLVMFuzzerMutate(data, size, most);
 
   const auto any = [&] { return records.begin() + static_cast<std::ptrdiff_t>(random() % records.size()); };
   const auto chosen = any();
@@ -52,7 +53,7 @@ std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::s
     case 0: records.erase(chosen); break;
     case 1: records.insert(any(), 1 + random() % 8, Record(*chosen)); break;
     case 2: std::swap(*chosen, *any()); break;
-    case 3: chosen->front() = std::string(1, static_cast<char>(random() % 36)); break;
+    case 3: chosen->front() = std::string(1, static_cast<char>(random() % 40)); break;
     case 4:
       for (Record& record : records) {
         if (record.front() == chosen->front()) set_field(record);
