@@ -122,7 +122,7 @@ bool Backlog::read_stamps(const Pending& pending, trace::Completion& completion)
     return value;
   };
   const cl_ulong queued = read(trace::kQueued);
-  read(trace::kSubmit);
+  if (reads_submit.load(std::memory_order_relaxed) || has_instruments()) read(trace::kSubmit);
   const cl_ulong start = read(trace::kStart);
   const cl_ulong end = read(trace::kEnd);
   const bool is_probe = complete_probes_ < kCompleteProbes;

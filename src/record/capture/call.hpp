@@ -29,6 +29,12 @@ constexpr bool has_stack(Function function) {
          name == "clSetUserEventStatus";
 }
 
+/// Whether sampling applies to a function's calls: they are many and short, and no finding looks at them.
+constexpr bool is_brief(Function function) {
+  return function == Function::clSetKernelArg || function == Function::clSetKernelArgSVMPointer ||
+         function == Function::clRetainMemObject;
+}
+
 /// One call from the program on its way to the driver. `real` is the function that it meant; `next` is the table
 /// behind us, for calls of our own.
 struct Passage {
@@ -69,6 +75,13 @@ struct Call : Passage {
   /// Invokes and records.
   template <class... Arguments>
   auto forward(Arguments... arguments) {
+    if constexpr (is_brief(F)) {
+      if (goes_untimed(thread)) {
+        status = real(arguments...);
+        if (thread.writer != nullptr) thread.writer->write(trace::UntimedCall{function_id(), status});
+        return status;
+      }
+    }
     const RecordOnReturn recorder{*this};
     return invoke(arguments...);
   }

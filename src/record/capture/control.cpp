@@ -1,7 +1,11 @@
 #include "record/capture/control.hpp"
 
+#include <sys/mman.h>
+
 #include <mutex>
 
+#include "base/descriptor.hpp"
+#include "base/unobtrusive.hpp"
 #include "record/capture/recorder.hpp"
 #include "record/capture/settings.hpp"
 #include "trace/environment.hpp"
@@ -33,23 +37,29 @@ void open_window(Nanoseconds time) {
   set_trace_demand(true);
 }
 
-}  // namespace
-
-bool draw_sample(std::uint64_t& state) {
-  // SplitMix64, seeded anew for each thread.
-  if (state == 0) state = static_cast<std::uint64_t>(host_now()) ^ reinterpret_cast<std::uintptr_t>(&state);
-  std::uint64_t bits = state += 0x9e37'79b9'7f4a'7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58'476d'1ce4'e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d0'49bb'1331'11eb;
-  return (bits >> 32) * sample_one_in.load(std::memory_order_relaxed) >> 32 == 0;
+void map_requests(const trace::Destination& destination) {
+  const Unobtrusive unobtrusive;
+  const Descriptor file((destination.locate() + '/').append(trace::kControlName).c_str(), O_RDONLY | O_NOFOLLOW);
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0 || status.st_size != sizeof(std::uint64_t)) return;
+  void* mapping = mmap(nullptr, sizeof(std::uint64_t), PROT_READ, MAP_SHARED, file.get(), 0);
+  if (mapping != MAP_FAILED) requests = static_cast<const std::atomic<std::uint64_t>*>(mapping);
 }
 
-void start_control() {
+}  // namespace
+
+void obey_request(std::uint64_t request) noexcept {
+  if (last_request.exchange(request) != request && request != 0) kernlap_capture_trace(request % 2 != 0);
+}
+
+void start_control(const trace::Destination& destination) {
+  reads_submit = number_setting(trace::kNoSubmitVariable) == 0;
   sample_one_in = std::max<std::uint64_t>(number_setting(trace::kSampleVariable), 1);
   plan = {.has_trace = true,
           .earliest = static_cast<Nanoseconds>(number_setting(trace::kSinceVariable)),
           .duration = static_cast<Nanoseconds>(number_setting(trace::kDurationVariable))};
   if (number_setting(trace::kPausedVariable) == 0) open_window(0);
+  map_requests(destination);
 }
 
 void rest_if_over(Nanoseconds now) {

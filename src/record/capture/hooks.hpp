@@ -95,6 +95,7 @@ auto hook(Call<F> call, Arguments... arguments) {
 /// Runs F's hook. It is kept out of line, because many small thunks call it.
 template <Function F, class... Arguments>
 [[gnu::noinline]] auto run_hook(const Dispatch& next, Pointer<F> real, Arguments... arguments) {
+  follow_requests();
   if constexpr (kIsOneOf<F, Function::clGetEventInfo, Function::clGetCommandQueueInfo, Function::clGetDeviceInfo,
                          Function::clWaitForEvents>) {
     if (this_thread.muted) return real(arguments...);

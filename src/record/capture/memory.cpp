@@ -8,8 +8,13 @@
 namespace kernlap::capture {
 namespace {
 
+struct Held {
+  trace::Id id = 0;
+  std::int64_t bytes = 0;  ///< None for a view.
+};
+
 struct Allocations {
-  HandleMap<trace::Id> ids;
+  HandleMap<Held> ids;
   std::atomic<trace::Id> last_id{0};
 
   std::mutex svm_mutex;
@@ -21,8 +26,10 @@ Allocations& allocations() { return process_local<Allocations>(); }
 void record(const Passage& call, const void* handle, trace::Allocation allocation) {
   allocation.id = ++allocations().last_id;
   allocation.duration = call.duration();
-  allocations().ids.set(handle, allocation.id);
+  const Held held{allocation.id, allocation.parent == 0 ? static_cast<std::int64_t>(allocation.bytes) : 0};
+  allocations().ids.set(handle, held);
   emit(call.begin, allocation);
+  count_held_bytes(held.bytes);
 }
 
 trace::Storage storage_made_by(Function function) {
@@ -68,9 +75,10 @@ void record_svm_block(const Passage& call, const void* block, std::size_t bytes,
 void note_retained(cl_mem memory) { allocations().ids.retain(memory); }
 
 void note_allocation_released(const void* handle) {
-  const std::optional<trace::Id> gone = allocations().ids.release(handle);
+  const std::optional<Held> gone = allocations().ids.release(handle);
   if (!gone) return;
-  emit(host_now(), trace::Release{*gone});
+  emit(host_now(), trace::Release{gone->id});
+  count_held_bytes(-gone->bytes);
   const std::lock_guard lock(allocations().svm_mutex);
   allocations().svm_ends.erase(static_cast<const char*>(handle));
 }
@@ -88,6 +96,6 @@ std::string_view svm_extent() {
   return ends.empty() ? std::string_view() : std::string_view(ends.begin()->first, ends.rbegin()->second);
 }
 
-trace::Id allocation_id(const void* handle) { return allocations().ids.get(handle); }
+trace::Id allocation_id(const void* handle) { return allocations().ids.get(handle).id; }
 
 }  // namespace kernlap::capture

@@ -51,6 +51,7 @@ void forget_kernels(trace::Id program, trace::Id before_build) {
   const auto end = ids.lower_bound({program, before_build, {}});
   for (auto entry = ids.lower_bound({program, 0, {}}); entry != end; entry = ids.erase(entry)) {
     emit_last_definition(definition_of(*entry));
+    emit_retirement(definition_of(*entry));
     auto& known = state().with_needs;
     known.erase(known.lower_bound({entry->second, 0}), known.lower_bound({entry->second + 1, 0}));
   }
@@ -109,6 +110,7 @@ void record_build(const Passage& call, cl_program program, const char* options, 
     // id.
     const ProgramFacts before = state().programs.get(program);
     forget_kernels(before.id, before.last_build);
+    if (before.last_build != 0) emit_retirement(trace::Build{before.last_build});
     state().programs.update(program, [&](ProgramFacts& facts) {
       facts.last_build = id;
       facts.compiled_hash = trace::stable_hash(options, facts.source_hash);
@@ -123,6 +125,7 @@ void record_build(const Passage& call, cl_program program, const char* options, 
                                 .source_hash = state().programs.get(program).source_hash,
                                 .options = options,
                                 .log = log});
+  if (call.status != CL_SUCCESS) emit_retirement(trace::Build{id});
 }
 
 void note_retained(cl_program program) { state().programs.retain(program); }
@@ -130,7 +133,10 @@ void note_retained(cl_program program) { state().programs.retain(program); }
 void keep_for_good(cl_program program) { state().programs.retain(program, SIZE_MAX / 2); }
 
 void note_released(cl_program program) {
-  if (const auto gone = state().programs.release(program)) forget_kernels(gone->id, gone->last_build + 1);
+  const std::optional<ProgramFacts> gone = state().programs.release(program);
+  if (!gone) return;
+  forget_kernels(gone->id, gone->last_build + 1);
+  if (gone->last_build != 0) emit_retirement(trace::Build{gone->last_build});
 }
 
 KernelFacts known_kernel(cl_kernel kernel) {

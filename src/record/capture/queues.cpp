@@ -85,7 +85,7 @@ Watch& replace_watch(const Dispatch& next, cl_command_queue queue, bool may_be_i
   const std::lock_guard lock(queues.device_mutex);
   if (std::shared_ptr<Watch> old = queues.watches.get(queue)) {
     emit_last_definition(old->definition());
-    if (may_be_in_use) queues.outdated.push_back(std::move(old));
+    may_be_in_use ? queues.outdated.push_back(std::move(old)) : emit_retirement(old->definition());
   }
   queues.watches.set(queue, watch);
   ++watch_changes;
@@ -114,7 +114,9 @@ void forget_queue(cl_command_queue queue) {
   const std::lock_guard lock(queues.device_mutex);
   const auto watch = queues.watches.release(queue);
   ++watch_changes;
-  if (watch) emit_last_definition((*watch)->definition());
+  if (!watch) return;
+  emit_last_definition((*watch)->definition());
+  emit_retirement((*watch)->definition());
 }
 
 void define_queues(Definitions& definitions) {

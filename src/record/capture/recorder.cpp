@@ -26,6 +26,7 @@ struct Settings {
   std::string warnings;
   std::uint64_t rank_plus_1 = 0;
   trace::SizeLimit limit;
+  trace::Segmenting segmenting;
   pthread_key_t thread_end{};
 };
 
@@ -53,7 +54,8 @@ void create_file(Recording& recording) {
     start = host_now();  // Another library's constructor has called OpenCL before the preloaded one has run.
   describe_process(start, [&](trace::Process process) {
     process.rank_plus_1 = settings.load()->rank_plus_1;
-    open_file = &recording.file.emplace(settings.load()->destination, start, process, settings.load()->limit);
+    open_file = &recording.file.emplace(settings.load()->destination, start, process, settings.load()->limit,
+                                        settings.load()->segmenting);
   });
 }
 
@@ -110,7 +112,9 @@ const Settings* read_settings() {
   const char* counter = setting(trace::kSizeCounterVariable);
   if (const std::uint64_t most = number_setting(trace::kMaxSizeVariable); most != 0 && counter != nullptr)
     result->limit = trace::SizeLimit::shared_through(counter, most);
-  start_control();
+  result->segmenting = {static_cast<std::uint32_t>(number_setting(trace::kSegmentChunksVariable)),
+                        static_cast<Nanoseconds>(number_setting(trace::kSegmentPeriodVariable))};
+  start_control(result->destination);
   lift::start_lifting();
   return result;
 }
@@ -146,6 +150,10 @@ void describe_process(Nanoseconds start, const std::function<void(const trace::P
 const trace::Destination& trace_destination() { return settings.load()->destination; }
 
 const trace::SizeLimit& trace_size_limit() { return settings.load()->limit; }
+
+void count_held_bytes(std::int64_t change) {
+  if (trace::File* file = open_file) file->add_held_bytes(change);
+}
 
 ThreadWriter* acquire_writer() noexcept {
   if (settings == nullptr) return nullptr;

@@ -72,6 +72,8 @@ void describe_process(Nanoseconds start, const std::function<void(const trace::P
 const trace::Destination& trace_destination();
 const trace::SizeLimit& trace_size_limit();
 
+void count_held_bytes(std::int64_t change);
+
 /// Gives the calling thread a writer, creating the file if need be. Null if there is no trace, or no memory.
 ThreadWriter* acquire_writer() noexcept;
 
@@ -96,6 +98,20 @@ void emit(Nanoseconds time, Record&& record, const ThreadState& thread = this_th
   }
   if (kIsForListeners<kKind> && listener_count > 0) emit_to_listeners(time, record);
   if (kKind != trace::Kind::window && has_excerpt.load(std::memory_order_relaxed)) emit_to_excerpt(time, record);
+}
+
+/// Call it when no later record can refer to a definition.
+template <class Record>
+void emit_retirement(const Record& record) noexcept {
+  emit(host_now(), trace::Retired{Record::kKind, record.id});
+}
+
+/// Whether sampling passes over a short call, which is then counted without a look at the clock. So it must be certain
+/// to lie in the window.
+inline bool goes_untimed(ThreadState& thread) {
+  return is_sampling() && thread.writer != nullptr && window_until.load(std::memory_order_acquire) == kEndOfTime &&
+         thread.writer->time() >= window_since.load(std::memory_order_relaxed) &&
+         !has_excerpt.load(std::memory_order_relaxed) && !draw_sample(thread.random);
 }
 
 /// For a call that a program may make without end while it waits. See trace::CallFolder.

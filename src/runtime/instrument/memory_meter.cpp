@@ -1,6 +1,8 @@
 #include <algorithm>
 
-#include "analyse/report/memory_report.hpp"
+#include <cmath>
+
+#include "analyse/report/report.hpp"
 #include "runtime/instrument/recording.hpp"
 
 namespace kernlap {
@@ -14,8 +16,8 @@ class MemoryMeter final : public RecordingInstrument {
 
  private:
   std::vector<Measurement> measure() const override {
-    const analysis::Report report = analysis::memory_report(recorded(), false);
-    const auto number = [](const analysis::Cell& cell) { return static_cast<double>(std::get<std::int64_t>(cell)); };
+    const analysis::Report report = analysis::report(recorded(), analysis::Subject::memory);
+    const auto number = [](const analysis::Cell& cell) { return analysis::number_in(cell).value_or(NAN); };
     const auto sum = [&](std::string_view key) {
       double total = 0;
       for (const auto& row : report.table.rows) total += number(row[report.table.column(key)]);

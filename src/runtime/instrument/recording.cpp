@@ -93,9 +93,15 @@ const timeline::Timeline& Recording::result() {
 
   if (lost_record_) throw Error("an instrument ran out of memory for its records. Measure a shorter stretch");
   timeline::ProcessBuilder builder;
+  for (const auto& record : records_) {
+    trace::Decoder decoder(record);
+    builder.add_definitions(decoder);
+  }
+  builder.process().end = host_now();
+  builder.close_definitions();
   for (const auto& record : std::exchange(records_, {})) {
     trace::Decoder decoder(record);
-    builder.add(decoder);
+    builder.add_activity(decoder, false);
   }
   result_.processes.push_back(std::move(builder).finish());
   result_.processes.back().exited = true;  // Nothing of what was measured is still to come.
