@@ -23,9 +23,9 @@ void Strata::add_timed(const Stratum& stratum, Nanoseconds duration) {
   tallies_[stratum].timed.merge({1, static_cast<double>(duration)});
 }
 
-void Strata::add_unsampled(const Stratum& stratum) {
-  ++tallies_[stratum].unsampled;
-  ++unsampled_;
+void Strata::add_unsampled(const Stratum& stratum, std::int64_t count) {
+  tallies_[stratum].unsampled += static_cast<double>(count);
+  unsampled_ += count;
 }
 
 std::optional<Estimate> Strata::estimate() const {

@@ -26,7 +26,9 @@ struct Estimate {
 class Strata {
  public:
   void add_timed(const Stratum& stratum, Nanoseconds duration);
-  void add_unsampled(const Stratum& stratum);
+  void add_unsampled(const Stratum& stratum, std::int64_t count = 1);
+  std::size_t size() const { return tallies_.size(); }
+  bool has(const Stratum& stratum) const { return tallies_.contains(stratum); }
 
   std::int64_t unsampled() const { return unsampled_; }
   /// Empty if nothing was timed.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <tuple>
 
 #include "base/text.hpp"
@@ -24,8 +23,8 @@ std::optional<double> number_in(const Cell& cell) {
   return real != nullptr ? std::optional(*real) : std::nullopt;
 }
 
-std::int64_t add_saturating(std::int64_t sum, std::uint64_t more) {
-  return __builtin_add_overflow(sum, more, &sum) ? std::numeric_limits<std::int64_t>::max() : sum;
+void Table::hide(std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) columns[column(key)].heading.clear();
 }
 
 std::size_t Table::column(std::string_view key) const {
@@ -46,10 +45,10 @@ void Occurrences::add_together(const Together& more) {
 
 std::optional<Nanoseconds> Occurrences::total() const {
   if (count > 0 && durations.empty() && together.count == 0) return {};
-  const Nanoseconds timed = std::accumulate(durations.begin(), durations.end(), together.total, add_saturating);
+  const Nanoseconds timed = add_saturating(together.total, durations.total());
   if (strata.unsampled() == 0) return timed;
   // Without a sample of their own, they are taken to be like the other processes'.
-  const Estimate fallback{static_cast<double>(timed) / static_cast<double>(durations.size()) *
+  const Estimate fallback{static_cast<double>(timed) / static_cast<double>(durations.count()) *
                           static_cast<double>(strata.unsampled())};
   return add_saturating(timed, rounded(strata.estimate().value_or(fallback).untimed_total));
 }
@@ -69,8 +68,8 @@ StatisticsTable::StatisticsTable(const std::vector<Column>& further) {
 }
 
 void StatisticsTable::add(std::string name, Occurrences& occurrences, const std::vector<Cell>& further) {
-  std::vector<Nanoseconds>& durations = occurrences.durations;
-  const std::int64_t timed = add_saturating(occurrences.together.count, durations.size());
+  Durations& durations = occurrences.durations;
+  const std::int64_t timed = add_saturating(occurrences.together.count, durations.count());
   std::vector<Cell>& row = table_.rows.emplace_back(kFurther);
   row[kName] = std::move(name);
   row[kCount] = occurrences.count;
@@ -82,16 +81,11 @@ void StatisticsTable::add(std::string name, Occurrences& occurrences, const std:
     row[kTotal] = total;
     row[kMean] = total / covered + (total % covered >= covered - total % covered ? 1 : 0);
     if (occurrences.together.count == 0) {
-      row[kMedian] = median(durations);
-      row[kP99] = percentile_99(durations);
+      row[kMedian] = durations.median();
+      row[kP99] = durations.percentile_99();
     }
-    Occurrences::Together all = occurrences.together;
-    for (const Nanoseconds duration : durations) {
-      all.shortest = std::min(all.shortest, duration);
-      all.longest = std::max(all.longest, duration);
-    }
-    row[kMin] = all.shortest;
-    row[kMax] = all.longest;
+    row[kMin] = std::min(occurrences.together.shortest, durations.shortest());
+    row[kMax] = std::max(occurrences.together.longest, durations.longest());
   }
   row.insert(row.end(), further.begin(), further.end());
   sites_.push_back(occurrences.sites.ranked());

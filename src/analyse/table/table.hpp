@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "analyse/table/durations.hpp"
 #include "analyse/table/estimate.hpp"
 #include "analyse/table/site_times.hpp"
 #include "base/clock.hpp"
@@ -36,6 +37,8 @@ struct Table {
 
   /// The position of a column; columns.size() if there is none.
   std::size_t column(std::string_view key) const;
+  /// From terminals.
+  void hide(std::initializer_list<std::string_view> keys);
 };
 
 inline const std::vector<Column> kSiteColumns{{"file"}, {"line", "", Unit::count}, {"function"}, {"module"}};
@@ -57,8 +60,8 @@ struct Report {
 /// Many occurrences of one thing, of which some have a duration.
 struct Occurrences {
   std::int64_t count = 0;
-  std::vector<Nanoseconds> durations;
-  Strata strata;  ///< Only for the commands of sampled processes.
+  Durations durations;
+  Strata strata;  ///< Only for what sampling applies to.
   /// Those whose durations are known only together. With any, there is no median or percentile.
   struct Together {
     std::int64_t count = 0;
@@ -73,9 +76,9 @@ struct Occurrences {
 
   void add_together(const Together& more);
   void add_untimed() { ++count; }
-  void add(Nanoseconds duration) {
+  void add(Nanoseconds duration, bool is_streamed = false) {
     ++count;
-    durations.push_back(duration);
+    durations.add(duration, is_streamed);
   }
 };
 
@@ -100,8 +103,5 @@ class StatisticsTable {
   std::vector<std::array<Cell, 2>> estimates_;  ///< For each row.
   std::vector<std::vector<timeline::Frame>> sites_;
 };
-
-/// The sum, which stops at the largest value where a damaged trace would overflow it.
-std::int64_t add_saturating(std::int64_t sum, std::uint64_t more);
 
 }  // namespace kernlap::analysis

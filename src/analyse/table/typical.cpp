@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_set>
 #include <vector>
 
@@ -10,6 +11,7 @@
 namespace kernlap::analysis {
 namespace {
 
+constexpr std::size_t kMostParts = 8;
 constexpr double kHeavy = 2.5;  ///< Times the median.
 // More than this is no scheduler's time slice, and no other program's turn on the GPU.
 constexpr double kLongestCpuHiccup = 30e6;
@@ -68,7 +70,6 @@ Typical typical_of(std::span<const Nanoseconds> times, bool on_gpu, std::span<co
   const std::vector<std::size_t> hiccups = hiccups_among(std::move(heavy), times, usual, on_gpu, settings);
 
   // A part is compared with what its own mix of light and heavy times should take, so that a rhythm is no noise.
-  constexpr std::size_t kMostParts = 8;
   const std::size_t parts = std::min(times.size(), kMostParts);
   std::vector<double> ratios(parts);
   double measured = 0;
@@ -90,6 +91,52 @@ Typical typical_of(std::span<const Nanoseconds> times, bool on_gpu, std::span<co
   }
   return {kept / static_cast<double>(times.size()), error_from(std::move(ratios), kept / expected),
           measured > 0 ? 1 - kept / measured : 0};
+}
+
+void Series::Block::add(const Block& more) {
+  *this = {count + more.count, kept + more.kept, measured + more.measured, error + more.error};
+}
+
+Series::Block Series::reduced(bool on_gpu) const {
+  if (times_.empty()) return {};
+  const Typical typical = typical_of(times_, on_gpu, settings_);
+  const auto count = static_cast<double>(times_.size());
+  return {count, typical.mean * count, std::accumulate(times_.begin(), times_.end(), 0.0),
+          typical.mean * count * typical.error.value_or(0)};
+}
+
+void Series::add(Nanoseconds time, bool on_gpu, bool is_streamed, std::optional<std::uint32_t> setting) {
+  constexpr std::size_t kTimesInABlock = 1024;
+  constexpr std::size_t kMostBlocks = 64;
+  ++count_;
+  times_.push_back(time);
+  if (setting) settings_.push_back(*setting);
+  if (!is_streamed || times_.size() < kTimesInABlock) return;
+  if (blocks_.size() == kMostBlocks && blocks_.back().count >= block_size_) {
+    for (std::size_t i = 0; i < kMostBlocks / 2; ++i) (blocks_[i] = blocks_[2 * i]).add(blocks_[2 * i + 1]);
+    blocks_.resize(kMostBlocks / 2);
+    block_size_ = blocks_.front().count;
+  }
+  if (blocks_.empty() || blocks_.back().count >= block_size_) blocks_.emplace_back();
+  blocks_.back().add(reduced(on_gpu));
+  times_.clear();
+  settings_.clear();
+}
+
+Typical Series::typical(bool on_gpu) const {
+  if (blocks_.empty()) return typical_of(times_, on_gpu, settings_);
+  std::vector<Block> parts(std::min(blocks_.size(), kMostParts));
+  for (std::size_t i = 0; i < blocks_.size(); ++i) parts[i * parts.size() / blocks_.size()].add(blocks_[i]);
+  parts.back().add(reduced(on_gpu));
+  Block all;
+  std::vector<double> means;
+  for (const Block& part : parts) {
+    all.add(part);
+    means.push_back(part.kept / part.count);
+  }
+  if (all.kept <= 0) return {};
+  const double mean = all.kept / all.count;
+  return {mean, error_from(std::move(means), mean).value_or(all.error / all.kept), 1 - all.kept / all.measured};
 }
 
 }  // namespace kernlap::analysis

@@ -47,13 +47,22 @@ class Region {
     const auto queued = static_cast<double>(stamp_difference(sample.queued, segment_.device_origin));
     const auto end = static_cast<double>(stamp_difference(sample.end, segment_.device_origin));
     if (end < queued) return false;  // So far on that it has wrapped around.
-    trial_ = corners_;
-    cut(queued + model_.lag, sample.call_begin, -1);
     // A slow clock's tick lasts many nanoseconds, and the stamp may be off by that much.
-    if (model_.queued_during_call) cut(queued, sample.call_end + static_cast<Nanoseconds>(model_.min_slope), 1);
-    cut(end, sample.over_by, 1);
-    if (trial_.empty()) return false;
-    corners_.swap(trial_);
+    const Nanoseconds returned = sample.call_end + static_cast<Nanoseconds>(model_.min_slope);
+    const auto since_origin = [&](Nanoseconds host) { return static_cast<double>(host - segment_.host_origin); };
+    const bool cuts_nothing = queued >= fan_from_ &&
+                              lowest_.at(queued + model_.lag) >= since_origin(sample.call_begin) &&
+                              (!model_.queued_during_call || highest_.at(queued) <= since_origin(returned)) &&
+                              highest_.at(end) <= since_origin(sample.over_by);
+    if (!cuts_nothing) {
+      trial_ = corners_;
+      cut(queued + model_.lag, sample.call_begin, -1);
+      if (model_.queued_during_call) cut(queued, returned, 1);
+      cut(end, sample.over_by, 1);
+      if (trial_.empty()) return false;
+      corners_.swap(trial_);
+      spread_fan(queued);
+    }
     least_ = std::min(least_, queued);
     greatest_ = std::max(greatest_, end);
     return true;
@@ -79,6 +88,15 @@ class Region {
   }
 
  private:
+  /// Finds two lines that all the others lie between from `x` on. Most samples need be compared only with those.
+  void spread_fan(double x) {
+    const auto [low, high] = std::ranges::minmax(corners_, {}, [x](const Line& line) { return line.at(x); });
+    const auto [flat, steep] = std::ranges::minmax(corners_, {}, &Line::slope);
+    lowest_ = {low.at(x) - flat.slope * x, flat.slope};
+    highest_ = {high.at(x) - steep.slope * x, steep.slope};
+    fan_from_ = x;
+  }
+
   /// Keeps the lines that at `x` are no later than `host` (side 1) or no earlier (side -1).
   void cut(double x, Nanoseconds host, double side) {
     // Less than what rounding to a nanosecond removes, and more than the error of the arithmetic.
@@ -107,6 +125,9 @@ class Region {
   Model model_;
   double least_ = 0;
   double greatest_ = 0;
+  double fan_from_ = std::numeric_limits<double>::infinity();
+  Line lowest_{};
+  Line highest_{};
   std::vector<Line> corners_;
   std::vector<Line> trial_;
   std::vector<Line> kept_;
@@ -179,7 +200,10 @@ ClockFit fit_any_rate(std::size_t count, const Samples& samples, bool queued_dur
 }  // namespace
 
 Nanoseconds ClockSegment::to_host(Nanoseconds stamp) const {
-  return host_origin + std::llround(offset + slope * static_cast<double>(stamp_difference(stamp, device_origin)));
+  constexpr double kMost = 4e18;
+  const double time = offset + slope * static_cast<double>(stamp_difference(stamp, device_origin));
+  // std::llround is a call, and this runs for every stamp.
+  return host_origin + static_cast<Nanoseconds>(std::clamp(time + std::copysign(0.5, time), -kMost, kMost));
 }
 
 ClockFit fit_clock(std::size_t count, Nanoseconds tick, const Samples& sample) {

@@ -11,6 +11,14 @@ namespace kernlap::timeline {
 /// array, and safe against a damaged file's huge ones.
 class IdTable {
  public:
+  IdTable() = default;
+  IdTable(const IdTable& other) : pages_(other.pages_) {}
+  IdTable& operator=(IdTable other) {
+    pages_.swap(other.pages_);
+    page_ = nullptr;
+    return *this;
+  }
+
   /// kNone until it is assigned.
   Index& operator[](trace::Id id) {
     if (page_ == nullptr || page_number_ != id / kPageSize) {
@@ -35,7 +43,7 @@ class IdTable {
   }
 
  private:
-  static constexpr std::size_t kPageSize = 32;
+  static constexpr std::size_t kPageSize = 64;
   using Page = std::array<Index, kPageSize>;
 
   std::unordered_map<trace::Id, Page> pages_;

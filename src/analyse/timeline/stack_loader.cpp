@@ -60,7 +60,7 @@ StackLoader::RunFile& StackLoader::run_file_for(const std::filesystem::path& pro
   RunFile& file = entry->second;
   if (!is_new || path.empty()) return file;
   std::map<std::pair<Index, std::uint64_t>, std::vector<Frame>> names;
-  const auto add = [&](trace::Decoder& chunk, std::size_t) {
+  const auto add = [&](trace::Decoder& chunk) {
     while (chunk.next()) {
       if (chunk.kind() == trace::Kind::sample) {
         const auto sample = chunk.read<trace::Sample>();
@@ -79,8 +79,8 @@ StackLoader::RunFile& StackLoader::run_file_for(const std::filesystem::path& pro
     }
   };
   try {
-    const trace::Reader reader(path);
-    damages_.add(reader.name(), reader.read(add));
+    for (const trace::Reader& reader : trace::open_files({&path, 1}, damages_).readers)
+      damages_.add(reader.name(), reader.read(add));
   } catch (const Error& error) {
     damages_.add_unreadable(error.what());
   }
@@ -114,13 +114,19 @@ void ask_for_names(std::span<const std::filesystem::path> files, const Namer& na
     Process process;
     process.end = trace::kMaxTime;
     StackRecords stored;
+    const auto add = [&](trace::Decoder& chunk) {
+      while (chunk.next()) {
+        if (chunk.kind() == trace::Kind::process) process.pid = chunk.read<trace::Process>().pid;
+        stored.add(chunk);
+      }
+    };
     try {
-      trace::Reader(file).read([&](trace::Decoder& chunk, std::size_t) {
-        while (chunk.next()) {
-          if (chunk.kind() == trace::Kind::process) process.pid = chunk.read<trace::Process>().pid;
-          stored.add(chunk);
+      for (const trace::Reader& reader : trace::open_files({&file, 1}, told_when_loading).readers) {
+        trace::Reader::Cursor cursor(reader);
+        for (const trace::ChunkEntry& chunk : reader.index()) {
+          if (chunk.summary.definitions > 0) cursor.visit(chunk, add);
         }
-      });
+      }
     } catch (const Error& error) {
       told_when_loading.add_unreadable(error.what());
     }

@@ -41,6 +41,7 @@ class StackRecords {
 
   Index module(trace::Id id) { return module_ids_.place(id, modules); }
   Index stack(trace::Id id) { return id != 0 ? stack_ids_.place(id, stacks) : kNone; }
+  const IdTable& stack_ids() const { return stack_ids_; }
 
  private:
   IdTable module_ids_, frame_ids_, stack_ids_;

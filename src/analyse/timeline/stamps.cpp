@@ -16,24 +16,32 @@ using trace::kSubmit;
 
 bool in_order(Nanoseconds earlier, Nanoseconds later) { return stamp_difference(later, earlier) >= 0; }
 
+/// All that the fit needs of a command. It goes through these several times, and they are a quarter of the size.
+struct Stamped {
+  ClockSample sample;
+  Nanoseconds start;
+  Index command;
+};
+
 /// A driver that makes its stamps up gives command after command the same ones. A coarse timer repeats them too, but
 /// only for commands that come within one tick of each other on the host.
-void reject_constant_stamps(Process& process, std::vector<Index>& order, Nanoseconds tick) {
-  const auto same_stamps = [&](Index a, Index b) {
-    const Command& first = process.commands[a];
-    const Command& second = process.commands[b];
-    return first.queued == second.queued && first.start == second.start && first.end == second.end;
-  };
+void reject_constant_stamps(Process& process, std::vector<Stamped>& order, Nanoseconds tick) {
+  bool has_rejected = false;
   for (auto run = order.begin(); run != order.end();) {
-    const auto run_end = std::find_if_not(run, order.end(), [&](Index other) { return same_stamps(*run, other); });
-    const Command& first = process.commands[*run];
-    const bool apart = first.over_by + (tick - 1) < process.calls[process.commands[*(run_end - 1)].call].begin;
+    const ClockSample& first = run->sample;
+    const auto run_end = std::find_if_not(run + 1, order.end(), [&](const Stamped& other) {
+      return other.sample.queued == first.queued && other.start == run->start && other.sample.end == first.end;
+    });
+    const bool apart = first.over_by + (tick - 1) < run_end[-1].sample.call_begin;
     const bool all =
         run == order.begin() && run_end == order.end() && order.size() > 1 && (tick == 1 || first.queued != first.end);
-    if (apart || all) std::for_each(run, run_end, [&](Index i) { process.commands[i].timing = Timing::constant; });
-    run = run_end;
+    has_rejected |= apart || all;
+    for (; run != run_end; ++run) {
+      if (apart || all) process.commands[run->command].timing = Timing::constant;
+    }
   }
-  std::erase_if(order, [&](Index index) { return !process.commands[index].timed(); });
+  if (has_rejected)
+    std::erase_if(order, [&](const Stamped& entry) { return !process.commands[entry.command].timed(); });
 }
 
 void move_to_host_clock(Command& command, const ClockSegment& segment, double rate) {
@@ -85,18 +93,13 @@ void keep_within_host_times(Command& command, const Call& enqueue) {
   if (command.completed) command.completed = std::max(*command.completed, command.end);
 }
 
-Clock align_device(Process& process, std::vector<Index>& order, Nanoseconds tick) {
-  const auto call_of = [&](Index command) -> const Call& { return process.calls[process.commands[command].call]; };
-  const auto began = [&](Index command) { return call_of(command).begin; };
+Clock align_device(Process& process, std::vector<Stamped>& order, Nanoseconds tick) {
+  const auto began = [](const Stamped& entry) { return entry.sample.call_begin; };
   if (!std::ranges::is_sorted(order, {}, began)) std::ranges::stable_sort(order, {}, began);
   reject_constant_stamps(process, order, tick);
 
-  const ClockFit fit = fit_clock(order.size(), tick, [&](std::size_t i) {
-    const Command& command = process.commands[order[i]];
-    const Call& call = process.calls[command.call];
-    return ClockSample{call.begin, call.end, command.over_by, command.queued, command.end};
-  });
-  for (const std::size_t i : fit.impossible) process.commands[order[i]].timing = Timing::impossible;
+  const ClockFit fit = fit_clock(order.size(), tick, [&](std::size_t i) { return order[i].sample; });
+  for (const std::size_t i : fit.impossible) process.commands[order[i].command].timing = Timing::impossible;
   if (fit.segments.empty()) return {};
 
   Clock clock{.rate = fit.rate, .jumps = fit.segments.size() - 1};
@@ -105,12 +108,10 @@ Clock align_device(Process& process, std::vector<Index>& order, Nanoseconds tick
   std::size_t segment = 0;
   for (std::size_t i = 0; i < order.size(); ++i) {
     if (segment + 1 < fit.segments.size() && fit.segments[segment + 1].first_sample == i) ++segment;
-    Command& command = process.commands[order[i]];
+    Command& command = process.commands[order[i].command];
     if (!command.timed()) continue;
     move_to_host_clock(command, fit.segments[segment], fit.rate);
-    if (tick > 1) keep_within_host_times(command, call_of(order[i]));
-    if (tick > 1 && command.duration == 0 && (is_launch(command.work) || is_transfer(command.work)))
-      ++clock.below_a_tick;
+    if (tick > 1) keep_within_host_times(command, process.calls[command.call]);
     const Nanoseconds shift = process.queues[command.queue].out_of_order ? 0 : seams.place(command, segment);
     if (shift > 0) ++clock.moved;
     error_bound = std::max(error_bound, fit.segments[segment].error_bound + shift);
@@ -147,12 +148,15 @@ void apply_completion(Command& command, Nanoseconds time, const trace::Completio
 }
 
 void align_clocks(Process& process) {
-  std::vector<std::vector<Index>> commands_of(process.devices.size());
-  Index index = 0;
-  for (Command& command : process.commands) {
-    if (command.timed() && command.over_by < process.calls[command.call].begin) command.timing = Timing::impossible;
-    if (command.timed()) commands_of[process.queues[command.queue].device].push_back(index);
-    ++index;
+  std::vector<std::vector<Stamped>> commands_of(process.devices.size());
+  if (commands_of.size() == 1) commands_of.front().reserve(process.commands.size());
+  for (Index index = 0; index < process.commands.size(); ++index) {
+    Command& command = process.commands[index];
+    const Call& call = process.calls[command.call];
+    if (command.timed() && command.over_by < call.begin) command.timing = Timing::impossible;
+    if (!command.timed()) continue;
+    commands_of[process.queues[command.queue].device].push_back(
+        {{call.begin, call.end, command.over_by, command.queued, command.end}, command.start, index});
   }
   for (std::size_t device = 0; device < process.devices.size(); ++device) {
     process.devices[device].clock = align_device(process, commands_of[device], process.devices[device].tick);

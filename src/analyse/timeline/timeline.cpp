@@ -22,7 +22,8 @@ std::string Frame::text(bool whole_path) const {
 const Frame* Process::site_of(Index stack) const {
   static const Frame kUnknown;
   if (!has_stacks()) return nullptr;
-  return stack != kNone && stacks[stack].site != kNone ? &frames[stacks[stack].site] : &kUnknown;
+  if (stack == kNone || stacks[stack].site == kNone) return &kUnknown;
+  return &(lasting_frames ? *lasting_frames : frames)[stacks[stack].site];
 }
 
 const FoldedCalls* Process::folded(Index call) const {
@@ -59,9 +60,19 @@ std::string Process::label() const {
   return fmt::format("{} {}{}", name, pid, rank ? fmt::format(" (rank {} on {})", *rank, host) : "");
 }
 
-bool Timeline::is_sampled() const { return std::ranges::any_of(processes, &Process::is_sampled); }
+Nanoseconds Timeline::end() const {
+  Nanoseconds end = outline ? outline->end : 0;
+  for (const Process& process : processes) end = std::max(end, process.end);
+  return end;
+}
 
-bool Timeline::has_stacks() const { return std::ranges::any_of(processes, &Process::has_stacks); }
+bool Timeline::is_sampled() const {
+  return outline ? outline->is_sampled : std::ranges::any_of(processes, &Process::is_sampled);
+}
+
+bool Timeline::has_stacks() const {
+  return (is_streamed() && outline->has_stacks) || std::ranges::any_of(processes, &Process::has_stacks);
+}
 
 bool is_transfer(Work work) { return work >= Work::read && work <= Work::migrate; }
 

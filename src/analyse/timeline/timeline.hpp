@@ -8,13 +8,14 @@
 #include <deque>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "analyse/timeline/frame.hpp"
-#include "base/clock.hpp"
+#include "analyse/timeline/slice.hpp"
 #include "base/occupancy.hpp"
 #include "trace/records.hpp"
 
@@ -28,6 +29,7 @@ using trace::Work;
 inline constexpr const char* kLostName = "(name lost)";
 
 struct Thread {
+  trace::Id id = 0;
   std::uint64_t tid = 0;
   std::string name;
   Index unreturned_function = kNone;  ///< The call that it was in when the trace ended.
@@ -41,7 +43,6 @@ struct Clock {
   std::optional<Nanoseconds> error_bound;  ///< Empty if the device has no usable stamps.
   double rate = 1;  ///< Device time per host time, where that is not within 1% of 1. Durations are corrected for it.
   std::size_t jumps = 0;
-  std::size_t below_a_tick = 0;  ///< Kernels and transfers that began and ended within one tick of the timer.
   std::size_t moved = 0;  ///< Commands moved, next to a jump, so that an in-order queue's commands do not overlap.
 };
 
@@ -87,6 +88,7 @@ struct Launch {
   std::vector<std::uint64_t> global_size;
   std::vector<std::uint64_t> local_size;
   std::vector<std::uint64_t> global_offset;
+  std::uint64_t key = 0;  ///< The same in every slice of its process, unlike its position.
 };
 
 struct Call {
@@ -106,6 +108,14 @@ struct FoldedCalls {
   Nanoseconds total = 0;
   Nanoseconds shortest = 0;
   Nanoseconds longest = 0;
+};
+
+/// Calls of one function, one after another, that sampling passed over. They came soon after `time`.
+struct UntimedCalls {
+  Nanoseconds time = 0;
+  Index function = 0;
+  std::int32_t status = 0;
+  std::int64_t count = 0;
 };
 
 /// Whether a command has device times, and if not, why not.
@@ -134,6 +144,7 @@ struct Command {
 
   Nanoseconds over_by = 0;  ///< When the host knew it to be over.
   std::uint64_t bytes = 0;
+  trace::Id id = 0;
   Index call = 0;
   Index queue = 0;
   Index launch = kNone;
@@ -144,6 +155,7 @@ struct Command {
   Timing timing = Timing::unfinished;
   bool blocking = false;
   bool program_has_event = false;
+  bool is_own = true;  ///< It counts in this slice, and no other.
 
   bool timed() const { return timing == Timing::timed; }
 };
@@ -153,6 +165,7 @@ struct UserEvent {
   std::optional<Nanoseconds> set;
   Index set_by_thread = kNone;
   std::int32_t status = 0;
+  trace::Id id = 0;
 };
 
 /// A call, or the command that it enqueued, waited for a command or a user event. Both are none for an unknown event.
@@ -160,16 +173,18 @@ struct Wait {
   Index call = 0;
   Index command = kNone;
   Index user_event = kNone;
+  trace::Id event = 0;  ///< It may be in another slice.
 };
 
 struct Allocation {
   trace::Storage storage{};
-  std::optional<Nanoseconds> created;  ///< Empty if its record was lost.
+  std::optional<Nanoseconds> created;  ///< Empty if its record was lost, or is in another slice.
   Nanoseconds duration = 0;
   std::optional<Nanoseconds> released;
   std::uint64_t bytes = 0;
   Index parent = kNone;
   Index stack = kNone;
+  trace::Id id = 0;
 };
 
 /// A scope's path, or a task's name.
@@ -244,7 +259,18 @@ struct Loader {
   trace::WayIn way{};
 };
 
+/// Noted while a process's records were read, to spare the analyses walks over all of them.
+struct Census {
+  std::int64_t own_calls = 0;  ///< Those that begin in the slice.
+  bool has_failed_calls = false;
+  bool is_in_order = true;  ///< Each command's call began after that of the one before.
+};
+
 struct Process {
+  Index number = kNone;        ///< Among the trace's. None for one that comes from no file.
+  std::uint64_t identity = 0;  ///< Of its file.
+  Slice slice;
+  std::optional<Census> census;
   std::uint64_t pid = 0;
   std::optional<std::uint64_t> rank;
   std::string name = kLostName;
@@ -252,11 +278,13 @@ struct Process {
   std::string command_line;
   std::string title;  ///< Its name, or for an interpreter, that of its script.
   bool exited = false;
+  bool is_running = false;
+  bool is_snapshot = false;         ///< It was running when its file was copied.
   bool lost_records = false;        ///< For want of room, or through damage.
   std::uint64_t sample_one_in = 1;  ///< Above 1, only some commands were timed.
-  Nanoseconds begin = 0;            ///< Its first and last record.
+  Nanoseconds begin = 0;            ///< Its first and last record, in whichever slice.
   Nanoseconds end = 0;
-  Nanoseconds collection_time = 0;
+  Nanoseconds collection_time = 0;  ///< In this slice.
 
   std::vector<std::string> functions;
   std::vector<Loader> loaders;
@@ -275,6 +303,8 @@ struct Process {
   std::vector<Pause> pauses;  ///< In order, and within `begin` and `end`.
   // These are empty without --stacks.
   std::vector<Frame> frames;  ///< No two are equal.
+  /// The same frames, which outlast the slice. site_of points into them.
+  std::shared_ptr<const std::vector<Frame>> lasting_frames;
   std::vector<Stack> stacks;
   std::vector<Index> call_stacks;  ///< For each call.
   std::vector<Sample> samples;     ///< In order.
@@ -282,6 +312,7 @@ struct Process {
   std::deque<Span> spans;
   std::deque<Task> tasks;
   std::deque<Collection> collections;
+  std::deque<UntimedCalls> untimed_calls;
   std::vector<FoldedCalls> folded_calls;  ///< In the order of their calls.
   std::deque<Overlap> overlaps;           ///< In the order of their commands.
   std::deque<Wait> waits;                 ///< In the order of their calls.
@@ -291,7 +322,8 @@ struct Process {
 
   // A deque may throw when moved, so a vector of processes would rather copy them.
   Process() = default;
-  Process(Process&&) = default;  // NOLINT(performance-noexcept-move-constructor)
+  Process(Process&&) noexcept = default;
+  explicit Process(const Process&) = default;
   Process& operator=(Process&&) = default;
 
   bool is_sampled() const { return sample_one_in > 1; }
@@ -322,10 +354,17 @@ struct Process {
   std::string label() const;
 };
 
+/// A whole trace, or one batch of it.
 struct Timeline {
   std::vector<Process> processes;
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings;       ///< In a stream, only the last batch has them.
+  std::shared_ptr<const Outline> outline;  ///< Null for one that comes from no file.
+  Nanoseconds settled = kEarliest;         ///< Neither this batch nor any later one begins before this.
 
+  bool is_streamed() const { return !processes.empty() && processes.front().slice.is_streamed; }
+  // These are about the whole trace.
+  std::size_t process_count() const { return outline ? outline->processes : processes.size(); }
+  Nanoseconds end() const;
   /// Whether any process timed only some of its commands.
   bool is_sampled() const;
   bool has_stacks() const;
