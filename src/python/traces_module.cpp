@@ -4,7 +4,6 @@
 #include "analyse/query/command_columns.hpp"
 #include "analyse/query/query.hpp"
 #include "analyse/symbols/namer.hpp"
-#include "analyse/timeline/load.hpp"
 #include "python/interpreter.hpp"
 #include "trace/folder.hpp"
 
@@ -12,7 +11,8 @@ namespace kernlap::python {
 namespace {
 
 struct Loaded {
-  std::unique_ptr<const timeline::Timeline> timeline;
+  std::unique_ptr<const timeline::Source> source;
+  std::vector<std::string> warnings;
 };
 
 Loaded load(const std::vector<nb::bytes>& paths, std::vector<std::string> own_code,
@@ -25,9 +25,12 @@ Loaded load(const std::vector<nb::bytes>& paths, std::vector<std::string> own_co
     const auto check = [&](double) {
       if (released.is_interrupted()) throw Interrupted();
     };
-    return {std::make_unique<timeline::Timeline>(timeline::load(
-        folders, check,
-        {{.own_code = std::move(own_code), .library_code = std::move(library_code)}, symbols::make_namer()}))};
+    auto source = std::make_unique<const timeline::Source>(
+        folders, timeline::SourceOptions{{{.own_code = std::move(own_code), .library_code = std::move(library_code)},
+                                          symbols::make_namer()}});
+    const analysis::Survey survey(*source, {}, check);
+    survey.for_each([](const analysis::Run&) {});
+    return {std::move(source), survey.warnings()};
   } catch (const Interrupted&) {
     throw nb::python_error();
   }
@@ -50,7 +53,7 @@ nb::list commands_of(const Loaded& trace) {
   using Values = std::vector<std::int64_t>;
   std::vector<query::CommandColumn> columns = [&] {
     const WithoutGil released;
-    return query::command_columns(*trace.timeline);
+    return query::command_columns(*trace.source);
   }();
   nb::list result;
   for (query::CommandColumn& column : columns) {
@@ -63,10 +66,10 @@ nb::list commands_of(const Loaded& trace) {
   return result;
 }
 
-std::vector<const timeline::Timeline*> timelines_of(const std::vector<const Loaded*>& traces) {
-  std::vector<const timeline::Timeline*> timelines(traces.size());
-  std::ranges::transform(traces, timelines.begin(), [](const Loaded* trace) { return trace->timeline.get(); });
-  return timelines;
+std::vector<const timeline::Source*> sources_of(const std::vector<const Loaded*>& traces) {
+  std::vector<const timeline::Source*> sources(traces.size());
+  std::ranges::transform(traces, sources.begin(), [](const Loaded* trace) { return trace->source.get(); });
+  return sources;
 }
 
 void define(nb::module_& module) {
@@ -75,19 +78,19 @@ void define(nb::module_& module) {
   module.attr("HAS_PROVIDER") = KERNLAP_HAS_PROVIDER != 0;
   module.attr("UNKNOWN") = query::CommandColumn::kUnknown;
   nb::class_<Loaded>(module, "Loaded")
-      .def("warnings", [](const Loaded& trace) { return texts_of(trace.timeline->warnings); })
+      .def("warnings", [](const Loaded& trace) { return texts_of(trace.warnings); })
       .def("commands", commands_of)
       .def("report",
            [](const Loaded& trace, const Options::Pairs& options) {
-             return answered([&] { return query::report(*trace.timeline, options); });
+             return answered([&] { return query::report(*trace.source, options); });
            })
       .def("explain", [](const Loaded& trace, const Options::Pairs& options) {
-        return answered([&] { return query::explain(*trace.timeline, options); });
+        return answered([&] { return query::explain(*trace.source, options); });
       });
   module.def("load", load);
   module.def("diff", [](const std::vector<const Loaded*>& before, const std::vector<const Loaded*>& after,
                         const Options::Pairs& options) {
-    return answered([&] { return query::diff(timelines_of(before), timelines_of(after), options); });
+    return answered([&] { return query::diff(sources_of(before), sources_of(after), options); });
   });
   nb::class_<trace::Claim>(module, "Claim")
       .def("folder", [](const trace::Claim& claim) { return nb::bytes(claim.destination().folder.c_str()); })

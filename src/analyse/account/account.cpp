@@ -149,6 +149,8 @@ std::optional<DeviceTime> Account::device_time(Index device) const {
     if (command.timed()) span.end = std::max(span.end, command.end);
   }
   if (by_start.empty() || span.end < span.begin) return std::nullopt;
+  if (process.slice.follows_commands) span.begin = timeline::kEarliest;
+  if (process.slice.precedes_commands) span.end = timeline::kLatest;
   span = span.within(run.window());
   DeviceTime time{span.length()};
   for_each_gap(device, [&](const Gap& gap) { add_gap(time.causes, gap, span); });

@@ -45,7 +45,7 @@ Compiling::Compiling(const Process& process, const Dependencies& dependencies, s
     if (call.end - call.begin >= shortest[call.function]) calls.push_back(index);
   }
 
-  std::vector<bool> has_run(process.launches.size());
+  std::vector<bool> has_run(process.launches.size(), process.slice.follows_commands);  // They may have.
   std::vector<Nanoseconds> busy_until(process.devices.size(), std::numeric_limits<Nanoseconds>::min());
   for (const Index index : by_start) {
     const timeline::Command& command = process.commands[index];

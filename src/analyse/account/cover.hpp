@@ -21,7 +21,7 @@ class Cover {
  public:
   Cover() = default;
   explicit Cover(std::vector<Interval> intervals) {
-    std::ranges::sort(intervals, {}, &Interval::begin);
+    if (!std::ranges::is_sorted(intervals, {}, &Interval::begin)) std::ranges::sort(intervals, {}, &Interval::begin);
     for (const Interval& next : intervals) {
       if (next.length() == 0) continue;
       if (parts_.empty() || next.begin > parts_.back().end) parts_.push_back(next);

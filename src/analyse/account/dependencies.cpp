@@ -136,6 +136,7 @@ Index function_named(const Process& process, std::string_view name) {
 std::vector<Index> enqueue_order(const Process& process) {
   std::vector<Index> order(process.commands.size());
   std::iota(order.begin(), order.end(), 0);
+  if (process.census && process.census->is_in_order) return order;
   const auto began = [&](Index command) { return process.calls[process.commands[command].call].begin; };
   if (!std::ranges::is_sorted(order, {}, began)) std::ranges::stable_sort(order, {}, began);
   return order;

@@ -23,6 +23,7 @@ Nanoseconds enqueued_at(const Process& process, Index command) {
 
 /// The scope that is entered least often, of those that are entered again and again and hold most of the commands.
 Index repeating_scope(const Process& process, std::size_t commands) {
+  if (process.spans.empty()) return kNone;
   std::vector<std::size_t> stays(process.labels.size());
   std::vector<std::size_t> own(process.labels.size());
   for (const timeline::Span& span : process.spans) ++stays[span.label];
@@ -93,6 +94,8 @@ Sequence sequence_of(const Process& process, std::span<const Index> order, Detai
   const std::vector<HostWait> waits = waiting_calls(process);
   auto wait = waits.begin();
   Sequence sequence;
+  sequence.tokens.reserve(order.size() + waits.size() + 1);
+  sequence.commands.reserve(sequence.tokens.capacity());
   const auto add_wait = [&] {
     if (sequence.tokens.empty() || sequence.tokens.back() == kWaitToken) return;
     sequence.tokens.push_back(kWaitToken);
@@ -121,12 +124,80 @@ std::span<const Pass> regular_part(std::span<const Pass> passes) {
   return passes;
 }
 
+/// How far into these passes of one length the host pauses longest. If it waits, that is after a wait. Pauses that are
+/// alike are told apart by the commands after them, so that every slice chooses the same.
+std::size_t place_of_longest_pause(const Process& process, const Sequence& sequence, std::span<const Pass> alike) {
+  constexpr std::size_t kMostSamples = 15;
+  constexpr Nanoseconds kJitter = 50'000;
+  const std::size_t length = alike.back().end - alike.back().begin;
+  const std::span<const Index> usual = std::span(sequence.commands).subspan(alike.back().begin, length);
+  const bool has_waits = std::ranges::count(usual, kNone) > 0;
+  std::vector<std::pair<Nanoseconds, std::size_t>> pauses;
+  for (std::size_t place = 0; place < length; ++place) {
+    if (usual[place] == kNone || (has_waits && usual[(place + length - 1) % length] != kNone)) continue;
+    std::vector<Nanoseconds> times;
+    for (const Pass& pass : alike.last(std::min(alike.size(), kMostSamples))) {
+      const std::size_t at = pass.begin + place;
+      const Index before = at > 1 ? sequence.commands[at - (has_waits ? 2 : 1)] : kNone;
+      if (before == kNone || sequence.commands[at] == kNone) continue;
+      const Command& last = process.commands[before];
+      times.push_back(enqueued_at(process, sequence.commands[at]) -
+                      (has_waits ? end_of(process, last) : process.calls[last.call].end));
+    }
+    if (!times.empty()) pauses.emplace_back(std::max<Nanoseconds>(median(times), 0), place);
+  }
+  if (pauses.empty()) return 0;
+  const Nanoseconds longest = std::ranges::max(pauses).first;
+  std::erase_if(pauses, [&](const auto& pause) { return 2 * pause.first + kJitter < longest; });
+  const auto names_after = [&](const auto& pause) {
+    std::array<std::string_view, 4> names;
+    for (std::size_t step = 0; step < names.size(); ++step) {
+      if (const Index index = usual[(pause.second + step) % length]; index != kNone)
+        names.at(step) = process.name_of(process.commands[index]);
+    }
+    return names;
+  };
+  return std::ranges::min(pauses, {}, names_after).second;
+}
+
+/// find_passes ends a pass where the sequence ends. That says nothing about a slice, or a process that is still
+/// running.
+std::vector<Pass> begun_after_pauses(const Process& process, const Sequence& sequence, std::span<const Pass> passes) {
+  if (passes.empty()) return {};
+  const auto length_of = [](const Pass& pass) { return pass.end - pass.begin; };
+  std::vector<std::size_t> lengths(passes.size());
+  std::ranges::transform(passes, lengths.begin(), length_of);
+  const std::size_t length = at_rank(lengths, lengths.size() / 2);
+  std::vector<Pass> alike;
+  std::ranges::copy_if(passes, std::back_inserter(alike), [&](const Pass& pass) { return length_of(pass) == length; });
+  const std::size_t step = 2 * alike.size() > passes.size() ? place_of_longest_pause(process, sequence, alike) : 0;
+  if (step == 0) return {passes.begin(), passes.end()};
+
+  const std::span<const Token> tokens = sequence.tokens;
+  const std::span<const Token> usual = tokens.subspan(alike.back().begin, length);
+  std::vector<Pass> turned;
+  const std::size_t first = passes.front().begin;
+  if (first >= length - step &&
+      std::ranges::equal(tokens.subspan(first + step - length, length - step), usual.subspan(step)))
+    turned.push_back({first + step - length, first + step});
+  for (const Pass& pass : passes) turned.push_back({pass.begin + step, pass.end + step});
+  if (!std::ranges::equal(tokens.subspan(passes.back().end).first(std::min(step, tokens.size() - passes.back().end)),
+                          usual.first(step)))
+    turned.pop_back();
+  std::erase_if(turned, [&](const Pass& pass) { return pass.end > tokens.size(); });
+  return turned;
+}
+
 Iterations from_commands(const Process& process, std::span<const Index> order, Detail detail) {
-  const auto [tokens, commands] = sequence_of(process, order, detail);
-  const std::vector<Pass> passes = find_passes(tokens);
+  const Sequence sequence = sequence_of(process, order, detail);
+  const std::vector<Index>& commands = sequence.commands;
+  std::vector<Pass> passes = find_passes(sequence.tokens);
+  std::span<const Pass> regular = regular_part(passes);
+  if (!process.slice.is_whole() || process.is_running || process.is_snapshot)
+    regular = passes = begun_after_pauses(process, sequence, regular);
   Iterations result;
   std::vector<std::size_t> counts;
-  for (const Pass& pass : regular_part(passes)) {
+  for (const Pass& pass : regular) {
     Interval iteration{Blocker::kNever, 0};
     std::size_t count = 0;
     for (const Index index : std::span(commands).subspan(pass.begin, pass.end - pass.begin)) {
@@ -183,7 +254,7 @@ Iterations find_iterations(const Process& process, std::span<const Index> order)
     if (result.steady.empty() || scoped.steady.size() < 2 * result.steady.size()) result = std::move(scoped);
   }
   if (result.steady.empty()) return {};
-  drop_slow_start(process, order, result);
+  if (!process.slice.follows_commands) drop_slow_start(process, order, result);
   return result;
 }
 
@@ -197,13 +268,6 @@ std::vector<Nanoseconds> periods_of(const Process& process, std::span<const Inte
     last_end = std::max(last_end, iteration.end);
   }
   return periods;
-}
-
-std::optional<Nanoseconds> pause_between(std::span<const Interval> iterations) {
-  std::vector<Nanoseconds> pauses;
-  for (std::size_t index = 1; index < iterations.size(); ++index)
-    pauses.push_back(Interval{iterations[index - 1].end, iterations[index].begin}.length());
-  return pauses.empty() ? std::nullopt : std::optional(median(pauses));
 }
 
 }  // namespace kernlap::analysis

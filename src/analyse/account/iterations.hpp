@@ -22,9 +22,6 @@ Iterations find_iterations(const timeline::Process& process, std::span<const tim
 /// runs ahead of its device bunches the beginnings together.
 std::vector<Nanoseconds> periods_of(const timeline::Process& process, std::span<const Interval> iterations);
 
-/// The median time from one's end to the next one's beginning.
-std::optional<Nanoseconds> pause_between(std::span<const Interval> iterations);
-
 /// When a command was over, as far as that is known.
 Nanoseconds end_of(const timeline::Process& process, const timeline::Command& command);
 

@@ -1,3 +1,4 @@
+#include "analyse/account/loop_tally.hpp"
 #include "analyse/explain/checked_test.hpp"
 
 namespace kernlap::analysis {
@@ -87,7 +88,9 @@ TEST(Iterations, LikeBlocksWithoutAWaitAreNotTheUnitAndNoKernelNeedBeUnique) {
 
 TEST(Iterations, QueuedOnesHaveAShortPeriodAndALongLatency) {
   const Timeline timeline = scripted(500, [](ScriptedRun& run, int) { run.launch("step", kMs); });
-  const Table table = analysis::Run(timeline).iteration_table();
+  LoopTally tally;
+  tally.add(analysis::Run(timeline).processes.front());
+  const Table table = tally.iteration_table();
   EXPECT_EQ(table.rows.at(0)[table.column("period_ns")], Cell(kMs));
   EXPECT_GT(table.rows.at(0)[table.column("median_ns")], Cell(200 * kMs));
 }

@@ -1,6 +1,7 @@
 #include "analyse/account/repeats.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -63,11 +64,14 @@ class LoopFinder {
   /// One for each count, the most frequent first. Of those with one count, it is the earliest in the last pass.
   std::vector<Anchor> candidates() const {
     std::unordered_map<std::uint64_t, Anchor> all;
+    std::vector<std::array<Anchor*, 2>> recent(counts_.size());  // A token mostly follows the one that it did before.
     for (std::size_t at = 0; at < tokens_.size(); ++at) {
-      if (!recurs_[tokens_[at]]) continue;
-      for (const Token before : {kAnyToken, at > 0 ? tokens_[at - 1] : kWaitToken}) {
-        Anchor& anchor = all[std::uint64_t{before} << 32 | tokens_[at]];
-        anchor = {before, tokens_[at], anchor.count + 1, at};
+      const Token token = tokens_[at];
+      if (!recurs_[token]) continue;
+      for (std::size_t kind = 0; const Token before : {kAnyToken, at > 0 ? tokens_[at - 1] : kWaitToken}) {
+        Anchor*& anchor = recent[token].at(kind++);
+        if (anchor == nullptr || anchor->before != before) anchor = &all[std::uint64_t{before} << 32 | token];
+        *anchor = {before, token, anchor->count + 1, at};
       }
     }
     std::map<std::size_t, Anchor, std::greater<>> by_count;

@@ -18,22 +18,28 @@ struct Selection {
   std::optional<Nanoseconds> from;
   std::optional<Nanoseconds> to;
   std::optional<Phase> phase;
+  bool may_be_empty = false;
 
   bool is_whole() const { return !from && !to && !phase; }
   /// Without the phase. Throws Error if that is reversed, or outside the trace.
-  Interval times_in(const timeline::Timeline& timeline) const;
+  Interval times_within(Nanoseconds end_of_trace) const;
+  [[noreturn]] void refuse_as_empty() const;
 };
 
-/// One process.
+/// One process, or a slice of it.
 class ProcessRun {
  public:
-  ProcessRun(const timeline::Process& recorded, const Interval& times, std::optional<Phase> phase);
+  ProcessRun(const timeline::Process& recorded, const Interval& times, std::optional<Phase> phase,
+             timeline::Index position = 0);
 
   const timeline::Process& process;
+  const timeline::Index number;  ///< Tells it from the other processes, in every batch.
 
-  /// The process's life, within the selection.
+  /// The process's life, within the selection and the slice.
   Interval window() const { return selected_.within({bounds_.front(), bounds_.back()}); }
-  /// Within the selection.
+  /// The same, whatever the slice.
+  Interval asked_window() const { return asked_.within({bounds_.front(), bounds_.back()}); }
+  /// Within the window.
   Interval phase(Phase phase) const { return selected_.within(whole_phase(phase)); }
   Interval whole_phase(Phase phase) const { return {bounds_[phase], bounds_[phase + 1]}; }
   Phase phase_at(Nanoseconds time) const;
@@ -41,12 +47,18 @@ class ProcessRun {
   /// What places a command in a phase or a window: its start, or without that its enqueue.
   Nanoseconds time_of(const timeline::Command& command) const;
   bool holds(Nanoseconds time) const { return selected_.holds(time); }
-  bool holds(const timeline::Command& command) const { return holds(time_of(command)); }
+  bool holds(const timeline::Command& command) const {
+    return command.is_own && (is_all_ || asked_.holds(time_of(command)));
+  }
+  /// Those that it holds, of the process's `calls`.
+  std::int64_t count_calls() const;
 
-  /// Those of the whole process.
+  /// Those of the whole slice, with its margins.
   const Iterations& all_iterations() const { return iterations_; }
   /// The steady ones that end in the selection.
   std::span<const Interval> iterations() const { return std::span(iterations_.steady).subspan(first_, count_); }
+  /// The same after the one before them, if that is an earlier slice's.
+  std::span<const Interval> iterations_with_previous() const;
   std::size_t warm_up_commands() const { return warm_up_commands_; }
   /// Whether all its commands ran on GPUs.
   bool is_on_gpu() const;
@@ -54,12 +66,15 @@ class ProcessRun {
  private:
   Iterations iterations_;
   std::array<Nanoseconds, kPhaseCount + 1> bounds_{};
-  Interval selected_;
+  Interval asked_;
+  Interval selected_;  ///< The same, within the slice.
+  bool is_all_ = false;
   std::size_t first_ = 0;
   std::size_t count_ = 0;
   std::size_t warm_up_commands_ = 0;
 };
 
+/// A trace, or one batch of it.
 struct Run {
   /// The timeline must outlive it. Throws Error if the selection is empty.
   Run(const timeline::Timeline& recorded, const Selection& asked = {});
@@ -71,10 +86,6 @@ struct Run {
   /// The sum of the processes' windows.
   Nanoseconds wall() const;
   Nanoseconds length_of(Phase phase) const;
-  /// phase, total_ns.
-  Table phase_table() const;
-  /// A row for each process that has any.
-  Table iteration_table() const;
 };
 
 }  // namespace kernlap::analysis

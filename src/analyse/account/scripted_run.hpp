@@ -42,6 +42,7 @@ class ScriptedRun {
     const Index command = enqueue("clEnqueueNDRangeKernel", trace::Work::kernel, duration, options);
     // As in a trace, like launches share an entry.
     const auto [entry, is_new] = launches_.emplace(std::pair(name, options.local_size), process.launches.size() - 1);
+    process.launches[entry->second].key = entry->second;
     process.commands[command].launch = entry->second;
     return command;
   }

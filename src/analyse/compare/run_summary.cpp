@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analyse/account/dependencies.hpp"
+#include "analyse/account/loop_tally.hpp"
 #include "analyse/report/names.hpp"
 #include "analyse/report/site_reports.hpp"
 #include "analyse/table/typical.hpp"
@@ -26,16 +27,15 @@ constexpr double kLeastCpuChange = 5000;
 constexpr double kLeastWallChange = 1'000'000;
 
 /// The launches of one kernel at one size, in the order of time.
-struct Series {
-  std::vector<Nanoseconds> durations;
-  std::vector<std::uint32_t> arguments;
+struct Launches {
+  Series times;
   double unsampled = 0;  ///< How many more there were.
 };
 
 /// Of the steady state, or of all the rest.
 struct Part {
   /// In a sampled trace each cl_kernel has its own, as it does in a report.
-  std::map<std::string, std::map<std::uint32_t, Series>> series;
+  std::map<std::string, std::map<std::uint32_t, Launches>> series;
   double count = 0;
   double stays = 0;
 };
@@ -43,12 +43,14 @@ struct Part {
 struct Gathered {
   RunSummary::Row row;
   bool on_gpu = true;
+  bool has_untimed_calls = false;
   std::array<Part, 2> parts;
 };
 
 RunSummary::Row summarise_row(Gathered gathered) {
   constexpr double kMostMissing = 0.01;
   RunSummary::Row row = std::move(gathered.row);
+  if (gathered.has_untimed_calls) row.total.reset();
   const auto& [rest, steady] = gathered.parts;
   const bool by_stay = rest.stays + steady.stays > 0;
   row.units = by_stay ? rest.stays + steady.stays : rest.count + steady.count;
@@ -67,12 +69,12 @@ RunSummary::Row summarise_row(Gathered gathered) {
     double own_covered = 0;
     double own_missing = 0;
     for (const auto& [route, series] : family) {
-      if (series.durations.empty()) {
+      if (series.times.count() == 0) {
         own_missing += series.unsampled;
         continue;
       }
-      const Typical typical = typical_of(series.durations, gathered.on_gpu, series.arguments);
-      const double count = static_cast<double>(series.durations.size()) + series.unsampled;
+      const Typical typical = series.times.typical(gathered.on_gpu);
+      const double count = static_cast<double>(series.times.count()) + series.unsampled;
       own_total += count * typical.mean;
       own_covered += count;
       error += count * typical.mean * typical.error.value_or(0);
@@ -94,30 +96,45 @@ std::uint32_t sampled_kernel(const Process& process, const Command& command) {
   return process.is_sampled() && command.launch != kNone ? command.route : 0;
 }
 
+constexpr std::size_t kMostSeries = 1024;
+
+/// In a stream, the keys that come after a map is full share one entry.
+template <class Map>
+auto bounded_key(const Map& map, typename Map::key_type key, const Process& process) {
+  return !process.slice.is_streamed || map.size() < kMostSeries || map.contains(key) ? key : typename Map::key_type();
+}
+
 class RowGatherer {
  public:
   /// Without a subject, the rows are the kernels and the transfers.
   RowGatherer(std::optional<Subject> subject, const Split& split) : subject_(subject), split_(split) {}
 
-  RunSummary::Rows rows(const Run& run) && {
-    for (const ProcessRun& part : run.processes) add(part);
+  RunSummary::Rows rows() && {
     RunSummary::Rows rows;
-    for (auto& [name, gathered] : rows_) rows[name] = summarise_row(std::move(gathered));
+    for (auto& [name, gathered] : rows_) {
+      for (std::size_t part = 0; part < gathered.parts.size(); ++part)
+        gathered.parts.at(part).stays = stays_[name].at(part);
+      rows[name] = summarise_row(std::move(gathered));
+    }
     return rows;
   }
 
- private:
   void add(const ProcessRun& run) {
     const Process& process = run.process;
-    const auto add_host = [&](const std::string& name, Nanoseconds time, Nanoseconds total, std::int64_t count = 1) {
+    const bool is_streamed = process.slice.is_streamed;
+    const auto add_host = [&](const std::string& name, Nanoseconds time, std::optional<Nanoseconds> total,
+                              std::int64_t count = 1) {
       if (!run.holds(time)) return;
       Gathered& gathered = rows_[name];
       gathered.on_gpu = false;
       gathered.row.count = add_saturating(gathered.row.count, count);
-      gathered.row.total = add_saturating(gathered.row.total.value_or(0), total);
+      gathered.row.total = add_saturating(gathered.row.total.value_or(0), total.value_or(0));
+      gathered.has_untimed_calls |= !total;
       Part& part = gathered.parts[run.phase_at(time) == kSteady ? 1 : 0];
       part.count += static_cast<double>(count);
-      part.series[""][0].durations.push_back(total / count);
+      Launches& series = part.series[""][0];
+      total ? series.times.add(*total / count, false, is_streamed)
+            : void(series.unsampled += static_cast<double>(count));
     };
     switch (subject_.value_or(Subject::kernel)) {
       case Subject::api:
@@ -127,6 +144,8 @@ class RowGatherer {
           add_host(process.functions[call.function], call.begin, fold != nullptr ? fold->total : call.end - call.begin,
                    fold != nullptr ? fold->count : 1);
         }
+        for (const timeline::UntimedCalls& calls : process.untimed_calls)
+          add_host(process.functions[calls.function], calls.time, {}, calls.count);
         break;
       case Subject::task:
         for (const timeline::Task& task : process.tasks) {
@@ -150,6 +169,7 @@ class RowGatherer {
     if (subject_ == Subject::layer) add_stays(run);
   }
 
+ private:
   std::vector<std::string> rows_of(const Process& process, Index index) const {
     const Command& command = process.commands[index];
     if (subject_ == Subject::queue) return {fmt::format("queue {}", process.queues[command.queue].id)};
@@ -170,7 +190,7 @@ class RowGatherer {
   struct Target {
     Gathered* gathered;
     Part* part;
-    Series* series;
+    Launches* series;
     std::uint64_t variant_hash;
   };
 
@@ -182,13 +202,15 @@ class RowGatherer {
     for (const std::string& name : rows_of(process, index)) {
       Gathered& gathered = rows_[name];
       gathered.on_gpu &= process.device_of(command).is_gpu;
-      gathered.row.sizes.insert(is_own_row ? size_text(process, command) : variant);
+      if (!process.slice.is_streamed || gathered.row.sizes.size() < kMostSeries)
+        gathered.row.sizes.insert(is_own_row ? size_text(process, command) : variant);
       if (subject_ == Subject::site && process.has_stacks()) {
         gathered.row.site = *process.site_of(command);
         gathered.row.commands.emplace(process.name_of(command));
       }
       Part& part = gathered.parts[is_steady ? 1 : 0];
-      targets.push_back({&gathered, &part, &part.series[variant][sampled_kernel(process, command)],
+      auto& family = part.series[bounded_key(part.series, variant, process)];
+      targets.push_back({&gathered, &part, &family[bounded_key(family, sampled_kernel(process, command), process)],
                          std::hash<std::string>()(variant)});
     }
     return targets;
@@ -222,8 +244,7 @@ class RowGatherer {
         if (command.timing == timeline::Timing::unsampled) ++series->unsampled;
         if (!command.timed()) continue;
         if (!process.is_sampled()) row.total = add_saturating(row.total.value_or(0), command.duration);
-        series->durations.push_back(command.duration);
-        series->arguments.push_back(command.arguments);
+        series->times.add(command.duration, gathered->on_gpu, process.slice.is_streamed, command.arguments);
       }
     }
   }
@@ -234,17 +255,16 @@ class RowGatherer {
       const Nanoseconds time = std::max(span.begin, span.end - 1);
       // A stay that ends after its last command has still belongs to that command's phase.
       const bool is_steady = run.phase_at(time) >= kSteady || run.all_iterations().steady.empty();
-      if (run.holds(time) || run.holds(span.begin)) ++stays[{span.label, is_steady}];
+      const Interval asked = run.asked_window();
+      if (run.holds(time) || (run.holds(span.begin) && time >= asked.end)) ++stays[{span.label, is_steady}];
     }
-    for (const auto& [key, count] : stays) {
-      if (const auto row = rows_.find(run.process.path_of(key.first)); row != rows_.end())
-        row->second.parts[key.second ? 1 : 0].stays += count;
-    }
+    for (const auto& [key, count] : stays) stays_[run.process.path_of(key.first)].at(key.second ? 1 : 0) += count;
   }
 
   const std::optional<Subject> subject_;
   const Split split_;
   std::map<std::string, Gathered> rows_;
+  std::map<std::string, std::array<double, 2>> stays_;  ///< As the parts of a row.
 };
 
 RunSummary::Row single(double time, double noise) {
@@ -257,8 +277,8 @@ RunSummary::Row single(double time, double noise) {
           .least_change = kLeastWallChange};
 }
 
-void add_totals(const Run& run, RunSummary& summary) {
-  const bool on_gpu = std::ranges::all_of(run.processes, &ProcessRun::is_on_gpu);
+/// `beside_loops` is the recorded time that lies in no iteration.
+void add_totals(LoopTally& loops, Nanoseconds beside_loops, bool on_gpu, RunSummary& summary) {
   RunSummary::Row device = single(0, on_gpu ? kGpuNoise : kCpuNoise);
   double error = 0;
   for (const auto& [name, row] : summary.commands) {
@@ -273,33 +293,26 @@ void add_totals(const Run& run, RunSummary& summary) {
                : kCpuNoise;
   };
 
-  double wall = 0;
+  auto wall = static_cast<double>(beside_loops);
   double in_iterations = 0;
   double left_out = 0;
   error = 0;
   RunSummary::Row iteration;
-  for (const ProcessRun& part : run.processes) {
-    const Interval steady = run.length_of(kSteady) > 0 ? part.phase(kSteady) : part.window();
-    const std::span<const Interval> iterations = part.iterations();
-    const std::vector<Nanoseconds> periods = periods_of(part.process, iterations);
-    const Cover pauses = cover_of(part.process.pauses);
-    const Interval rest{periods.empty() ? steady.begin : iterations.back().end, steady.end};
-    wall += static_cast<double>(rest.length() - pauses.overlap(rest));
-    if (periods.empty()) continue;
+  for (auto& [number, loop] : loops.loops()) {
+    if (!loop.pauses.empty()) summary.pause = std::max(summary.pause, std::optional(loop.pauses.median()));
+    if (loop.periods.count() == 0) continue;
     // Two runs may have had different luck at the start, and that must not pass for a difference in their length.
-    const std::size_t count =
-        iterations.size() +
-        (iterations.data() == part.all_iterations().steady.data() ? part.all_iterations().slow_starts : 0);
-    const Typical period = typical_of(periods, false);
+    const std::size_t count = loop.latencies.count() + loop.slow_starts;
+    const Typical period = loop.periods.typical(false);
     const double time = period.mean * static_cast<double>(count);
     wall += time;
     in_iterations += time;
     error += time * period.error.value_or(kCpuNoise / 2);
     left_out += time * period.left_out;
     summary.iterations += static_cast<double>(count);
-    summary.steady_iterations += static_cast<double>(iterations.size());
-    iteration.count += std::ssize(periods);
-    iteration.sizes.insert(counted(part.all_iterations().commands, "command"));
+    summary.steady_iterations += static_cast<double>(loop.latencies.count());
+    iteration.count += loop.periods.count();
+    iteration.sizes.insert(counted(loop.commands, "command"));
   }
   const double with_slow_starts = summary.iterations > 0 ? summary.iterations / summary.steady_iterations : 1;
   *device.typical *= with_slow_starts;
@@ -319,31 +332,70 @@ void add_totals(const Run& run, RunSummary& summary) {
   }
   if (wall > 0) summary.totals["total"] = total;
   if (device.error) summary.totals["device"] = device;
-  if (run.wall() > 0)
-    summary.totals["run"] = single(static_cast<double>(run.wall()), noise_of(static_cast<double>(run.wall())));
+  if (loops.wall() > 0)
+    summary.totals["run"] = single(static_cast<double>(loops.wall()), noise_of(static_cast<double>(loops.wall())));
 }
+
+class Summariser : public Gatherer<RunSummary> {
+ public:
+  Summariser(Subject subject, const Split& split) : subject_(subject), rows_(subject, split) {}
+
+  RunSummary finish() override {
+    summary_.rows = std::move(rows_).rows();
+    summary_.commands = std::move(commands_).rows();
+    Nanoseconds beside_loops = loops_.length_of(kSteady) > 0 ? without_loops_ : recorded_;
+    for (const auto& [number, time] : after_loops_) beside_loops = add_saturating(beside_loops, time);
+    add_totals(loops_, beside_loops, on_gpu_, summary_);
+    return std::move(summary_);
+  }
+
+ private:
+  void add(const Run& run) override {
+    if (subject_ == Subject::site) require_stacks(run.timeline);
+    summary_.warnings = run.timeline.warnings;
+    Fold::add(run);
+  }
+
+  void add_process(const ProcessRun& part) override {
+    rows_.add(part);
+    commands_.add(part);
+    loops_.add(part);
+    on_gpu_ &= part.is_on_gpu();
+    summary_.launches += static_cast<double>(std::ranges::count_if(part.process.commands, [&](const Command& command) {
+      return timeline::is_launch(command.work) && part.holds(command) &&
+             part.phase_at(part.time_of(command)) == kSteady;
+    }));
+    for (const timeline::Device& device : part.process.devices) {
+      summary_.devices.insert(device.name);
+      summary_.drivers.insert(device.platform + ' ' + device.driver_version);
+    }
+    const Cover pauses = cover_of(part.process.pauses);
+    const auto recorded = [&](const Interval& time) { return time.length() - pauses.overlap(time); };
+    recorded_ = add_saturating(recorded_, recorded(part.window()));
+    if (periods_of(part.process, part.iterations_with_previous()).empty()) {
+      without_loops_ = add_saturating(without_loops_, recorded(part.phase(kSteady)));
+    } else {
+      after_loops_[part.number] = recorded({part.iterations().back().end, part.phase(kSteady).end});
+    }
+  }
+
+  const Subject subject_;
+  RowGatherer rows_;
+  RowGatherer commands_{{}, {}};
+  LoopTally loops_;
+  RunSummary summary_;
+  bool on_gpu_ = true;
+  Nanoseconds recorded_ = 0;
+  Nanoseconds without_loops_ = 0;  ///< Of the steady state.
+  std::map<Index, Nanoseconds> after_loops_;
+};
 
 }  // namespace
 
-RunSummary summarise_run(const Run& run, Subject subject, const Split& split) {
+std::unique_ptr<Gatherer<RunSummary>> run_summariser(Subject subject, const Split& split) {
   if (subject == Subject::gap)
     throw Error("gaps cannot be compared. Use --by site, or `kernlap report --by gap` on each.");
-  if (subject == Subject::site) require_stacks(run.timeline);
-  RunSummary summary{.rows = RowGatherer(subject, split).rows(run),
-                     .commands = RowGatherer({}, {}).rows(run),
-                     .warnings = run.timeline.warnings};
-  for (const ProcessRun& part : run.processes) {
-    summary.pause = std::max(summary.pause, pause_between(part.iterations()));
-    summary.launches += static_cast<double>(std::ranges::count_if(part.process.commands, [&](const Command& command) {
-      return timeline::is_launch(command.work) && part.phase(kSteady).holds(part.time_of(command));
-    }));
-    for (const timeline::Device& device : part.process.devices) {
-      summary.devices.insert(device.name);
-      summary.drivers.insert(device.platform + ' ' + device.driver_version);
-    }
-  }
-  add_totals(run, summary);
-  return summary;
+  return std::make_unique<Summariser>(subject, split);
 }
 
 }  // namespace kernlap::analysis

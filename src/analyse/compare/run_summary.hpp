@@ -51,7 +51,11 @@ struct RunSummary {
   std::vector<std::string> warnings;
 };
 
-/// Throws Error if the subject cannot be compared in this run.
-RunSummary summarise_run(const Run& run, Subject subject, const Split& split = {});
+/// It throws Error if the subject cannot be compared in this run.
+std::unique_ptr<Gatherer<RunSummary>> run_summariser(Subject subject, const Split& split = {});
+
+inline RunSummary summarise_run(const Survey& survey, Subject subject, const Split& split = {}) {
+  return survey.gather(run_summariser(subject, split));
+}
 
 }  // namespace kernlap::analysis

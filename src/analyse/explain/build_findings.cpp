@@ -93,9 +93,6 @@ void find_failed_builds(Findings& findings) {
   }
   if (!finding) return;
   if (failures > 1) finding->evidence += fmt::format(" {} failed too.", counted(failures - 1, "later build"));
-  if (std::ranges::all_of(findings.run.timeline.processes,
-                          [](const Process& process) { return process.launches.empty(); }))
-    finding->evidence += " No kernel was ever launched, so the program may have fallen back to the CPU.";
   findings.state(std::move(*finding));
 }
 

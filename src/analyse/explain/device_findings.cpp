@@ -114,11 +114,10 @@ void find_dominant_kernel(Findings& findings) {
   const auto top = std::ranges::max_element(kernels, {}, [](const auto& entry) { return entry.second.time; });
   const std::string_view name = top->first;
   const Evidence& evidence = top->second;
-  // Of three kernels that are alike, none stands out.
-  if (evidence.time <= all / 20 * 7) return;
+  const std::optional<std::string> title = title_of_dominant(name, evidence.time, all);
+  if (!title) return;
   findings.propose({.kind = "dominant_kernel",
-                    .title = fmt::format("{} takes {:.0f}% of the device's time", name,
-                                         100 * static_cast<double>(evidence.time) / static_cast<double>(all)),
+                    .title = *title,
                     .evidence = fmt::format("It ran {}.", evidence.how_often()),
                     .advice = "Make this kernel faster, or give it less work. `kernlap report --split size` shows "
                               "which of its launches cost most. " +
@@ -166,6 +165,13 @@ Cuts repeated_transfers(const Account& account, Evidence& evidence) {
 
 }  // namespace
 
+std::optional<std::string> title_of_dominant(std::string_view kernel, Nanoseconds time, Nanoseconds all) {
+  // Of three kernels that are alike, none stands out.
+  if (time <= all / 20 * 7) return {};
+  return fmt::format("{} takes {:.0f}% of the device's time", kernel,
+                     100 * static_cast<double>(time) / static_cast<double>(all));
+}
+
 void find_slow_kernels(Findings& findings) {
   find_few_groups(findings);
   find_kernel_needs(findings);
@@ -202,28 +208,22 @@ void find_repeated_transfers(Findings& findings) {
                    });
 }
 
-void find_rank_imbalance(Findings& findings) {
-  std::vector<std::pair<Nanoseconds, const Process*>> ranks;
-  for (const auto& [account, replay] : findings.processes) {
-    const Nanoseconds busy = account.times()[kSteady][kDevice];
-    if (account.process.rank && busy > 0) ranks.emplace_back(busy, &account.process);
-  }
-  if (ranks.size() < 2) return;
-  const auto [least, most] = std::ranges::minmax(ranks);
+std::optional<Finding> rank_imbalance(std::span<const RankLoad> ranks, const Yardstick& yardstick) {
+  if (ranks.size() < 2) return {};
+  const auto [least, most] = std::ranges::minmax_element(ranks, {}, &RankLoad::busy);
   Nanoseconds spare = 0;
-  for (const auto& [time, process] : ranks) spare += most.first - time;
+  for (const RankLoad& rank : ranks) spare = add_saturating(spare, most->busy - rank.busy);
   const Nanoseconds above_mean = spare / std::ssize(ranks);
-  if (above_mean < most.first / 5 || !findings.matters(spare, kSteady)) return;
+  if (above_mean < most->busy / 5 || !yardstick.matters(spare, kSteady)) return {};
   // The ranks' waits for each other are not in the graph, so there is nothing to replay.
-  findings.state(
-      {.kind = "unbalanced_ranks",
-       .title = "The ranks' device work is unbalanced",
-       .evidence = fmt::format("{} kept its device busy for {}, and {} for {}.", most.second->label(),
-                               format_duration(most.first), least.second->label(), format_duration(least.first)),
-       .advice = "Share the work more evenly. `kernlap report --by process` shows every rank.",
-       .at_stake = spare,
-       .saving = spare,
-       .assumption = "over all ranks, if they had equal shares and each now waits for the busiest"});
+  return Finding{.kind = "unbalanced_ranks",
+                 .title = "The ranks' device work is unbalanced",
+                 .evidence = fmt::format("{} kept its device busy for {}, and {} for {}.", most->label,
+                                         format_duration(most->busy), least->label, format_duration(least->busy)),
+                 .advice = "Share the work more evenly. `kernlap report --by process` shows every rank.",
+                 .at_stake = spare,
+                 .saving = spare,
+                 .assumption = "over all ranks, if they had equal shares and each now waits for the busiest"};
 }
 
 }  // namespace kernlap::analysis

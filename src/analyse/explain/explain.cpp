@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <future>
-
-#include "analyse/explain/findings.hpp"
+#include "analyse/account/loop_tally.hpp"
+#include "analyse/explain/finding_sums.hpp"
 #include "base/text.hpp"
-#include "kernlap/error.hpp"
 
 namespace kernlap::analysis {
 namespace {
@@ -75,141 +73,171 @@ Table finding_table(const std::vector<Finding>& findings, std::optional<Nanoseco
   return table;
 }
 
-Table path_table(const Process& process, const std::deque<PathStep>& path) {
-  Table table{{{"name", "name"},
-               {"kind"},
-               {"count", "count", Unit::count},
-               {"total_ns", "total", Unit::nanoseconds},
-               {"share", "share", Unit::fraction}}};
-  if (path.empty()) return table;
-  std::map<std::pair<std::string_view, std::string_view>, std::pair<std::int64_t, Nanoseconds>> totals;
-  auto& between = totals[{"(launching and waking)", "latency"}];
-  Nanoseconds last_end = path.front().start;
-  for (const PathStep& step : path) {
-    auto& [count, time] = totals[{name_of(process, step), name_of(step.kind)}];
-    ++count;
-    time += step.end - step.start;
-    between = {between.first + (step.start > last_end ? 1 : 0), between.second + step.start - last_end};
-    last_end = step.end;
-  }
-  for (const auto& [key, total] : totals) {
-    if (total.first == 0) continue;
-    table.rows.push_back({std::string(key.first), std::string(key.second), total.first, total.second,
-                          share_of(total.second, last_end - path.front().start)});
-  }
-  std::ranges::stable_sort(table.rows, std::greater(), [](const auto& row) { return row[3]; });
-  return table;
-}
+/// One process's critical path, summed.
+struct PathTotals {
+  std::string process;
+  Nanoseconds length = 0;
+  Nanoseconds end = 0;
+  std::map<std::pair<std::string, std::string_view>, std::pair<std::int64_t, Nanoseconds>>
+      totals;  ///< By name and kind.
 
-class Explainer {
+  void add(const Process& own, const std::deque<PathStep>& path) {
+    // A step may go on from the slice before.
+    const bool goes_on = !totals.empty() && path.front().start == end;
+    if (totals.empty()) end = path.front().start;
+    process = own.label();
+    length += path.back().end - end;
+    std::map<std::pair<std::string_view, std::string_view>, std::pair<std::int64_t, Nanoseconds>> sums;
+    auto& between = sums[{"(launching and waking)", "latency"}];
+    for (const PathStep& step : path) {
+      auto& [count, time] = sums[{name_of(own, step), name_of(step.kind)}];
+      count += goes_on && &step == &path.front() ? 0 : 1;
+      time += step.end - step.start;
+      between = {between.first + (step.start > end ? 1 : 0), between.second + step.start - end};
+      end = step.end;
+    }
+    for (const auto& [key, sum] : sums) {
+      auto& [count, time] = totals[{std::string(key.first), key.second}];
+      count += sum.first;
+      time += sum.second;
+    }
+  }
+
+  Table table() const {
+    Table table{{{"name", "name"},
+                 {"kind"},
+                 {"count", "count", Unit::count},
+                 {"total_ns", "total", Unit::nanoseconds},
+                 {"share", "share", Unit::fraction}}};
+    for (const auto& [key, total] : totals) {
+      if (total.first > 0)
+        table.rows.push_back(
+            {key.first, std::string(key.second), total.first, total.second, share_of(total.second, length)});
+    }
+    std::ranges::stable_sort(table.rows, std::greater(), [](const auto& row) { return row[3]; });
+    return table;
+  }
+};
+
+class Explainer : public Gatherer<Explanation> {
  public:
-  explicit Explainer(const Run& run) : run_(run), timeline_(run.timeline) {
-    result_.devices.columns = {{"name", "device"},
-                               {"process", "process"},
-                               {"span_ns", "span", Unit::nanoseconds},
-                               {"busy_ns", "busy", Unit::nanoseconds}};
-    for (const ProcessRun& part : run.processes) add_times(processes_.emplace_back(part).account);
+  explicit Explainer(std::span<const WhatIf> what_ifs) : what_ifs_(what_ifs.begin(), what_ifs.end()) {}
+
+  std::function<void()> prepare(const Run& run) override {
+    return [this, &run, answers = std::make_shared<BatchAnswers>(run, what_ifs_)] { add_batch(run, *answers); };
   }
 
-  Explanation run(std::span<const WhatIf> what_ifs) && {
-    std::future<void> path = std::async([this] { add_path(); });
-    result_.wall = run_.wall();
+  Explanation finish() override {
+    check_what_ifs(names_, what_ifs_);
+    result_.wall = loops_.wall();
     result_.account = account_table(account_, result_.wall);
-    result_.phases = run_.phase_table();
+    result_.phases = loops_.phase_table();
+    add_devices();
     result_.idle = idle_table(idle_, result_.span);
-    result_.iterations = run_.iteration_table();
-    const std::vector<Finding> found = findings();
-    result_.findings = finding_table(found, result_.span);
-    for (const Finding& finding : found) result_.sites.push_back(finding.sites);
-    if (!found.empty() && !timeline_.has_stacks()) {
-      const bool has_host_work = std::ranges::count(found, "host_bound", &Finding::kind) > 0;
-      result_.hint =
-          fmt::format("To see the lines of source behind each finding{}, record with `kernlap run --stacks`.",
-                      has_host_work ? ", and the functions that keep the host busy" : "");
-    }
-    if (!what_ifs.empty()) {
-      result_.predicted = result_.wall;
-      for (const auto& [account, replay] : processes_)
-        *result_.predicted -= std::clamp<Nanoseconds>(replay.saving(change_for(run_, account, what_ifs)), -kMostTime,
-                                                      account.run.window().length());
-    }
-    path.get();
-    add_warnings();
+    result_.iterations = loops_.iteration_table();
+    add_findings(std::move(findings_).ranked({result_.wall, loops_.length_of(kSteady)}));
+    if (!what_ifs_.empty()) result_.predicted = result_.wall - saving_;
+    const auto last = std::ranges::max_element(paths_, {}, [](const auto& entry) { return entry.second.end; });
+    if (last != paths_.end() && result_.quantile_error > 0) result_.path_process = last->first;
+    const PathTotals path = last != paths_.end() ? last->second : PathTotals();
+    result_.path_totals = path.table();
+    add_warnings(path);
     return std::move(result_);
   }
 
  private:
-  static constexpr Nanoseconds kMostTime = Nanoseconds{1} << 56;
+  /// Of one process.
+  struct Use {
+    std::string label;
+    std::map<Index, std::pair<std::string, DeviceTime>> devices;
+    Nanoseconds setup = 0;
+    Nanoseconds overhead = 0;
+  };
 
   static void add_to(std::optional<Nanoseconds>& total, Nanoseconds more) {
     total = add_saturating(total.value_or(0), more);
   }
 
-  void add_times(const Account& account) {
+  void add_batch(const Run& run, BatchAnswers& answers) {
+    const timeline::Timeline& timeline = run.timeline;
+    is_sampled_ = timeline.is_sampled();
+    has_stacks_ = timeline.has_stacks();
+    processes_ = timeline.process_count();
+    for (std::size_t index = 0; const ProcessRun& part : run.processes) {
+      loops_.add(part);
+      add_times(part, answers.processes[index++]);
+      has_work_ = has_work_ || std::ranges::any_of(part.process.commands, is_work);
+    }
+    findings_.add(run, answers);
+    for (const auto& [name, is_timed] : answers.names) names_[name] |= is_timed;
+    saving_ = std::max(saving_ + answers.saving, -trace::kMaxTime);
+    if (!answers.path.empty()) {
+      const ProcessRun& last = run.processes[answers.path_process];
+      paths_[last.number].add(last.process, answers.path);
+    }
+    if (timeline.is_streamed()) {
+      result_.quantile_error = Durations::kQuantileError;
+    } else {
+      result_.path_process = answers.path_process;
+      result_.critical_path = std::move(answers.path);
+    }
+  }
+
+  void add_times(const ProcessRun& part, const BatchAnswers::OfProcess& own) {
     for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
-      for (std::size_t cause = 0; cause < kCauseCount; ++cause) account_[phase][cause] += account.times()[phase][cause];
+      for (std::size_t cause = 0; cause < kCauseCount; ++cause)
+        account_[phase][cause] = add_saturating(account_[phase][cause], own.times[phase][cause]);
     }
-    const Process& process = account.process;
-    const std::size_t known_devices = result_.devices.rows.size();
-    for (Index index = 0; index < process.devices.size() && !timeline_.is_sampled(); ++index) {
-      const std::optional<DeviceTime> device = account.device_time(index);
-      if (!device) continue;
-      add_to(result_.span, device->span);
-      add_to(result_.busy, device->causes[kDevice]);
-      for (std::size_t cause = 0; cause < kCauseCount; ++cause) idle_[cause] += device->causes[cause];
-      result_.devices.rows.push_back(
-          {process.devices[index].name, process.label(), device->span, device->causes[kDevice]});
+    Use& use = uses_[part.number];
+    use.label = part.process.label();
+    use.setup += part.phase(kSetup).length();
+    use.overhead += own.overhead;
+    for (const auto& [index, time] : own.devices) {
+      auto& [name, sum] = use.devices[index];
+      name = part.process.devices[index].name;
+      sum.span += time.span;
+      for (std::size_t cause = 0; cause < kCauseCount; ++cause) sum.causes[cause] += time.causes[cause];
     }
-    if (result_.devices.rows.size() == known_devices) return;
-    add_to(result_.setup, account.run.phase(kSetup).length());
-    const Cover collections = cover_of(process.collections);
-    add_to(result_.overhead,
-           collections.overlap(account.run.phase(kWarmUp)) + collections.overlap(account.run.phase(kSteady)));
   }
 
-  std::vector<Finding> findings() const {
-    Findings findings(run_, processes_);
-    find_failed_builds(findings);
-    find_slow_builds(findings);
-    if (result_.span) {
-      Findings of_host(run_, processes_);
-      std::future<void> host = std::async([&] {
-        for (const Phase phase : {kWarmUp, kSteady}) find_idle_time(of_host, phase);
-      });
-      find_slow_kernels(findings);
-      find_repeated_transfers(findings);
-      find_allocations(findings);
-      find_rank_imbalance(findings);
-      find_drift(findings);
-      host.get();
-      for (Finding& finding : std::move(of_host).ranked()) findings.state(std::move(finding));
+  void add_devices() {
+    result_.devices.columns = {{"name", "device"},
+                               {"process", "process"},
+                               {"span_ns", "span", Unit::nanoseconds},
+                               {"busy_ns", "busy", Unit::nanoseconds}};
+    for (const auto& [number, use] : uses_) {
+      if (use.devices.empty()) continue;
+      add_to(result_.setup, use.setup);
+      add_to(result_.overhead, use.overhead);
+      for (const auto& [index, device] : use.devices) {
+        const auto& [name, time] = device;
+        add_to(result_.span, time.span);
+        add_to(result_.busy, time.causes[kDevice]);
+        for (std::size_t cause = 0; cause < kCauseCount; ++cause)
+          idle_[cause] = add_saturating(idle_[cause], time.causes[cause]);
+        result_.devices.rows.push_back({name, use.label, time.span, time.causes[kDevice]});
+      }
     }
-    find_leaks(findings);
-    return std::move(findings).ranked();
   }
 
-  void add_path() {
-    for (std::size_t index = 0; index < processes_.size() && !timeline_.is_sampled(); ++index) {
-      std::deque<PathStep> path = critical_path(processes_[index].account);
-      if (path.empty() || (!result_.critical_path.empty() && path.back().end <= result_.critical_path.back().end))
-        continue;
-      result_.critical_path = std::move(path);
-      result_.path_process = index;
+  void add_findings(const std::vector<Finding>& found) {
+    result_.findings = finding_table(found, result_.span);
+    for (const Finding& finding : found) result_.sites.push_back(finding.sites);
+    if (!found.empty() && !has_stacks_) {
+      const bool has_host_work = std::ranges::count(found, "host_bound", &Finding::kind) > 0;
+      result_.hint =
+          fmt::format("To see the lines of source behind each finding{}, record with `kernlap run --stacks`.",
+                      has_host_work ? ", and the functions that keep the host busy" : "");
     }
-    const Process none;
-    result_.path_totals = path_table(timeline_.processes.empty() ? none : timeline_.processes[result_.path_process],
-                                     result_.critical_path);
   }
 
-  void add_warnings() {
+  void add_warnings(const PathTotals& path) {
     std::vector<std::string>& warnings = result_.warnings;
-    const bool has_work = std::ranges::any_of(
-        timeline_.processes, [](const Process& process) { return std::ranges::any_of(process.commands, is_work); });
-    if (!has_work) {
+    if (!has_work_) {
       const auto& rows = result_.findings.rows;
       if (std::ranges::none_of(rows, [](const auto& row) { return row[1] == Cell("failed_build"); }))
         warnings.emplace_back("No work was enqueued, so there is no device time to explain.");
-    } else if (timeline_.is_sampled()) {
+    } else if (is_sampled_) {
       warnings.emplace_back(
           "Busy time, idle time and the critical path need every command, and this trace is sampled. Record again "
           "without --sample.");
@@ -222,44 +250,29 @@ class Explainer {
           "{} of idle time has no known cause. A queue may not have been flushed, or another process had the device.",
           format_duration(idle_[kUnknown])));
     }
-    if (timeline_.processes.size() > 1 && !result_.critical_path.empty()) {
+    if (processes_ > 1 && !path.totals.empty()) {
       warnings.push_back(
           fmt::format("The critical path is that of {}, which ended last. Waits between processes are not seen, and "
                       "count as host time.",
-                      timeline_.processes[result_.path_process].label()));
+                      path.process));
     }
   }
 
-  const Run& run_;
-  const timeline::Timeline& timeline_;
-  std::deque<Replayable> processes_;
+  const std::vector<WhatIf> what_ifs_;
   Explanation result_;
+  LoopTally loops_;
+  FindingSums findings_;
   std::array<CauseTimes, kPhaseCount> account_{};
   CauseTimes idle_{};
+  std::map<Index, Use> uses_;
+  std::map<Index, PathTotals> paths_;
+  CommandNames names_;
+  Nanoseconds saving_ = 0;
+  std::size_t processes_ = 0;
+  bool is_sampled_ = false;
+  bool has_stacks_ = false;
+  bool has_work_ = false;
 };
-
-/// Every sum here is of stretches that this counts, so none can overflow.
-void check_times_add_up(const timeline::Timeline& timeline) {
-  constexpr double kMost = 1e18;
-  double total = 0;
-  for (const timeline::Process& process : timeline.processes) {
-    auto longest = static_cast<double>(process.end - process.begin);
-    for (const timeline::Device& device : process.devices)
-      longest += 2 * static_cast<double>(device.clock.error_bound.value_or(0));
-    total += longest * static_cast<double>(1 + process.devices.size());
-    const auto add = [&](const auto& stretches) {
-      for (const auto& stretch : stretches) total += static_cast<double>(stretch.end - stretch.begin);
-    };
-    add(process.calls);
-    add(process.spans);
-    add(process.tasks);
-    for (const timeline::Build& build : process.builds) total += static_cast<double>(build.duration.value_or(0));
-    for (const timeline::Command& command : process.commands)
-      total += command.timed() ? static_cast<double>(command.duration) : 0;
-  }
-  if (total > kMost)
-    throw Error("the trace's times add up to over 30 years, so it must be damaged. `kernlap report` still reads it.");
-}
 
 }  // namespace
 
@@ -267,10 +280,8 @@ void Explanation::drop_build_logs() {
   for (std::vector<Cell>& row : findings.rows) row[findings.column("log")] = Cell();
 }
 
-Explanation explain(const Run& run, std::span<const WhatIf> what_ifs) {
-  check_times_add_up(run.timeline);
-  check_what_ifs(run, what_ifs);
-  return Explainer(run).run(what_ifs);
+std::unique_ptr<Gatherer<Explanation>> explainer(std::span<const WhatIf> what_ifs) {
+  return std::make_unique<Explainer>(what_ifs);
 }
 
 }  // namespace kernlap::analysis

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analyse/account/survey.hpp"
 #include "analyse/explain/critical_path.hpp"
 #include "analyse/predict/what_if.hpp"
 
@@ -29,8 +30,10 @@ struct Explanation {
   std::string hint;                                 ///< How to learn more, if there is a way.
   Table path_totals;                                ///< name, kind, count, total_ns, share.
 
-  std::size_t path_process = 0;  ///< The one that ended last.
-  std::deque<PathStep> critical_path;
+  /// The one that ended last: its position in the timeline, or in a stream its number.
+  std::size_t path_process = 0;
+  std::deque<PathStep> critical_path;  ///< Empty for a stream.
+  double quantile_error = 0;           ///< See Durations.
 
   /// What cannot be said, and why. The timeline's own warnings are not repeated.
   std::vector<std::string> warnings;
@@ -39,7 +42,11 @@ struct Explanation {
   void drop_build_logs();
 };
 
-/// Throws Error for a what-if that the run cannot answer.
-Explanation explain(const Run& run, std::span<const WhatIf> what_ifs = {});
+/// It throws Error for a what-if that the run cannot answer.
+std::unique_ptr<Gatherer<Explanation>> explainer(std::span<const WhatIf> what_ifs = {});
+
+inline Explanation explain(const Survey& survey, std::span<const WhatIf> what_ifs = {}) {
+  return survey.gather(explainer(what_ifs));
+}
 
 }  // namespace kernlap::analysis

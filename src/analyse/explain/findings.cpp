@@ -37,9 +37,13 @@ std::string Evidence::how_often() const {
                      format_duration(longest.begin));
 }
 
-bool Findings::matters(Nanoseconds time, Phase phase) const {
+bool Yardstick::matters(Nanoseconds time, Phase phase) const {
   constexpr Nanoseconds kLeastSaving = 1'000'000;
-  return time >= std::max(kLeastSaving, (phase == kSteady ? run.length_of(kSteady) : run.wall()) / 20);
+  return time >= std::max(kLeastSaving, (phase == kSteady ? steady : wall) / 20);
+}
+
+bool Findings::matters(Nanoseconds time, Phase phase) const {
+  return Yardstick{run.wall(), run.length_of(kSteady)}.matters(run.timeline.is_streamed() ? 5 * time : time, phase);
 }
 
 void Findings::propose(Finding finding, const Fix& fix) {
@@ -59,16 +63,6 @@ void Findings::state(Finding finding) {
   }
   finding.sites = std::move(sites);
   found_.push_back(std::move(finding));
-}
-
-std::vector<Finding> Findings::ranked() && {
-  const bool has_launches = std::ranges::any_of(
-      run.timeline.processes, [](const timeline::Process& process) { return !process.launches.empty(); });
-  // A failed build has no saving to be ranked by. If no kernel ran at all, it is what the user needs to know.
-  std::ranges::stable_sort(found_, std::greater(), [&](const Finding& finding) {
-    return std::pair(finding.kind == "failed_build" && !has_launches, finding.saving);
-  });
-  return std::move(found_);
 }
 
 }  // namespace kernlap::analysis

@@ -48,7 +48,16 @@ struct Replayable {
   Replay replay;
 };
 
-/// Gathers the findings of a run.
+/// What a saving is measured against.
+struct Yardstick {
+  Nanoseconds wall = 0;
+  Nanoseconds steady = 0;
+
+  /// Whether it would be listed: it must be a twentieth of the steady state, or for another phase, of the whole run.
+  bool matters(Nanoseconds time, Phase phase) const;
+};
+
+/// Gathers the findings of a batch.
 class Findings {
  public:
   Findings(const Run& whole_run, const std::deque<Replayable>& all) : run(whole_run), processes(all) {}
@@ -56,8 +65,7 @@ class Findings {
   const Run& run;
   const std::deque<Replayable>& processes;
 
-  /// Whether a saving of this much would be listed: it must be a twentieth of the steady state, or for another phase,
-  /// of the whole run.
+  /// As for the batch's Yardstick. In a stream a fifth of that is enough, because only the sum must matter.
   bool matters(Nanoseconds time, Phase phase) const;
 
   /// Gives the change for the process at a position.
@@ -67,8 +75,7 @@ class Findings {
   /// Lists it as it is.
   void state(Finding finding);
 
-  /// The largest saving first.
-  std::vector<Finding> ranked() &&;
+  std::vector<Finding> take() && { return std::move(found_); }
 
  private:
   std::vector<Finding> found_;
@@ -80,6 +87,15 @@ inline constexpr Nanoseconds kLongerThanALaunch = 50'000;
 /// A sentence of advice.
 std::string how_to_replay(std::string_view kernel);
 
+/// Empty unless its time stands out from that of all work.
+std::optional<std::string> title_of_dominant(std::string_view kernel, Nanoseconds time, Nanoseconds all);
+
+struct RankLoad {
+  Nanoseconds busy = 0;  ///< In the steady state.
+  std::string label;
+};
+std::optional<Finding> rank_imbalance(std::span<const RankLoad> ranks, const Yardstick& yardstick);
+
 void find_failed_builds(Findings& findings);
 void find_slow_builds(Findings& findings);
 /// What the host did while the device was idle.
@@ -88,7 +104,7 @@ void find_allocations(Findings& findings);
 void find_slow_kernels(Findings& findings);
 void find_kernel_needs(Findings& findings);
 void find_repeated_transfers(Findings& findings);
-void find_rank_imbalance(Findings& findings);
+/// These two pass over a process that comes in several slices: see trends.hpp.
 void find_drift(Findings& findings);
 void find_leaks(Findings& findings);
 

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "analyse/explain/findings.hpp"
+#include "analyse/explain/trends.hpp"
 #include "base/text.hpp"
 
 namespace kernlap::analysis {
@@ -11,6 +11,14 @@ namespace {
 using timeline::Process;
 
 constexpr std::int64_t kFewestLeaked = 5;
+/// As the functions' names have them, and as nouns.
+constexpr auto kCountedObjects =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"Event", "event"},
+                                                                  {"Kernel", "kernel"},
+                                                                  {"Program", "program"},
+                                                                  {"CommandQueue", "queue"},
+                                                                  {"Context", "context"},
+                                                                  {"Sampler", "sampler"}});
 
 struct Uses {
   std::int64_t in_all = 0;
@@ -22,6 +30,8 @@ class Loop {
   explicit Loop(std::span<const Interval> iterations)
       : halves_{Interval{iterations.front().begin, iterations[iterations.size() / 2].begin},
                 Interval{iterations[iterations.size() / 2].begin, iterations.back().end + 1}} {}
+
+  Loop(const Interval& first, const Interval& second) : halves_{first, second} {}
 
   void count(Uses& uses, Nanoseconds time, std::int64_t more) const {
     uses.in_all += more;
@@ -58,7 +68,7 @@ std::int64_t growth(const Uses& kept) {
 }
 
 /// References made less those dropped, by the names of the functions.
-std::int64_t leaked_references(const Process& process, std::string_view object, const std::vector<Uses>& uses) {
+Uses kept_references(const Process& process, std::string_view object, const std::vector<Uses>& uses) {
   Uses leaked = object == "Event" ? uses.back() : Uses();
   for (std::size_t index = 0; index < process.functions.size(); ++index) {
     const auto is = [&](std::string_view verb) {
@@ -69,7 +79,7 @@ std::int64_t leaked_references(const Process& process, std::string_view object, 
     leaked.in_all += change * uses[index].in_all;
     for (const std::size_t half : {0, 1}) leaked.in_half[half] += change * uses[index].in_half[half];
   }
-  return growth(leaked);
+  return leaked;
 }
 
 /// Counts the steady state's calls that made such an object. Which of them were never released is not recorded.
@@ -90,22 +100,19 @@ void add_makers(const ProcessRun& run, std::string_view object, SiteTimes& sites
 }  // namespace
 
 void find_leaks(Findings& findings) {
-  std::map<std::string_view, std::int64_t> leaked;
-  double bytes = 0;
-  SiteTimes sites;
+  Leaks leaks{.bytes = 0};
+  auto& [leaked, bytes, sites] = leaks;
   for (const ProcessRun& part : findings.run.processes) {
     const Process& process = part.process;
-    if (!process.exited || process.lost_records || part.iterations().empty()) continue;
+    if (!process.exited || process.lost_records || part.iterations().empty() || !process.slice.is_first() ||
+        !process.slice.has_end()) {
+      continue;
+    }
     const Loop loop(part.iterations());
     const std::vector<Uses> uses = count_uses(process, loop);
-    for (const auto& [object, noun] : {std::pair("Event", "event"),
-                                       {"Kernel", "kernel"},
-                                       {"Program", "program"},
-                                       {"CommandQueue", "queue"},
-                                       {"Context", "context"},
-                                       {"Sampler", "sampler"}}) {
+    for (const auto& [object, noun] : kCountedObjects) {
       // Calls during a pause are not recorded, although allocations and their releases are.
-      const std::int64_t count = process.pauses.empty() ? leaked_references(process, object, uses) : 0;
+      const std::int64_t count = process.pauses.empty() ? growth(kept_references(process, object, uses)) : 0;
       leaked[noun] += count;
       if (count >= kFewestLeaked) add_makers(part, object, sites);
     }
@@ -124,21 +131,57 @@ void find_leaks(Findings& findings) {
           part.phase(kSteady).holds(allocation.created.value_or(-1)))
         sites.add(process.site_of(allocation.stack), 1);
     }
-    if (growth(buffers) > 0) bytes += static_cast<double>(sizes.in_half[0] + sizes.in_half[1]);
+    if (growth(buffers) > 0) *bytes += static_cast<double>(sizes.in_half[0] + sizes.in_half[1]);
   }
+  if (std::optional<Finding> finding = leaks.finding()) findings.state(std::move(*finding));
+}
+
+std::optional<Finding> Leaks::finding() const {
   std::vector<std::string> parts;
-  for (const auto& [noun, count] : leaked) {
+  for (const auto& [noun, count] : counts) {
     if (count >= kFewestLeaked)
-      parts.push_back(counted(count, noun) + (noun == "buffer" ? " of " + format_bytes(bytes) + " in all" : ""));
+      parts.push_back(counted(count, noun) +
+                      (noun == "buffer" && bytes ? " of " + format_bytes(*bytes) + " in all" : ""));
   }
-  if (parts.empty()) return;
-  findings.state(
-      {.kind = "leak",
-       .title = "Objects pile up inside the loop",
-       .evidence = fmt::format("Made throughout the steady state, and never released: {}.", fmt::join(parts, ", ")),
-       .advice = "Release each in the iteration that made it, or reuse it. Pass a null pointer for an event that "
-                 "nothing needs.",
-       .sites = sites.ranked()});
+  if (parts.empty()) return {};
+  return Finding{
+      .kind = "leak",
+      .title = "Objects pile up inside the loop",
+      .evidence = fmt::format("Made throughout the steady state, and never released: {}.", fmt::join(parts, ", ")),
+      .advice =
+          "Release each in the iteration that made it, or reuse it. Pass a null pointer for an event that "
+          "nothing needs.",
+      .sites = sites.ranked()};
+}
+
+void LeakTrend::add(const ProcessRun& part) {
+  const Process& process = part.process;
+  has_iterations_ |= !part.iterations().empty();
+  is_complete_ = process.exited && !process.lost_records && process.slice.has_end();
+  const Loop loop(part.phase(kSteady), part.window());
+  const auto note = [&](std::string_view noun, const Uses& kept) {
+    in_loop_[noun].push_back(kept.in_half[0]);
+    in_all_[noun] += kept.in_half[1];
+  };
+  Uses buffers;
+  for (const timeline::Allocation& allocation : process.allocations) {
+    if (allocation.created) loop.count(buffers, *allocation.created, 1);
+    if (allocation.released) loop.count(buffers, *allocation.released, -1);
+  }
+  note("buffer", buffers);
+  if (!process.pauses.empty()) return;
+  const std::vector<Uses> uses = count_uses(process, loop);
+  for (const auto& [object, noun] : kCountedObjects) note(noun, kept_references(process, object, uses));
+}
+
+void LeakTrend::add_to(Leaks& leaks) const {
+  if (!has_iterations_ || !is_complete_) return;
+  for (const auto& [noun, slices] : in_loop_) {
+    Uses kept{in_all_.at(noun)};
+    for (std::size_t index = 0; index < slices.size(); ++index)
+      kept.in_half.at(2 * index / slices.size()) += slices[index];
+    leaks.counts[noun] += growth(kept);
+  }
 }
 
 }  // namespace kernlap::analysis

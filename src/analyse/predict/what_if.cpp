@@ -20,28 +20,6 @@ using timeline::Process;
 
 constexpr std::array kChangeableCauses{kDevice, kHost, kBuild, kUserEvent, kLaunch, kUnknown};
 
-/// The names of a run's commands and layers, each with whether any of its commands has a time.
-std::map<std::string, bool, std::less<>> names_in(const Run& run) {
-  std::map<std::string, bool, std::less<>> names;
-  for (const ProcessRun& part : run.processes) {
-    const Process& process = part.process;
-    for (const Command& command : process.commands) {
-      if (!is_work(command) || !part.holds(command)) continue;
-      auto known = names.find(process.name_of(command));
-      if (known == names.end()) known = names.emplace(process.name_of(command), false).first;
-      known->second |= command.timed();
-    }
-    std::vector<bool> is_used(process.labels.size());
-    for (const timeline::Span& span : process.spans) is_used[span.label] = true;
-    for (Index index = 0; index < process.commands.size(); ++index)
-      process.for_each_scope(index, [&](Index label) { is_used[label] = true; });
-    for (Index label = 0; label < is_used.size(); ++label) {
-      if (is_used[label]) names.emplace(process.path_of(label), true);
-    }
-  }
-  return names;
-}
-
 Nanoseconds saved_by(double factor, Nanoseconds time) {
   return std::llround(std::clamp((1 - factor) * static_cast<double>(time), -1e18, 1e18));
 }
@@ -56,8 +34,7 @@ struct Factors {
   std::vector<bool> is_enqueue;  ///< For each function.
 };
 
-Factors factors_for(const Run& run, const Process& process, std::span<const WhatIf> what_ifs) {
-  const auto names = names_in(run);
+Factors factors_for(const CommandNames& names, const Process& process, std::span<const WhatIf> what_ifs) {
   Factors factors{.of_label = std::vector<double>(process.labels.size(), 1)};
   factors.of_cause.fill(1);
   for (const auto& [name, factor] : what_ifs) {
@@ -92,11 +69,28 @@ Factors factors_for(const Run& run, const Process& process, std::span<const What
 
 }  // namespace
 
-void check_what_ifs(const Run& run, std::span<const WhatIf> what_ifs) {
-  if (what_ifs.empty()) return;
-  if (run.timeline.is_sampled())
-    throw Error("--what-if needs every command's time, and this trace is sampled. Record again without --sample.");
-  const auto names = names_in(run);
+CommandNames names_in(const Run& run) {
+  CommandNames names;
+  for (const ProcessRun& part : run.processes) {
+    const Process& process = part.process;
+    for (const Command& command : process.commands) {
+      if (!is_work(command) || !part.holds(command)) continue;
+      auto known = names.find(process.name_of(command));
+      if (known == names.end()) known = names.emplace(process.name_of(command), false).first;
+      known->second |= command.timed();
+    }
+    std::vector<bool> is_used(process.labels.size());
+    for (const timeline::Span& span : process.spans) is_used[span.label] = true;
+    for (Index index = 0; index < process.commands.size(); ++index)
+      process.for_each_scope(index, [&](Index label) { is_used[label] = true; });
+    for (Index label = 0; label < is_used.size(); ++label) {
+      if (is_used[label]) names.emplace(process.path_of(label), true);
+    }
+  }
+  return names;
+}
+
+void check_what_ifs(const CommandNames& names, std::span<const WhatIf> what_ifs) {
   for (const WhatIf& what_if : what_ifs) {
     const auto known = names.find(what_if.name);
     if (known != names.end() && !known->second)
@@ -118,9 +112,9 @@ void check_what_ifs(const Run& run, std::span<const WhatIf> what_ifs) {
   }
 }
 
-Change change_for(const Run& run, const Account& account, std::span<const WhatIf> what_ifs) {
+Change change_for(const CommandNames& names, const Account& account, std::span<const WhatIf> what_ifs) {
   const Process& process = account.process;
-  const auto factors = std::make_shared<const Factors>(factors_for(run, process, what_ifs));
+  const auto factors = std::make_shared<const Factors>(factors_for(names, process, what_ifs));
   const Interval window = account.run.window();
   const auto scaled = [factors, window](Cause cause, const Interval& stretch) {
     return saved_by(factors->of_cause[cause], stretch.within(window).length());

@@ -10,10 +10,14 @@ struct WhatIf {
   double factor = 1;
 };
 
+/// The names of commands and layers, each with whether any of its commands has a time.
+using CommandNames = std::map<std::string, bool, std::less<>>;
+CommandNames names_in(const Run& run);
+
 /// Throws Error, naming what there is, for a name that the run does not have or that cannot be replayed.
-void check_what_ifs(const Run& run, std::span<const WhatIf> what_ifs);
+void check_what_ifs(const CommandNames& names, std::span<const WhatIf> what_ifs);
 
 /// All of them at once, within the selection. It refers to `account`.
-Change change_for(const Run& run, const Account& account, std::span<const WhatIf> what_ifs);
+Change change_for(const CommandNames& names, const Account& account, std::span<const WhatIf> what_ifs);
 
 }  // namespace kernlap::analysis

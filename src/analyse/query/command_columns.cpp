@@ -1,6 +1,7 @@
 #include "analyse/query/command_columns.hpp"
 
 #include <unordered_map>
+#include <utility>
 
 namespace kernlap::query {
 namespace {
@@ -9,18 +10,22 @@ using timeline::Command;
 using timeline::kNone;
 using timeline::Process;
 
+/// Each batch asks for the same columns, in the same order.
 class ColumnWriter {
  public:
-  explicit ColumnWriter(const timeline::Timeline& timeline) : timeline_(timeline) {
-    for (const Process& process : timeline.processes) count_ += process.commands.size();
+  void begin_batch(const timeline::Timeline& timeline) {
+    timeline_ = &timeline;
+    next_ = 0;
   }
 
   template <class ValueOf>
   void add_numbers(const char* key, ValueOf value_of) {
-    std::vector<std::int64_t>& values = columns.emplace_back(CommandColumn{key}).values;
-    values.reserve(count_);
-    for (const Process& process : timeline_.processes) {
-      for (const Command& command : process.commands) values.push_back(value_of(process, command));
+    if (next_ == columns_.size()) columns_.push_back({key});
+    std::vector<std::int64_t>& values = columns_[next_++].values;
+    for (const Process& process : timeline_->processes) {
+      for (const Command& command : process.commands) {
+        if (command.is_own) values.push_back(value_of(process, command));
+      }
     }
   }
 
@@ -33,25 +38,38 @@ class ColumnWriter {
   /// Within a process, commands that have the same number have the same text. An empty text is none.
   template <class NumberOf, class TextOf>
   void add_texts(const char* key, NumberOf number_of, TextOf text_of) {
-    std::vector<std::string> texts;
-    std::unordered_map<std::string, std::int64_t> positions{{"", -1}};
+    Texts& own = texts_[key];
+    auto& texts = own.texts;
+    auto& positions = own.positions;
     std::unordered_map<std::uint64_t, std::int64_t> by_number;
+    const Process* last = nullptr;
     add_numbers(key, [&](const Process& process, const Command& command) {
-      if (&command == process.commands.data()) by_number.clear();
+      if (std::exchange(last, &process) != &process) by_number.clear();
       const auto [known, is_new] = by_number.try_emplace(number_of(process, command));
       if (!is_new) return known->second;
       const auto [entry, is_new_text] = positions.emplace(text_of(process, command), texts.size());
       if (is_new_text) texts.push_back(entry->first);
       return known->second = entry->second;
     });
-    columns.back().texts = std::move(texts);
   }
 
-  std::vector<CommandColumn> columns;
+  std::vector<CommandColumn> finish() && {
+    for (CommandColumn& column : columns_) {
+      if (texts_.contains(column.key)) column.texts = std::move(texts_[column.key].texts);
+    }
+    return std::move(columns_);
+  }
 
  private:
-  const timeline::Timeline& timeline_;
-  std::size_t count_ = 0;
+  struct Texts {
+    std::vector<std::string> texts;
+    std::unordered_map<std::string, std::int64_t> positions{{"", -1}};
+  };
+
+  const timeline::Timeline* timeline_ = nullptr;
+  std::vector<CommandColumn> columns_;
+  std::size_t next_ = 0;
+  std::map<std::string, Texts> texts_;
 };
 
 template <auto kMember>
@@ -59,12 +77,9 @@ std::uint64_t member(const Process& /*process*/, const Command& command) {
   return static_cast<std::uint64_t>(command.*kMember);
 }
 
-}  // namespace
-
-std::vector<CommandColumn> command_columns(const timeline::Timeline& timeline) {
+void add_columns(ColumnWriter& writer) {
   using P = const Process&;
   using C = const Command&;
-  ColumnWriter writer(timeline);
   writer.add_texts(
       "name", [](P p, C c) { return std::uint64_t{c.launch} << 32 | p.calls[c.call].function; },
       [](P p, C c) { return p.name_of(c); });
@@ -90,7 +105,17 @@ std::vector<CommandColumn> command_columns(const timeline::Timeline& timeline) {
   writer.add_texts("process", [](P, C) { return 0; }, [](P p, C) { return p.label(); });
   writer.add_texts("untimed_because", member<&Command::timing>,
                    [](P, C c) { return c.timed() ? "" : timeline::reason_for(c.timing); });
-  return std::move(writer.columns);
+}
+
+}  // namespace
+
+std::vector<CommandColumn> command_columns(const timeline::Source& source) {
+  ColumnWriter writer;
+  analysis::Survey(source).for_each([&](const analysis::Run& run) {
+    writer.begin_batch(run.timeline);
+    add_columns(writer);
+  });
+  return std::move(writer).finish();
 }
 
 }  // namespace kernlap::query

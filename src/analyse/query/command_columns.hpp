@@ -1,7 +1,7 @@
 // Every command of a trace, by columns, so that a frame needs no object for each.
 #pragma once
 
-#include "analyse/timeline/timeline.hpp"
+#include "analyse/account/survey.hpp"
 
 namespace kernlap::query {
 
@@ -15,6 +15,6 @@ struct CommandColumn {
 };
 
 /// With the names of the database's view named_commands, where it has them.
-std::vector<CommandColumn> command_columns(const timeline::Timeline& timeline);
+std::vector<CommandColumn> command_columns(const timeline::Source& source);
 
 }  // namespace kernlap::query

@@ -46,21 +46,23 @@ std::string json_of(const auto&... parts) {
 
 }  // namespace
 
-Answer report(const timeline::Timeline& timeline, const Options::Pairs& pairs) {
+Answer report(const timeline::Source& source, const Options::Pairs& pairs) {
   const Options options(pairs, {"by", "split", "from", "to", "phase"});
-  const analysis::Run run(timeline, selection_in(options));
-  const analysis::Report result = analysis::report(run, chosen(options, "by", kSubjects, analysis::Subject::kernel),
-                                                   split_in(options, kReportSplits));
-  return {json_of(analysis::overview(run), result), {{"rows", keys_of(result.table)}}};
+  const auto overview = analysis::overview_gatherer();
+  const auto rows =
+      report_gatherer(chosen(options, "by", kSubjects, analysis::Subject::kernel), split_in(options, kReportSplits));
+  analysis::Survey(source, selection_in(options)).feed({overview.get(), rows.get()});
+  const analysis::Report result = rows->finish();
+  return {json_of(overview->finish(), result), {{"rows", keys_of(result.table)}}};
 }
 
-Answer explain(const timeline::Timeline& timeline, const Options::Pairs& pairs) {
+Answer explain(const timeline::Source& source, const Options::Pairs& pairs) {
   const Options options(pairs, {"what-if", "from", "to", "phase"});
   std::vector<analysis::WhatIf> what_ifs;
   std::ranges::transform(options.all("what-if"), std::back_inserter(what_ifs), parse_what_if);
-  analysis::Explanation result = analysis::explain({timeline, selection_in(options)}, what_ifs);
-  result.critical_path.clear();
-  return {json_of(timeline, result),
+  const analysis::Survey survey(source, selection_in(options));
+  const analysis::Explanation result = analysis::explain(survey, what_ifs);
+  return {json_of(survey, result, false),
           {{"phases", keys_of(result.phases)},
            {"account", keys_of(result.account)},
            {"idle", keys_of(result.idle)},
@@ -70,15 +72,15 @@ Answer explain(const timeline::Timeline& timeline, const Options::Pairs& pairs) 
            {"critical_path_totals", keys_of(result.path_totals)}}};
 }
 
-Answer diff(const std::vector<const timeline::Timeline*>& before, const std::vector<const timeline::Timeline*>& after,
+Answer diff(const std::vector<const timeline::Source*>& before, const std::vector<const timeline::Source*>& after,
             const Options::Pairs& pairs) {
   const Options options(pairs, {"by", "split", "per", "from", "to", "phase"});
-  const auto summaries = [&](const std::vector<const timeline::Timeline*>& side) {
+  const auto summaries = [&](const std::vector<const timeline::Source*>& side) {
     if (side.empty()) throw Error("a comparison needs a trace on each side");
     std::vector<analysis::RunSummary> runs;
     runs.reserve(side.size());
-    for (const timeline::Timeline* timeline : side) {
-      runs.push_back(analysis::summarise_run({*timeline, selection_in(options)},
+    for (const timeline::Source* source : side) {
+      runs.push_back(analysis::summarise_run(analysis::Survey(*source, selection_in(options)),
                                              chosen(options, "by", kSubjects, analysis::Subject::kernel),
                                              split_in(options, kDiffSplits)));
     }

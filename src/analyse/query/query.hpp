@@ -2,7 +2,7 @@
 // JSON. Failures throw Error.
 #pragma once
 
-#include "analyse/timeline/timeline.hpp"
+#include "analyse/timeline/source.hpp"
 #include "base/options.hpp"
 
 namespace kernlap::query {
@@ -16,11 +16,11 @@ struct Answer {
 // All take "from", "to" and "phase".
 
 /// Also "by", and any number of "split".
-Answer report(const timeline::Timeline& timeline, const Options::Pairs& options);
+Answer report(const timeline::Source& source, const Options::Pairs& options);
 /// Also any number of "what-if", each NAME=FACTOR. It leaves out the critical path's steps, which may be millions.
-Answer explain(const timeline::Timeline& timeline, const Options::Pairs& options);
+Answer explain(const timeline::Source& source, const Options::Pairs& options);
 /// Each side is one run, or several repeats. Also "by", "split" and "per".
-Answer diff(const std::vector<const timeline::Timeline*>& before, const std::vector<const timeline::Timeline*>& after,
+Answer diff(const std::vector<const timeline::Source*>& before, const std::vector<const timeline::Source*>& after,
             const Options::Pairs& options);
 
 }  // namespace kernlap::query

@@ -9,17 +9,12 @@ namespace kernlap::query {
 template <class Value>
 using Words = std::vector<std::pair<std::string, Value>>;
 
-inline const Words<analysis::Subject> kSubjects{{"kernel", analysis::Subject::kernel},
-                                                {"layer", analysis::Subject::layer},
-                                                {"transfer", analysis::Subject::transfer},
-                                                {"api", analysis::Subject::api},
-                                                {"task", analysis::Subject::task},
-                                                {"queue", analysis::Subject::queue},
-                                                {"build", analysis::Subject::build},
-                                                {"memory", analysis::Subject::memory},
-                                                {"process", analysis::Subject::process},
-                                                {"site", analysis::Subject::site},
-                                                {"gap", analysis::Subject::gap}};
+inline const Words<analysis::Subject> kSubjects = [] {
+  Words<analysis::Subject> words;
+  for (const char* name : analysis::kSubjectNames)
+    words.emplace_back(name, static_cast<analysis::Subject>(words.size()));
+  return words;
+}();
 inline const Words<std::optional<analysis::Phase>> kPhases{{"setup", analysis::kSetup},
                                                            {"warm-up", analysis::kWarmUp},
                                                            {"steady", analysis::kSteady},

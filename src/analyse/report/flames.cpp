@@ -13,16 +13,24 @@ using timeline::Index;
 using timeline::kNone;
 using timeline::Process;
 
-class FlameGatherer {
+class FlameGatherer : public Gatherer<Flames> {
  public:
-  Flames take() && { return std::move(flames_); }
+  Flames finish() override { return std::move(flames_); }
+
+ private:
+  void add(const Run& run) override {
+    for (const ProcessRun& part : run.processes) {
+      add_device_time(part);
+      if (!run.timeline.is_sampled()) add_idle_time(part);
+    }
+  }
 
   void add_device_time(const ProcessRun& run) {
     const Process& process = run.process;
     std::map<std::pair<Index, std::string_view>, Occurrences> commands;
     for (const timeline::Command& command : process.commands) {
       if (is_work(command) && run.holds(command))
-        add(commands[{process.stack_of(command.call), process.name_of(command)}], process, command);
+        analysis::add(commands[{process.stack_of(command.call), process.name_of(command)}], process, command);
     }
     for (const auto& [key, occurrences] : commands)
       add_path(process, key.first, key.second, &Flames::Times::device, occurrences.total().value_or(0));
@@ -66,7 +74,6 @@ class FlameGatherer {
     }
   }
 
- private:
   Index position_of(const timeline::Frame& frame) {
     const auto [entry, is_new] = positions_.try_emplace(frame, flames_.frames.size());
     if (is_new) flames_.frames.push_back(frame);
@@ -104,13 +111,6 @@ class FlameGatherer {
 
 }  // namespace
 
-Flames flames(const Run& run) {
-  FlameGatherer gatherer;
-  for (const ProcessRun& part : run.processes) {
-    gatherer.add_device_time(part);
-    if (!run.timeline.is_sampled()) gatherer.add_idle_time(part);
-  }
-  return std::move(gatherer).take();
-}
+std::unique_ptr<Gatherer<Flames>> flame_gatherer() { return std::make_unique<FlameGatherer>(); }
 
 }  // namespace kernlap::analysis

@@ -1,7 +1,7 @@
 // Device time and idle time by call stack, as flame graphs show them.
 #pragma once
 
-#include "analyse/account/run.hpp"
+#include "analyse/account/survey.hpp"
 
 namespace kernlap::analysis {
 
@@ -17,6 +17,6 @@ struct Flames {
 };
 
 /// A sampled trace has estimates for device time, and no idle time.
-Flames flames(const Run& run);
+std::unique_ptr<Gatherer<Flames>> flame_gatherer();
 
 }  // namespace kernlap::analysis

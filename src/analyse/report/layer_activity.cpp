@@ -54,10 +54,10 @@ void take_out_bodies(const timeline::Process& process, std::vector<LayerStay> st
 }  // namespace
 
 Cell LayerActivity::device_time(std::int64_t inferences, bool may_vary) const {
-  if (std::ssize(durations) != count) return {};
+  if (durations.count() != count) return {};
   // The commands of a branch that only some inferences take may divide evenly by chance.
-  if (may_vary && std::ssize(spans) % inferences != 0) return mean_per_inference(durations, inferences);
-  return time_per_inference(durations, inferences, may_vary);
+  if (may_vary && std::ssize(spans) % inferences != 0) return mean_per_inference(durations.in_order(), inferences);
+  return time_per_inference(durations.in_order(), inferences, may_vary);
 }
 
 Cell LayerActivity::host_time(std::int64_t inferences, bool may_vary) const {

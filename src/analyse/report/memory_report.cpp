@@ -1,110 +1,102 @@
 #include "analyse/report/memory_report.hpp"
 
-#include <algorithm>
-#include <map>
-
+#include "analyse/report/ledger.hpp"
 #include "analyse/report/names.hpp"
+#include "analyse/report/running_sums.hpp"
 
 namespace kernlap::analysis {
 namespace {
 
-using timeline::Allocation;
-using timeline::kNone;
+class MemoryReport : public ReportGatherer {
+ public:
+  explicit MemoryReport(const Split& split) : split_{.process = split.process} {}
 
-constexpr Nanoseconds kNever = std::numeric_limits<Nanoseconds>::max();
-
-/// When each allocation's bytes were freed: a view keeps its parent alive.
-std::vector<Nanoseconds> times_freed(const std::vector<Allocation>& allocations) {
-  std::vector<Nanoseconds> freed(allocations.size(), std::numeric_limits<Nanoseconds>::min());
-  for (timeline::Index index = 0; index < allocations.size(); ++index) {
-    const Nanoseconds released = allocations[index].released.value_or(kNever);
-    for (auto held = index; held != kNone && freed[held] < released; held = allocations[held].parent)
-      freed[held] = released;
+  Report finish() override {
+    const Column peak{"peak_bytes", "peak", Unit::bytes};
+    const Column leaked_bytes{"leaked_bytes", "leaked", Unit::bytes};
+    StatisticsTable table({{"bytes", "bytes", Unit::bytes}, peak, leaked_bytes, {"leaked_count", "", Unit::count}});
+    for (const auto& [name, row] : rows_) {
+      Usage& usage = usages_[row];
+      table.add(name, usage,
+                {usage.bytes, usage.peak_cell(), usage.if_known(usage.leaked_bytes), usage.if_known(usage.leaked)});
+    }
+    Usage& all = usages_.front();
+    Report report{"Memory, and host time to allocate it",
+                  std::move(table).finish(),
+                  {{peak, all.peak_cell()},
+                   {leaked_bytes, all.if_known(all.leaked_bytes)},
+                   {{"leaked_count", "leaked objects", Unit::count}, all.if_known(all.leaked)}}};
+    // Here bytes matter more than the spread of times.
+    report.table.hide({"median_ns", "p99_ns", "min_ns"});
+    return report;
   }
-  return freed;
-}
 
-using Changes = std::vector<std::pair<Nanoseconds, std::int64_t>>;
+ private:
+  struct Usage : Occurrences {
+    std::int64_t bytes = 0;
+    std::int64_t leaked_bytes = 0;
+    std::int64_t leaked = 0;
+    bool leak_is_known = true;
+    Peak peak;
 
-/// In order, each with the sum so far.
-Changes summed(Changes changes) {
-  std::ranges::sort(changes);
-  std::int64_t now = 0;
-  for (auto& [time, change] : changes)
-    change = now = change < 0 ? std::max<std::int64_t>(now + change, 0) : add_saturating(now, change);
-  return changes;
-}
+    Cell if_known(std::int64_t leak) const { return leak_is_known ? Cell(leak) : Cell(); }
+    Cell peak_cell() {
+      const std::optional<std::int64_t> most = peak.finish();
+      return most ? Cell(*most) : Cell();
+    }
+  };
 
-struct Usage : Occurrences {
-  std::int64_t bytes = 0;
-  std::int64_t leaked_bytes = 0;
-  std::int64_t leaked = 0;
-  bool leak_is_known = true;
-  Changes changes;
-
-  Cell if_known(std::int64_t leak) const { return leak_is_known ? Cell(leak) : Cell(); }
-
-  std::int64_t peak() const {
-    std::int64_t most = 0;
-    for (const auto& [time, held] : summed(changes)) most = std::max(most, held);
-    return most;
+  /// Its own and that of all, unless it was made outside the selection.
+  void for_usages(const Ledger::Entry& entry, const std::function<void(Usage&)>& change) {
+    if (entry.row == 0) return;
+    change(usages_[entry.row]);
+    change(usages_.front());
   }
+
+  void add(const Run& run) override {
+    for (Usage& usage : usages_) usage.peak.settle(run.timeline.settled);
+    Fold::add(run);
+  }
+
+  void add_process(const ProcessRun& part) override {
+    const timeline::Process& process = part.process;
+    const auto made = [&](const timeline::Allocation& allocation, Ledger::Entry& entry) {
+      const Nanoseconds created = allocation.created.value_or(0);
+      if (!part.holds(created)) return;
+      const std::string name = RowName{std::string(name_of(allocation.storage))}.split_by(split_, process).text();
+      entry.row = rows_.try_emplace(name, usages_.size()).first->second;
+      usages_.resize(std::max(usages_.size(), entry.row + 1));
+      usages_[entry.row].add(allocation.duration, process.slice.is_streamed);
+      usages_[entry.row].sites.add(process.site_of(allocation.stack), entry.bytes);
+      for_usages(entry, [&](Usage& usage) {
+        usage.bytes = add_saturating(usage.bytes, entry.bytes);
+        usage.peak.add(created, entry.bytes);
+      });
+    };
+    const auto freed = [&](Nanoseconds time, const Ledger::Entry& entry) {
+      for_usages(entry, [&](Usage& usage) { usage.peak.add(time, -entry.bytes); });
+    };
+    ledgers_[part.number].add(process, made, freed);
+    if (!process.slice.is_last()) return;
+    for (const auto& [id, entry] : ledgers_[part.number].alive()) {
+      freed(process.end + 1, entry);
+      for_usages(entry, [&, &left = entry](Usage& usage) {
+        usage.leak_is_known &= left.is_released || (process.exited && !process.lost_records && process.slice.has_end());
+        usage.leaked += left.is_released ? 0 : 1;
+        usage.leaked_bytes = add_saturating(usage.leaked_bytes, left.bytes);
+      });
+    }
+    ledgers_.erase(part.number);
+  }
+
+  const Split split_;
+  std::map<timeline::Index, Ledger> ledgers_;
+  std::map<std::string, std::size_t> rows_;
+  std::deque<Usage> usages_{1};  ///< The first is of all.
 };
 
 }  // namespace
 
-Changes bytes_held(const timeline::Process& process) {
-  const std::vector<Nanoseconds> freed = times_freed(process.allocations);
-  Changes changes;
-  for (std::size_t index = 0; index < freed.size(); ++index) {
-    const Allocation& allocation = process.allocations[index];
-    if (!allocation.created || allocation.parent != kNone) continue;
-    changes.emplace_back(*allocation.created, add_saturating(0, allocation.bytes));
-    if (freed[index] != kNever) changes.emplace_back(freed[index], -changes.back().second);
-  }
-  return summed(std::move(changes));
-}
-
-Report memory_report(const Run& run, bool split_processes) {
-  std::map<std::string, Usage> kinds;
-  Usage all;
-  for (const ProcessRun& part : run.processes) {
-    const timeline::Process& process = part.process;
-    const std::vector<Nanoseconds> freed = times_freed(process.allocations);
-    for (std::size_t index = 0; index < freed.size(); ++index) {
-      const Allocation& allocation = process.allocations[index];
-      if (!allocation.created || !part.holds(*allocation.created)) continue;
-      const std::int64_t own_bytes = allocation.parent == kNone ? add_saturating(0, allocation.bytes) : 0;
-      Usage& kind = kinds
-          [RowName{std::string(name_of(allocation.storage))}.split_by({.process = split_processes}, process).text()];
-      kind.add(allocation.duration);
-      kind.sites.add(process.site_of(allocation.stack), own_bytes);
-      for (Usage* usage : {&kind, &all}) {
-        usage->bytes = add_saturating(usage->bytes, own_bytes);
-        usage->changes.emplace_back(*allocation.created, own_bytes);
-        usage->changes.emplace_back(std::min(freed[index], process.end + 1), -own_bytes);
-        usage->leak_is_known &= allocation.released || (process.exited && !process.lost_records);
-        usage->leaked += allocation.released ? 0 : 1;
-        if (freed[index] == kNever) usage->leaked_bytes = add_saturating(usage->leaked_bytes, own_bytes);
-      }
-    }
-  }
-
-  const Column peak{"peak_bytes", "peak", Unit::bytes};
-  const Column leaked_bytes{"leaked_bytes", "leaked", Unit::bytes};
-  StatisticsTable table({{"bytes", "bytes", Unit::bytes}, peak, leaked_bytes, {"leaked_count", "", Unit::count}});
-  for (auto& [name, usage] : kinds)
-    table.add(name, usage,
-              {usage.bytes, usage.peak(), usage.if_known(usage.leaked_bytes), usage.if_known(usage.leaked)});
-  Report report{"Memory, and host time to allocate it",
-                std::move(table).finish(),
-                {{peak, all.peak()},
-                 {leaked_bytes, all.if_known(all.leaked_bytes)},
-                 {{"leaked_count", "leaked objects", Unit::count}, all.if_known(all.leaked)}}};
-  // Here bytes matter more than the spread of times.
-  for (const char* key : {"median_ns", "p99_ns", "min_ns"})
-    report.table.columns[report.table.column(key)].heading.clear();
-  return report;
-}
+std::unique_ptr<ReportGatherer> by_memory(const Split& split) { return std::make_unique<MemoryReport>(split); }
 
 }  // namespace kernlap::analysis

@@ -1,10 +1,15 @@
 #pragma once
 
-#include "analyse/account/run.hpp"
+#include "analyse/account/survey.hpp"
 
 namespace kernlap::analysis {
 
 enum class Subject : std::uint8_t { kernel, layer, transfer, api, task, queue, build, memory, process, site, gap };
+
+/// As `--by` has them.
+inline constexpr std::array kSubjectNames{"kernel", "layer",  "transfer", "api",  "task", "queue",
+                                          "build",  "memory", "process",  "site", "gap"};
+inline std::string name_of(Subject subject) { return kSubjectNames.at(static_cast<std::size_t>(subject)); }
 
 /// What to show apart, besides names. Each applies where it means something.
 struct Split {
@@ -16,7 +21,13 @@ struct Split {
   bool site = false;     ///< Commands, by where they were enqueued.
 };
 
-/// Throws Error if it needs stacks, and the trace has none.
-Report report(const Run& run, Subject subject, const Split& split = {});
+using ReportGatherer = Gatherer<Report>;
+
+/// It throws Error if it needs stacks, and the trace has none.
+std::unique_ptr<ReportGatherer> report_gatherer(Subject subject, const Split& split = {});
+
+inline Report report(const Survey& survey, Subject subject, const Split& split = {}) {
+  return survey.gather(report_gatherer(subject, split));
+}
 
 }  // namespace kernlap::analysis

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "analyse/report/names.hpp"
+#include "analyse/report/site_reports.hpp"
 
 namespace kernlap::analysis {
 
@@ -74,13 +75,39 @@ class Rows {
   Row* recent_ = nullptr;
 };
 
+/// A report that has its rows by name.
+template <class Row>
+class RowReport : public ReportGatherer {
+ public:
+  explicit RowReport(const Split& split) : split_(split) {}
+
+ protected:
+  void add(const Run& run) override {
+    if (split_.site) require_stacks(run.timeline);
+    begin_batch(run);
+    for (const ProcessRun& part : run.processes) {
+      rows_.begin_process();
+      add_process(part);
+    }
+  }
+  virtual void begin_batch(const Run& /*run*/) {}
+
+  const Split split_;
+  Rows<Row> rows_;
+};
+
 inline void add(Occurrences& occurrences, const timeline::Process& process, const timeline::Command& command) {
-  command.timed() ? occurrences.add(command.duration) : occurrences.add_untimed();
+  constexpr std::size_t kMostStrata = 4096;
+  command.timed() ? occurrences.add(command.duration, process.slice.is_streamed) : occurrences.add_untimed();
   if (!process.is_sampled()) return;
   const bool is_launch = command.launch != timeline::kNone;
-  const Stratum stratum{{reinterpret_cast<std::uintptr_t>(&process.device_of(command)),
-                         static_cast<std::uint64_t>(command.work), is_launch ? command.launch : command.bytes},
-                        {command.scope, is_launch ? command.route : 0}};
+  Stratum stratum{
+      {std::uint64_t{process.number} << 32 | process.queues[command.queue].device,
+       static_cast<std::uint64_t>(command.work), is_launch ? process.launches[command.launch].key : command.bytes},
+      {command.scope, is_launch ? command.route : 0}};
+  // A program may make a new cl_kernel for every launch.
+  if (process.slice.is_streamed && occurrences.strata.size() >= kMostStrata && !occurrences.strata.has(stratum))
+    stratum = {{stratum.family[0], stratum.family[1]}};
   if (command.timed()) occurrences.strata.add_timed(stratum, command.duration);
   if (command.timing == timeline::Timing::unsampled) occurrences.strata.add_unsampled(stratum);
 }

@@ -30,20 +30,38 @@ std::vector<Cell> further_cells(const Layer& layer) {
           fmt::format("{}", fmt::join(facts, ", "))};
 }
 
-}  // namespace
+class LayerReportGatherer : public RowReport<Layer> {
+ public:
+  using RowReport::RowReport;
 
-Table by_layer(const Run& run, const Split& split) {
-  Rows<Layer> rows;
-  Occurrences all;
-  for (const ProcessRun& part : run.processes) {
+  Report finish() override {
+    Table table = rows_.table({{"self_ns", "self", Unit::nanoseconds},
+                               {"calls", "", Unit::count},
+                               {"host_ns", "host", Unit::nanoseconds},
+                               {"data", "data"}},
+                              further_cells, all_.total().value_or(0));
+    table.hide({"median_ns", "p99_ns", "min_ns"});
+    // Each layer comes just before those inside it.
+    std::ranges::sort(table.rows, {}, [](const auto& row) {
+      std::string path = std::get<std::string>(row.front());
+      std::ranges::replace(path, '/', '\0');
+      return path;
+    });
+    return {"Layers, device time of what they enqueued", std::move(table)};
+  }
+
+ private:
+  void add_process(const ProcessRun& part) override {
     const Process& process = part.process;
-    rows.begin_process();
+    std::vector<std::array<Layer*, 2>> known(process.labels.size() + 1);  // By label, and in the warm-up.
     const auto layer_of = [&](Index label, Nanoseconds time) -> Layer& {
       const Phase phase =
-          split.phase && part.phase_at(time) <= kWarmUp && !part.all_iterations().steady.empty() ? kWarmUp : kSteady;
-      return rows.find({label, phase}, [&] {
-        return RowName{label != kNone ? process.path_of(label) : kNoScope}.split_by(split, process, phase);
-      });
+          split_.phase && part.phase_at(time) <= kWarmUp && !part.all_iterations().steady.empty() ? kWarmUp : kSteady;
+      Layer*& layer = known[label != kNone ? label : known.size() - 1][phase == kWarmUp ? 1 : 0];
+      if (layer != nullptr) return *layer;
+      return *(layer = &rows_.find({label, phase}, [&] {
+        return RowName{label != kNone ? process.path_of(label) : kNoScope}.split_by(split_, process, phase);
+      }));
     };
     for (const timeline::Span& span : process.spans) {
       if (!part.holds(std::max(span.begin, span.end - 1))) continue;
@@ -54,58 +72,59 @@ Table by_layer(const Run& run, const Split& split) {
     for (Index index = 0; index < process.commands.size(); ++index) {
       const timeline::Command& command = process.commands[index];
       if (command.work == trace::Work::marker || command.work == trace::Work::barrier || !part.holds(command)) continue;
-      add(all, process, command);
+      analysis::add(all_, process, command);
       const Nanoseconds time = part.time_of(command);
       Layer& own = layer_of(command.scope, time);
-      add(own.own, process, command);
-      if (command.scope == kNone) add(own, process, command);
-      process.for_each_scope(index, [&](Index label) { add(layer_of(label, time), process, command); });
+      analysis::add(own.own, process, command);
+      if (command.scope == kNone) analysis::add(own, process, command);
+      process.for_each_scope(index, [&](Index label) { analysis::add(layer_of(label, time), process, command); });
     }
     for (Index label = 0; label < process.labels.size(); ++label) {
       if (process.labels[label].name == trace::fact::kModelLabel) continue;
       for (const auto& [key, value] : process.labels[label].facts) layer_of(label, process.end).facts[key] = value;
     }
   }
-  Table table = rows.table({{"self_ns", "self", Unit::nanoseconds},
-                            {"calls", "", Unit::count},
-                            {"host_ns", "host", Unit::nanoseconds},
-                            {"data", "data"}},
-                           further_cells, all.total().value_or(0));
-  for (const char* key : {"median_ns", "p99_ns", "min_ns"}) table.columns[table.column(key)].heading.clear();
-  // Each layer comes just before those inside it.
-  std::ranges::sort(table.rows, {}, [](const auto& row) {
-    std::string path = std::get<std::string>(row.front());
-    std::ranges::replace(path, '/', '\0');
-    return path;
-  });
-  return table;
-}
 
-Table by_task(const Run& run, const Split& split) {
-  struct Row : Occurrences {
-    std::int64_t pieces = 0;
-    Nanoseconds piece_time = 0;
-  };
-  Rows<Row> rows;
-  for (const ProcessRun& part : run.processes) {
+  Occurrences all_;
+};
+
+struct TaskRow : Occurrences {
+  std::int64_t pieces = 0;
+  Nanoseconds piece_time = 0;
+
+  std::vector<Cell> cells() const { return {pieces, pieces > 0 ? Cell(piece_time) : Cell()}; }
+};
+
+class TaskReport : public RowReport<TaskRow> {
+ public:
+  using RowReport::RowReport;
+
+  Report finish() override {
+    return {"CPU tasks, wall time", rows_.table({{"pieces", "", Unit::count}, {"pieces_ns", "", Unit::nanoseconds}},
+                                                std::mem_fn(&TaskRow::cells))};
+  }
+
+ private:
+  void add_process(const ProcessRun& part) override {
     const Process& process = part.process;
-    rows.begin_process();
     for (const timeline::Task& task : process.tasks) {
       if (!part.holds(task.begin)) continue;
-      Row& row = rows.find({task.scope, task.name}, [&] {
-        return RowName{process.path_of(task.scope, process.labels[task.name].name)}.split_by(split, process);
+      TaskRow& row = rows_.find({task.scope, task.name}, [&] {
+        return RowName{process.path_of(task.scope, process.labels[task.name].name)}.split_by(split_, process);
       });
       if (task.is_piece) {
         ++row.pieces;
         row.piece_time = add_saturating(row.piece_time, task.end - task.begin);
       } else {
-        row.add(task.end - task.begin);
+        row.add(task.end - task.begin, process.slice.is_streamed);
       }
     }
   }
-  return rows.table({{"pieces", "", Unit::count}, {"pieces_ns", "", Unit::nanoseconds}}, [](const Row& row) {
-    return std::vector<Cell>{row.pieces, row.pieces > 0 ? Cell(row.piece_time) : Cell()};
-  });
-}
+};
+
+}  // namespace
+
+std::unique_ptr<ReportGatherer> by_layer(const Split& split) { return std::make_unique<LayerReportGatherer>(split); }
+std::unique_ptr<ReportGatherer> by_task(const Split& split) { return std::make_unique<TaskReport>(split); }
 
 }  // namespace kernlap::analysis

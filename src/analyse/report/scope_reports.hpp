@@ -5,9 +5,9 @@
 namespace kernlap::analysis {
 
 /// A row for each scope's path, with the device time of the commands enqueued in it and in the scopes inside it.
-Table by_layer(const Run& run, const Split& split);
+std::unique_ptr<ReportGatherer> by_layer(const Split& split);
 
 /// A row for each name of scheduler work under each scope, with its wall time.
-Table by_task(const Run& run, const Split& split);
+std::unique_ptr<ReportGatherer> by_task(const Split& split);
 
 }  // namespace kernlap::analysis
