@@ -1,6 +1,7 @@
 add_library(kernlap_export STATIC
   chrome.cpp counters.cpp csv.cpp explain_text.cpp flame_files.cpp html.cpp layer_text.cpp model_text.cpp
-  page_histograms.cpp page_json.cpp page_timeline.cpp perfetto.cpp sqlite.cpp terminal.cpp tracks.cpp)
+  page_histograms.cpp page_json.cpp page_timeline.cpp metrics.cpp perfetto.cpp sqlite.cpp sqlite_rows.cpp
+  terminal.cpp tracks.cpp)
 target_include_directories(kernlap_export SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(kernlap_export PUBLIC kernlap_query PRIVATE nlohmann_json::nlohmann_json SQLite::SQLite3 ZLIB::ZLIB)
 kernlap_embed(kernlap_export schema.sql)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <unordered_map>
 
 #include "analyse/export/json.hpp"
@@ -19,12 +20,15 @@ class ChromeSink : public TrackSink {
 
   void process(std::uint32_t pid, const std::string& name) override {
     place_ = fmt::format(R"("pid":{})", pid);
-    write(R"("ph":"M","name":"process_name","args":{{"name":{}}})", json_string(name));
+    names_.clear();  // Their batch may have gone.
+    if (named_.insert(place_).second)
+      write(R"("ph":"M","name":"process_name","args":{{"name":{}}})", json_string(name));
   }
 
   void track(const Track& track) override {
     place_ = fmt::format(R"("pid":{},"tid":{})", track.pid, track.tid);
-    write(R"("ph":"M","name":"thread_name","args":{{"name":{}}})", json_string(track.name));
+    if (named_.insert(place_).second)
+      write(R"("ph":"M","name":"thread_name","args":{{"name":{}}})", json_string(track.name));
   }
 
   void slice(const Slice& slice) override {
@@ -60,15 +64,16 @@ class ChromeSink : public TrackSink {
   std::ostream& out_;
   std::string_view separator_ = "\n";
   std::string place_;
+  std::set<std::string> named_;
   std::unordered_map<std::string_view, std::string> names_;
 };
 
 }  // namespace
 
-void write_chrome(std::ostream& out, const timeline::Timeline& timeline, const Window& window) {
+void write_chrome(std::ostream& out, const analysis::Survey& survey, const Window& window) {
   out << R"({"displayTimeUnit":"ns","traceEvents":[)";
   ChromeSink sink(out);
-  lay_out_tracks(timeline, window, sink);
+  lay_out_tracks(survey, window, sink);
   out << "\n]}\n";
 }
 

@@ -7,6 +7,6 @@
 namespace kernlap::exporter {
 
 /// Chrome's JSON trace event format.
-void write_chrome(std::ostream& out, const timeline::Timeline& timeline, const Window& window);
+void write_chrome(std::ostream& out, const analysis::Survey& survey, const Window& window);
 
 }  // namespace kernlap::exporter

@@ -1,7 +1,6 @@
 #include "analyse/export/counters.hpp"
 
 #include "analyse/account/dependencies.hpp"
-#include "analyse/report/memory_report.hpp"
 #include "analyse/report/names.hpp"
 
 namespace kernlap::exporter {
@@ -28,22 +27,30 @@ Counter busy_share(const timeline::Process& process, timeline::Index device, con
   return counter;
 }
 
-Counter allocated_bytes(const timeline::Process& process, const Interval& window) {
+}  // namespace
+
+Counter Counters::allocated_bytes(const analysis::ProcessRun& part) {
   Counter counter{"Allocated bytes"};
-  for (const auto& [time, bytes] : analysis::bytes_held(process)) {
-    if (time > window.end) break;
+  knows_bytes_ |= part.process.slice.has_start();
+  if (!knows_bytes_) return counter;
+  const Interval window = part.window();
+  const auto note = [&](Nanoseconds time, std::int64_t change) {
+    bytes_ = change < 0 ? std::max<std::int64_t>(bytes_ + change, 0) : analysis::add_saturating(bytes_, change);
+    if (change == 0 || time > window.end) return;
     if (time <= window.begin) counter.values.clear();
-    counter.values.emplace_back(std::max(time, window.begin), bytes);
-  }
+    counter.values.emplace_back(std::max(time, window.begin), bytes_);
+  };
+  ledger_.add(
+      part.process,
+      [&](const timeline::Allocation& made, const auto& entry) { note(made.created.value_or(0), entry.bytes); },
+      [&](Nanoseconds time, const auto& entry) { note(time, -entry.bytes); });
   return counter;
 }
 
-}  // namespace
-
-std::vector<Counter> counters_of(const timeline::Process& process, const Interval& window) {
-  std::vector<Counter> counters{allocated_bytes(process, window)};
-  for (timeline::Index device = 0; device < process.devices.size(); ++device)
-    counters.push_back(busy_share(process, device, window));
+std::vector<Counter> Counters::of(const analysis::ProcessRun& part) {
+  std::vector<Counter> counters{allocated_bytes(part)};
+  for (timeline::Index device = 0; device < part.process.devices.size(); ++device)
+    counters.push_back(busy_share(part.process, device, part.window()));
   std::erase_if(counters, [](const Counter& counter) { return counter.values.empty(); });
   return counters;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyse/account/run.hpp"
+#include "analyse/report/ledger.hpp"
 
 namespace kernlap::exporter {
 
@@ -10,7 +11,17 @@ struct Counter {
   std::vector<std::pair<Nanoseconds, std::int64_t>> values;  ///< Each holds until the next.
 };
 
-/// How busy each device was, and how much memory the program held, within `window`.
-std::vector<Counter> counters_of(const timeline::Process& process, const analysis::Interval& window);
+/// How busy each device was, and how much memory the program held. For one process, slice after slice.
+class Counters {
+ public:
+  std::vector<Counter> of(const analysis::ProcessRun& part);
+
+ private:
+  Counter allocated_bytes(const analysis::ProcessRun& part);
+
+  analysis::Ledger ledger_;
+  std::int64_t bytes_ = 0;
+  bool knows_bytes_ = false;  ///< It has seen the process from its start.
+};
 
 }  // namespace kernlap::exporter

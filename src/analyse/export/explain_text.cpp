@@ -111,6 +111,7 @@ void print_explanation(Terminal& out, const analysis::Explanation& explanation, 
   }
   out.phases(explanation.phases, 1);
   out.iterations(explanation.iterations);
+  if (explanation.quantile_error > 0) out.paragraph(quantile_note(explanation.quantile_error));
   if (!explanation.findings.rows.empty()) {
     print_findings(out, explanation);
     if (!explanation.hint.empty()) {
@@ -129,7 +130,7 @@ void print_explanation(Terminal& out, const analysis::Explanation& explanation, 
         "kernlap's own reading of timestamps took {}. That leaves out what the driver charges for timing each launch.",
         time_and_share(*explanation.overhead, explanation.wall)));
   }
-  if (!explanation.critical_path.empty())
+  if (!explanation.path_totals.rows.empty())
     out.report({"On the critical path, from the first enqueue", explanation.path_totals}, kPathRows);
 }
 

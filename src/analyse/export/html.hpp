@@ -9,7 +9,7 @@ namespace kernlap::exporter {
 
 /// What the page needs of an earlier run, to compare with it.
 struct Baseline {
-  Baseline(std::string trace_name, const timeline::Timeline& timeline);
+  Baseline(std::string trace_name, const analysis::Survey& survey);
 
   std::string name;
   std::map<analysis::Subject, analysis::RunSummary> summaries;
@@ -23,6 +23,6 @@ struct PageOptions {
 };
 
 /// One page that needs no other file: the sources in page/, around the analyses' results as JSON.
-void write_html(std::ostream& out, const timeline::Timeline& timeline, const PageOptions& options);
+void write_html(std::ostream& out, const analysis::Survey& survey, const PageOptions& options);
 
 }  // namespace kernlap::exporter

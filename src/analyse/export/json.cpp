@@ -29,10 +29,10 @@ Json time_or_null(std::optional<Nanoseconds> time) { return time ? Json(*time) :
 std::string text_of(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace); }
 
 /// Written directly, because there may be millions of steps.
-void write_path(std::ostream& out, const timeline::Process& process, const std::deque<analysis::PathStep>& path) {
+void write_path(std::ostream& out, const timeline::Process& process, const std::deque<analysis::PathStep>& path,
+                const char*& separator) {
   std::unordered_map<const char*, std::string> quoted;
   std::string text;
-  const char* separator = "";
   for (const analysis::PathStep& step : path) {
     const std::string_view name = name_of(process, step);
     const auto [entry, is_new] = quoted.try_emplace(name.data());
@@ -56,6 +56,8 @@ Json document_of(const analysis::Overview& overview, const analysis::Report& rep
   document["devices"] = objects_of(overview.devices);
   document["processes"] = objects_of(overview.processes);
   document["warnings"] = overview.warnings;
+  document["quantile_error"] = overview.quantile_error;
+  if (overview.dropped) document["dropped"] = objects_of(*overview.dropped);
   return document;
 }
 
@@ -99,7 +101,8 @@ void write_json(std::ostream& out, const analysis::Comparison& comparison) {
   out << text_of(document) << '\n';
 }
 
-void write_json(std::ostream& out, const timeline::Timeline& timeline, const analysis::Explanation& explanation) {
+void write_json(std::ostream& out, const analysis::Survey& survey, const analysis::Explanation& explanation,
+                bool has_steps) {
   Json document{{"wall_ns", explanation.wall},
                 {"predicted_ns", time_or_null(explanation.predicted)},
                 {"phases", objects_of(explanation.phases)},
@@ -113,6 +116,7 @@ void write_json(std::ostream& out, const timeline::Timeline& timeline, const ana
                 {"iterations", objects_of(explanation.iterations)},
                 {"devices", objects_of(explanation.devices)},
                 {"warnings", explanation.warnings},
+                {"quantile_error", explanation.quantile_error},
                 {"critical_path_totals", objects_of(explanation.path_totals)}};
   if (!explanation.hint.empty()) document["hint"] = explanation.hint;
   for (std::size_t index = 0; index < explanation.sites.size(); ++index) {
@@ -120,11 +124,19 @@ void write_json(std::ostream& out, const timeline::Timeline& timeline, const ana
     std::ranges::transform(explanation.sites[index], std::back_inserter(sites.rows), analysis::cells_of);
     document["findings"][index]["sites"] = objects_of(sites);
   }
-  for (const std::string& warning : timeline.warnings) document["warnings"].push_back(warning);
+  for (const std::string& warning : survey.warnings()) document["warnings"].push_back(warning);
   const std::string text = text_of(document);
   out << std::string_view(text).substr(0, text.rfind('\n')) << ",\n  \"critical_path\": [";
-  if (!explanation.critical_path.empty())
-    write_path(out, timeline.processes[explanation.path_process], explanation.critical_path);
+  const char* separator = "";
+  if (has_steps && !explanation.path_totals.rows.empty()) {
+    survey.for_each([&](const analysis::Run& run) {
+      if (!run.timeline.is_streamed()) {
+        write_path(out, run.timeline.processes[explanation.path_process], explanation.critical_path, separator);
+      } else if (const analysis::ProcessRun& part = run.processes.front(); part.number == explanation.path_process) {
+        write_path(out, part.process, analysis::critical_path(analysis::Account(part)), separator);
+      }
+    });
+  }
   out << "\n  ]\n}\n";
 }
 

@@ -13,7 +13,9 @@ void write_json(std::ostream& out, const analysis::Overview& overview, const ana
 void write_json(std::ostream& out, const analysis::Overview& overview, const analysis::ModelReport& model,
                 analysis::ModelRows by);
 void write_json(std::ostream& out, const analysis::Comparison& comparison);
-void write_json(std::ostream& out, const timeline::Timeline& timeline, const analysis::Explanation& explanation);
+/// The steps of a stream's critical path take a second time through it.
+void write_json(std::ostream& out, const analysis::Survey& survey, const analysis::Explanation& explanation,
+                bool has_steps = true);
 
 /// `text` as a JSON string, with U+FFFD for invalid UTF-8.
 std::string json_string(std::string_view text);

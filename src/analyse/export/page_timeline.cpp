@@ -136,7 +136,8 @@ std::string iterations_within(SteadyIterations steady, const Window& window) {
 
 }  // namespace
 
-std::string tracks(const analysis::Run& run, const analysis::Explanation& explanation, const Window& asked) {
+std::string tracks(const analysis::Run& run, const analysis::Explanation& explanation, const Window& asked,
+                   bool is_excerpt) {
   const timeline::Timeline& timeline = run.timeline;
   const std::size_t last = explanation.path_process;
   SteadyIterations steady;
@@ -152,7 +153,7 @@ std::string tracks(const analysis::Run& run, const analysis::Explanation& explan
     if (const auto key = slice_of(timeline.processes[last], step)) critical.insert(*key);
   }
   PageTracks sink(last, std::move(critical));
-  lay_out_tracks(timeline, window, sink);
+  lay_out_tracks(run, window, sink);
   const std::string path = array(steps, [&](const analysis::PathStep& step) {
     return fmt::format("[{},{},{},{}]", step.start, step.end - step.start,
                        sink.intern(analysis::name_of(timeline.processes[last], step)),
@@ -161,7 +162,7 @@ std::string tracks(const analysis::Run& run, const analysis::Explanation& explan
   return object(
       {{"from", cell(window.from)},
        {"to", cell(window.to)},
-       {"isCut", cell(is_cut)},
+       {"isCut", cell(is_cut || is_excerpt)},
        {"processes", array(timeline.processes, [](const timeline::Process& one) { return string(one.label()); })},
        {"tracks", sink.tracks_json()},
        {"path", path},

@@ -7,6 +7,7 @@
 namespace kernlap::exporter::page {
 
 /// What page/timeline.js reads. Where `asked` holds more slices than a page can, it covers only a part, and says so.
-std::string tracks(const analysis::Run& run, const analysis::Explanation& explanation, const Window& asked);
+std::string tracks(const analysis::Run& run, const analysis::Explanation& explanation, const Window& asked,
+                   bool is_excerpt = false);
 
 }  // namespace kernlap::exporter::page

@@ -1,7 +1,6 @@
 #include "analyse/export/perfetto.hpp"
 
 #include <protozero/pbf_writer.hpp>
-#include <set>
 #include <unordered_map>
 
 #include "analyse/export/counters.hpp"
@@ -41,14 +40,18 @@ constexpr int kFrameFunction = 2, kFrameMapping = 3, kFrameSource = 5, kFrameLin
 
 class PerfettoSink : public TrackSink {
  public:
-  PerfettoSink(std::ostream& out, const Window& window) : out_(out), window_(window) {
+  explicit PerfettoSink(std::ostream& out) : out_(out) {
     write_packet([](pbf_writer&) {}, packet::kStateCleared);
   }
 
   void process(std::uint32_t pid, const std::string& name) override {
+    stack_parts_.clear();  // Their batch may have gone.
+    const auto [entry, is_new] = processes_.try_emplace(pid);
+    process_ = &entry->second;
+    if (!is_new) return;
     write_packet([&](pbf_writer& message) {
       pbf_writer track(message, packet::kTrackDescriptor);
-      track.add_uint64(descriptor::kUuid, process_uuid_ = ++last_uuid_);
+      track.add_uint64(descriptor::kUuid, process_->uuid = ++last_uuid_);
       pbf_writer process(track, descriptor::kProcess);
       process.add_uint32(descriptor::kPid, pid);
       process.add_string(descriptor::kProcessName, printable(name));
@@ -57,9 +60,10 @@ class PerfettoSink : public TrackSink {
 
   void track(const Track& next) override {
     end_slices_until(std::numeric_limits<Nanoseconds>::max());
+    if (!select_track(next.tid, next.is_thread ? "" : next.name)) return;
     write_packet([&](pbf_writer& message) {
       pbf_writer track(message, packet::kTrackDescriptor);
-      track.add_uint64(descriptor::kUuid, track_uuid_ = ++last_uuid_);
+      track.add_uint64(descriptor::kUuid, track_uuid_);
       if (next.is_thread) {
         pbf_writer thread(track, descriptor::kThread);
         thread.add_uint32(descriptor::kPid, next.pid);
@@ -67,7 +71,7 @@ class PerfettoSink : public TrackSink {
         thread.add_string(descriptor::kThreadName, printable(next.name));
       } else {
         track.add_string(descriptor::kName, printable(next.name));
-        track.add_uint64(descriptor::kParentUuid, process_uuid_);
+        track.add_uint64(descriptor::kParentUuid, process_->uuid);
       }
     });
   }
@@ -97,11 +101,10 @@ class PerfettoSink : public TrackSink {
     if (!slice.instant) open_ends_.push_back(slice.end);
   }
 
-  void end_process(const timeline::Process& process) override {
-    const analysis::ProcessRun run(process, {window_.from, window_.to}, std::nullopt);
+  void end_process(const analysis::ProcessRun& run) override {
     add_iterations(run);
     end_slices_until(std::numeric_limits<Nanoseconds>::max());
-    for (const Counter& counter : counters_of(process, run.window())) add_counter(counter);
+    for (const Counter& counter : process_->counters.of(run)) add_counter(counter);
   }
 
   void end_slices_until(Nanoseconds time) {
@@ -111,11 +114,29 @@ class PerfettoSink : public TrackSink {
   }
 
  private:
+  struct ProcessTracks {
+    std::uint64_t uuid = 0;
+    std::map<std::pair<std::uint32_t, std::string>, std::uint64_t> tracks;
+    Counters counters;
+    std::int64_t iterations = 0;
+    Nanoseconds last_iteration_end = 0;
+  };
+
+  /// True if it is new.
+  bool select_track(std::uint32_t tid, const std::string& name) {
+    const auto [entry, is_new] = process_->tracks.try_emplace({tid, name}, last_uuid_ + 1);
+    track_uuid_ = entry->second;
+    last_uuid_ += is_new ? 1 : 0;
+    return is_new;
+  }
+
   /// Slices on a track must nest, so one that was queued behind the last is shown from that one's end.
   void add_iterations(const analysis::ProcessRun& run) {
     if (run.iterations().empty()) return;
     track({.name = "Iterations"});
-    Nanoseconds last_end = 0;
+    Nanoseconds& last_end = process_->last_iteration_end;
+    if (run.process.slice.has_start())
+      process_->iterations = run.iterations().data() - run.all_iterations().steady.data();
     for (const analysis::Interval& iteration : run.iterations()) {
       const Nanoseconds begin = std::max(iteration.begin, last_end);
       last_end = std::max(iteration.end, begin);
@@ -123,19 +144,20 @@ class PerfettoSink : public TrackSink {
              .category = "iteration",
              .begin = begin,
              .end = last_end,
-             .arguments = {{"number", &iteration - run.all_iterations().steady.data() + 1},
-                           {"latency_ns", iteration.length()}}});
+             .arguments = {{"number", ++process_->iterations}, {"latency_ns", iteration.length()}}});
     }
   }
 
   void add_counter(const Counter& counter) {
-    write_packet([&](pbf_writer& message) {
-      pbf_writer track(message, packet::kTrackDescriptor);
-      track.add_uint64(descriptor::kUuid, track_uuid_ = ++last_uuid_);
-      track.add_string(descriptor::kName, printable(counter.name));
-      track.add_uint64(descriptor::kParentUuid, process_uuid_);
-      track.add_message(descriptor::kCounter, std::string());
-    });
+    if (select_track(0, counter.name)) {
+      write_packet([&](pbf_writer& message) {
+        pbf_writer track(message, packet::kTrackDescriptor);
+        track.add_uint64(descriptor::kUuid, track_uuid_);
+        track.add_string(descriptor::kName, printable(counter.name));
+        track.add_uint64(descriptor::kParentUuid, process_->uuid);
+        track.add_message(descriptor::kCounter, std::string());
+      });
+    }
     for (const auto& [time, value] : counter.values)
       write_event(time, event::kCounter,
                   [&, count = value](pbf_writer& message) { message.add_int64(event::kCounterValue, count); });
@@ -168,10 +190,11 @@ class PerfettoSink : public TrackSink {
   /// Writes a packet if the text is new, so that must not happen within another packet.
   std::uint64_t intern(int kind, std::string_view text) {
     auto& ids = interned_[kind];
-    const auto [entry, is_new] = ids.try_emplace(text, ids.size() + 1);
-    if (is_new)
-      define(kind, entry->second, [&](pbf_writer& fields) { fields.add_string(interned::kText, printable(text)); });
-    return entry->second;
+    if (const auto known = ids.find(text); known != ids.end()) return known->second;
+    const std::uint64_t id = ids.size() + 1;
+    ids.emplace(texts_.emplace_back(text), id);
+    define(kind, id, [&](pbf_writer& fields) { fields.add_string(interned::kText, printable(text)); });
+    return id;
   }
 
   template <class Fill>
@@ -185,9 +208,10 @@ class PerfettoSink : public TrackSink {
   }
 
   std::uint64_t intern_frame(const timeline::Frame& frame) {
-    const auto [entry, is_new] = stack_parts_.try_emplace(&frame, stack_parts_.size() + 1);
+    const auto [entry, is_new] = stack_parts_.try_emplace(&frame, last_stack_part_ + 1);
     if (!is_new) return entry->second;
-    const std::uint64_t name = intern(interned::kFunctionName, *frame_names_.insert(frame.name()).first);
+    ++last_stack_part_;
+    const std::uint64_t name = intern(interned::kFunctionName, frame.name());
     const std::uint64_t source = intern(interned::kSourcePath, frame.file);
     const bool is_known = interned_[interned::kMappingPath].contains(timeline::base_name(frame.module));
     const std::uint64_t module = intern(interned::kMappingPath, timeline::base_name(frame.module));
@@ -204,9 +228,10 @@ class PerfettoSink : public TrackSink {
   }
 
   std::uint64_t intern_stack(const timeline::Stack& stack, std::span<const timeline::Frame> frames) {
-    const auto [entry, is_new] = stack_parts_.try_emplace(&stack, stack_parts_.size() + 1);
+    const auto [entry, is_new] = stack_parts_.try_emplace(&stack, last_stack_part_ + 1);
     const std::uint64_t id = entry->second;
     if (!is_new) return id;
+    ++last_stack_part_;
     std::vector<std::uint64_t> ids(stack.frames.size());  // The outermost first.
     std::ranges::transform(stack.frames, ids.rbegin(),
                            [&](timeline::Index frame) { return intern_frame(frames[frame]); });
@@ -217,22 +242,23 @@ class PerfettoSink : public TrackSink {
   }
 
   std::ostream& out_;
-  const Window& window_;
   std::string buffer_;
   std::uint64_t last_uuid_ = 0;
-  std::uint64_t process_uuid_ = 0;
+  std::map<std::uint32_t, ProcessTracks> processes_;
+  ProcessTracks* process_ = nullptr;
   std::uint64_t track_uuid_ = 0;
   std::vector<Nanoseconds> open_ends_;
   std::unordered_map<int, std::unordered_map<std::string_view, std::uint64_t>> interned_;
   std::unordered_map<const void*, std::uint64_t> stack_parts_;  ///< Frames and stacks.
-  std::set<std::string> frame_names_;
+  std::uint64_t last_stack_part_ = 0;
+  std::deque<std::string> texts_;
 };
 
 }  // namespace
 
-void write_perfetto(std::ostream& out, const timeline::Timeline& timeline, const Window& window) {
-  PerfettoSink sink(out, window);
-  lay_out_tracks(timeline, window, sink);
+void write_perfetto(std::ostream& out, const analysis::Survey& survey, const Window& window) {
+  PerfettoSink sink(out);
+  lay_out_tracks(survey, window, sink);
   sink.end_slices_until(std::numeric_limits<Nanoseconds>::max());
 }
 

@@ -7,6 +7,6 @@
 namespace kernlap::exporter {
 
 /// Perfetto's protobuf format, as track events.
-void write_perfetto(std::ostream& out, const timeline::Timeline& timeline, const Window& window);
+void write_perfetto(std::ostream& out, const analysis::Survey& survey, const Window& window);
 
 }  // namespace kernlap::exporter

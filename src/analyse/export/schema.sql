@@ -246,6 +246,29 @@ CREATE TABLE finding_sites (
   module TEXT
 );
 
+-- Under `run --sample`: calls that were counted and not timed, and so are not in `calls`.
+CREATE TABLE untimed_calls (
+  process_id INTEGER NOT NULL REFERENCES processes,
+  function TEXT NOT NULL,
+  status INTEGER NOT NULL,
+  -- They came after this, and before their thread's next row in `calls`.
+  after_ns INTEGER NOT NULL,
+  count INTEGER NOT NULL
+);
+
+-- Under `run --keep`: the totals of all that was dropped, which no other table has.
+CREATE TABLE dropped (
+  -- kernel, transfer, layer, task or api.
+  subject TEXT NOT NULL,
+  name TEXT NOT NULL,
+  count INTEGER NOT NULL,
+  timed INTEGER NOT NULL,
+  total_ns INTEGER,
+  min_ns INTEGER,
+  max_ns INTEGER,
+  estimated INTEGER NOT NULL
+);
+
 CREATE TABLE warnings (
   text TEXT NOT NULL
 );

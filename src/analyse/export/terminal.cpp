@@ -178,16 +178,34 @@ void Terminal::overview(const analysis::Overview& overview) {
                            ? Cell(static_cast<double>(*busy) / static_cast<double>(overview.span))
                            : Cell();
     paragraph(busy == nullptr
-                  ? name_of(row) + (overview.is_sampled ? ": busy time needs every command, and this trace is sampled"
-                                                        : ": no usable timestamps")
+                  ? name_of(row) +
+                        (overview.is_sampled ? ": busy time needs every command, and this trace is sampled"
+                         : overview.is_crowded
+                             ? ": too many processes shared it to tell its busy time. --by process gives each one's"
+                             : ": no usable timestamps")
                   : fmt::format("{}: busy {} ({} of that), clock error at most {}", name_of(row),
                                 format_duration(*busy), format_cell(share, Unit::fraction),
                                 format_cell(row[devices.column("clock_error_ns")], Unit::nanoseconds)));
   }
   phases(overview.phases, processes);
   iterations(overview.iterations);
-  if (overview.is_whole && !overview.iterations.rows.empty())
+  if (overview.is_whole && !overview.dropped && !overview.iterations.rows.empty())
     paragraph("Totals are for the whole run. --phase steady leaves out the rest.");
+  if (overview.quantile_error > 0) paragraph(quantile_note(overview.quantile_error));
+}
+
+void Terminal::dropped(const Table& totals, std::string_view subject, std::size_t max_rows) {
+  analysis::Report own{"Before that, in all that --keep has dropped", totals};
+  std::erase_if(own.table.rows,
+                [&](const auto& row) { return row[totals.column("subject")] != Cell(std::string(subject)); });
+  if (!own.table.rows.empty()) report(own, max_rows);
+}
+
+std::string quantile_note(double error) {
+  return fmt::format(
+      "This long trace was read in parts. Counts, totals and extremes are exact, and medians and percentiles are "
+      "within {:g}%.",
+      100 * error);
 }
 
 void Terminal::phases(const Table& table, std::size_t processes) {

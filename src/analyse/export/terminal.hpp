@@ -26,6 +26,9 @@ class Terminal {
   void iterations(const analysis::Table& table);
   /// A column "note" is printed below each row, and a column "depth" indents it.
   void report(const analysis::Report& report, std::size_t max_rows = std::numeric_limits<std::size_t>::max());
+  /// Those of one subject, as `--by` names it.
+  void dropped(const analysis::Table& totals, std::string_view subject,
+               std::size_t max_rows = std::numeric_limits<std::size_t>::max());
   void figures(const std::vector<analysis::Figure>& figures, std::string_view label = {});
   void warnings(const std::vector<std::string>& warnings);
 
@@ -37,6 +40,8 @@ class Terminal {
   std::ostream& out_;
   std::size_t width_;
 };
+
+std::string quantile_note(double error);
 
 std::string format_cell(const analysis::Cell& cell, analysis::Unit unit);
 

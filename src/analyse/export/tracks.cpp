@@ -19,11 +19,23 @@ using timeline::Process;
 /// Above any id that Linux gives out.
 constexpr std::uint32_t kFirstMadeUpId = 1U << 23;
 
+/// What lasts from one slice of a process to the next.
+struct Places {
+  std::uint32_t pid = 0;
+  std::map<std::string, std::uint32_t> lane_ids;
+  std::map<trace::Id, std::vector<Nanoseconds>> lane_ends;  ///< By queue.
+
+  Track lane(std::string name) {
+    const auto next = static_cast<std::uint32_t>(2 * kFirstMadeUpId + lane_ids.size());
+    return {pid, lane_ids.emplace(name, next).first->second, false, std::move(name)};
+  }
+};
+
 class ProcessLayout {
  public:
-  ProcessLayout(const Process& process, std::uint32_t pid, std::uint64_t first_arrow, const Window& window,
+  ProcessLayout(const Process& process, Places& places, std::uint64_t first_arrow, const Window& window,
                 TrackSink& sink)
-      : process_(process), pid_(pid), first_arrow_(first_arrow), window_(window), sink_(sink) {
+      : process_(process), places_(places), first_arrow_(first_arrow), window_(window), sink_(sink) {
     for (std::size_t i = 0; i < process.waits.size(); ++i) {
       const timeline::Wait& wait = process.waits[i];
       const Index waiter = command_made_by(wait.call);
@@ -54,7 +66,8 @@ class ProcessLayout {
       std::ranges::stable_sort(stays, {}, [](const Stay& stay) { return std::pair(stay.begin, -stay.end); });
       const timeline::Thread& thread = process_.threads[stays.back().thread];
       // A main thread's tid is its pid.
-      sink_.track({pid_, tid == process_.pid ? pid_ : static_cast<std::uint32_t>(tid), true, thread.name});
+      sink_.track(
+          {places_.pid, tid == process_.pid ? places_.pid : static_cast<std::uint32_t>(tid), true, thread.name});
       std::vector<Stay> crossing = lay_out_nested(stays);
       if (thread.unreturned_function != kNone && thread.unreturned_since >= stays.back().end) {
         sink_.slice({.name = process_.functions[thread.unreturned_function],
@@ -64,7 +77,7 @@ class ProcessLayout {
                      .instant = true});
       }
       for (int lane = 2; !crossing.empty(); ++lane) {
-        sink_.track({pid_, next_lane_id_++, false, fmt::format("{} {}, lane {}", thread.name, tid, lane)});
+        sink_.track(places_.lane(fmt::format("{} {}, lane {}", thread.name, tid, lane)));
         crossing = lay_out_nested(crossing);
       }
     }
@@ -80,7 +93,7 @@ class ProcessLayout {
       std::ranges::stable_sort(commands, {}, [&](Index i) { return extent(process_.commands[i]); });
       const auto untimed =
           std::ranges::stable_partition(commands, [&](Index i) { return process_.commands[i].timed(); });
-      const auto lanes = into_lanes({commands.begin(), untimed.begin()});
+      const auto lanes = into_lanes({commands.begin(), untimed.begin()}, places_.lane_ends[process_.queues[queue].id]);
       for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
         lay_out_lane(process_.queues[queue], lane == 0 ? "" : fmt::format(", lane {}", lane + 1), lanes[lane]);
       }
@@ -108,7 +121,7 @@ class ProcessLayout {
         crossing.push_back(stay);
       } else {
         open_until.push_back(stay.end);
-        sink_.slice((this->*stay.slice)(stay.index));
+        if (process_.slice.holds(stay.begin)) sink_.slice((this->*stay.slice)(stay.index));
       }
     }
     return crossing;
@@ -121,7 +134,7 @@ class ProcessLayout {
   }
   bool shows(const auto& stay) const { return stay.end >= window_.from && stay.begin <= window_.to; }
   bool shows(const Command& command) const {
-    return extent(command).second >= window_.from && extent(command).first <= window_.to;
+    return command.is_own && extent(command).second >= window_.from && extent(command).first <= window_.to;
   }
 
   Index command_made_by(Index call) const {
@@ -132,25 +145,28 @@ class ProcessLayout {
   }
 
   /// Slices on one track must nest, so commands that overlap go into different lanes: each into the first that is free.
-  std::vector<std::vector<Index>> into_lanes(std::span<const Index> commands) const {
+  std::vector<std::vector<Index>> into_lanes(std::span<const Index> commands, std::vector<Nanoseconds>& ends) const {
     using Busy = std::pair<Nanoseconds, std::size_t>;
     std::priority_queue<Busy, std::vector<Busy>, std::greater<>> busy;
     std::set<std::size_t> idle;
-    std::vector<std::vector<Index>> lanes;
+    std::vector<std::vector<Index>> lanes(ends.size());
+    for (std::size_t lane = 0; lane < ends.size(); ++lane) busy.emplace(ends[lane], lane);
     for (const Index index : commands) {
       const Command& command = process_.commands[index];
       for (; !busy.empty() && busy.top().first <= command.start; busy.pop()) idle.insert(busy.top().second);
       const std::size_t lane = idle.empty() ? lanes.size() : idle.extract(idle.begin()).value();
       lanes.resize(std::max(lanes.size(), lane + 1));
       lanes[lane].push_back(index);
+      ends.resize(lanes.size());
+      ends[lane] = command.end;
       busy.emplace(command.end, lane);
     }
     return lanes;
   }
 
   void lay_out_lane(const timeline::Queue& queue, const std::string& suffix, std::span<const Index> commands) {
-    sink_.track({pid_, next_lane_id_++, false,
-                 fmt::format("Queue {}{} ({})", queue.id, suffix, process_.devices[queue.device].name)});
+    if (commands.empty()) return;
+    sink_.track(places_.lane(fmt::format("Queue {}{} ({})", queue.id, suffix, process_.devices[queue.device].name)));
     for (const Index command : commands) sink_.slice(command_slice(command));
   }
 
@@ -241,33 +257,39 @@ class ProcessLayout {
   }
 
   const Process& process_;
-  std::uint32_t pid_;
+  Places& places_;
   std::uint64_t first_arrow_;
   const Window& window_;
   TrackSink& sink_;
   mutable std::vector<bool> has_shown_facts_ = std::vector<bool>(process_.labels.size());
-  std::uint32_t next_lane_id_ = 2 * kFirstMadeUpId;
   std::multimap<Index, std::uint64_t> arrows_out_;
   std::multimap<Index, std::uint64_t> arrows_in_;
 };
 
 }  // namespace
 
-void lay_out_tracks(const timeline::Timeline& timeline, const Window& window, TrackSink& sink) {
+void lay_out_tracks(const analysis::Survey& survey, const Window& window, TrackSink& sink) {
   std::set<std::uint32_t> pids{0};
+  std::map<Index, Places> all_places;
   std::uint64_t first_arrow = 1;
-  for (const Process& process : timeline.processes) {
-    // A pid recurs after exec, and on other hosts.
-    auto pid = static_cast<std::uint32_t>(process.pid);
-    for (std::uint32_t spare = kFirstMadeUpId + static_cast<std::uint32_t>(pids.size()); !pids.insert(pid).second;)
-      pid = spare++;
-    sink.process(pid, process.rank || pid != process.pid ? process.label() : process.name);
-    ProcessLayout layout(process, pid, first_arrow, window, sink);
-    layout.lay_out_threads();
-    layout.lay_out_queues();
-    sink.end_process(process);
-    first_arrow += process.commands.size() + process.waits.size();
-  }
+  survey.for_each([&](const analysis::Run& run) {
+    for (const analysis::ProcessRun& part : run.processes) {
+      const Process& process = part.process;
+      Places& places = all_places[part.number];
+      if (places.pid == 0) {
+        // A pid recurs after exec, and on other hosts.
+        places.pid = static_cast<std::uint32_t>(process.pid);
+        for (auto spare = kFirstMadeUpId + static_cast<std::uint32_t>(pids.size()); !pids.insert(places.pid).second;)
+          places.pid = spare++;
+      }
+      sink.process(places.pid, process.rank || places.pid != process.pid ? process.label() : process.name);
+      ProcessLayout layout(process, places, first_arrow, window, sink);
+      layout.lay_out_threads();
+      layout.lay_out_queues();
+      sink.end_process(part);
+      first_arrow += process.commands.size() + process.waits.size();
+    }
+  });
 }
 
 }  // namespace kernlap::exporter

@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "analyse/timeline/timeline.hpp"
+#include "analyse/account/survey.hpp"
 
 namespace kernlap::exporter {
 
@@ -20,7 +20,7 @@ struct Track {
 };
 
 struct Slice {
-  std::string_view name;  ///< Lasts as long as the timeline.
+  std::string_view name;  ///< Lasts as long as its batch.
   std::string_view category;
   Nanoseconds begin = 0;
   Nanoseconds end = 0;
@@ -33,7 +33,8 @@ struct Slice {
   std::span<const timeline::Frame> frames = {};  ///< Those that the stack refers to.
 };
 
-/// Gets a process, then each of its tracks followed by that track's slices: by their beginnings, outer ones first.
+/// Gets a process, then each of its tracks followed by that track's slices: by their beginnings, outer ones first. In a
+/// stream, a process and its tracks come again for each batch.
 class TrackSink {
  public:
   virtual ~TrackSink() = default;
@@ -41,10 +42,10 @@ class TrackSink {
   virtual void track(const Track& track) = 0;
   virtual void slice(const Slice& slice) = 0;
   /// After the process's last track.
-  virtual void end_process(const timeline::Process& /*process*/) {}
+  virtual void end_process(const analysis::ProcessRun& /*part*/) {}
 };
 
 /// Lays out whatever overlaps `window`.
-void lay_out_tracks(const timeline::Timeline& timeline, const Window& window, TrackSink& sink);
+void lay_out_tracks(const analysis::Survey& survey, const Window& window, TrackSink& sink);
 
 }  // namespace kernlap::exporter

@@ -113,9 +113,9 @@ function sourceSection({ stacks }) {
   ];
 }
 
-function timelineSection({ timeline, span, calls }) {
+function timelineSection({ begin, timeline, span, calls }) {
   if (timeline.tracks.length === 0) return calls === 0 ? null : note("Nothing happened between --from and --to.");
-  const [first, last] = [timeline.from, Math.min(timeline.to, span)];
+  const [first, last] = [Math.max(timeline.from, begin), Math.min(timeline.to, begin + span)];
   const view = new TimelineView(timeline, first, last);
   const [from, to] = [first, last].map((time) => formatInstant(time, (last - first) / 100));
   const extent = `shows ${from} to ${to} of a trace of ${formatTime(span)}. The rest of this page covers all of it.`;
@@ -123,7 +123,7 @@ function timelineSection({ timeline, span, calls }) {
     timeline.isCut
       ? note(`To keep this page small, the timeline ${extent} For another part, export with --from and --to. ` +
           "For the whole run, export a .pftrace and open it in Perfetto.")
-      : (first > 0 || last < span) && note(`The timeline ${extent}`),
+      : (first > begin || last < begin + span) && note(`The timeline ${extent}`),
     view.toolbar(),
     view.scroller,
     legend([["kernel", "kernel"], ["transfer", "transfer"], ["scope", "scope"], ["CPU task", "task"],
