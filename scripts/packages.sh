@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-d
 demo_packages=(clpeak)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libclblast-dev pocl-opencl-icd clpeak python3-pytest
   python3-pyopencl python3-onnx oclgrind chromium libomp5 libopencv-dnn-dev openmpi-bin mpich abigail-tools
-  python3-venv python3-dev git pkgconf dpkg-dev file golang-go libdebuginfod1 clang)
+  python3-venv python3-dev git pkgconf dpkg-dev file golang-go libdebuginfod1 clang python3-prometheus-client)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
 has_opencl_driver() {

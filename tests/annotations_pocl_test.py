@@ -82,7 +82,7 @@ def test_each_convolution_of_an_opencv_network_gets_its_own_timed_row(tmp_path):
     before = set(tmp_path.iterdir())
     assert record(work, "opencv", *command).stdout == answer
     assert set(tmp_path.iterdir()) - before == {work.trace}
-    assert Counter(path.suffix for path in work.trace.iterdir()) == {".klt": 1, ".manifest": 1}
+    assert Counter(path.suffix for path in work.trace.iterdir()) == {".klt": 1, ".manifest": 1, ".control": 1}
     rows = work.rows("layer")
     for name in names:
         row = rows[f"cv::dnn::Net::forward/{name}"]

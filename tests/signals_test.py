@@ -52,4 +52,4 @@ def test_ctrl_c_stops_a_shell_loop(work):
         os.killpg(shell.pid, signal.SIGINT)
         shell.stderr.readline()
         assert shell.communicate()[0] == ""
-    assert [file.name for file in work.trace.iterdir()] == ["kernlap.manifest"]
+    assert sorted(file.name for file in work.trace.iterdir()) == ["kernlap.control", "kernlap.manifest"]

@@ -73,7 +73,8 @@ Environment capture_environment(const trace::Destination& destination, const fs:
   // An outer `kernlap run` may have set these for itself.
   for (const char* variable :
        {trace::kSampleVariable, trace::kSinceVariable, trace::kDurationVariable, trace::kPausedVariable,
-        trace::kMaxSizeVariable, trace::kStacksVariable, trace::kCaptureVariable}) {
+        trace::kMaxSizeVariable, trace::kStacksVariable, trace::kCaptureVariable, trace::kSegmentChunksVariable,
+        trace::kSegmentPeriodVariable, trace::kNoSubmitVariable}) {
     if (secure_getenv(variable) != nullptr) environment[variable] = "";
   }
 

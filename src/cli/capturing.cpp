@@ -35,20 +35,23 @@ std::filesystem::path prepare_captures(const std::vector<LaunchChoice>& choices,
   return std::filesystem::path(claim.destination().link) / captured::kFolder / drafts;
 }
 
-std::vector<std::string> unmet_choices(const std::vector<LaunchChoice>& choices, const timeline::Timeline& timeline) {
-  std::map<std::string_view, std::uint64_t> most_launches;  // In any one process.
-  for (const timeline::Process& process : timeline.processes) {
-    std::map<std::string_view, std::uint64_t> counts;
-    for (const timeline::Command& command : process.commands) {
-      if (command.launch != timeline::kNone) ++counts[process.name_of(command)];
-    }
-    for (const timeline::Thread& thread : process.threads) {
-      if (thread.unreturned_kernel != timeline::kNone) ++counts[process.kernels[thread.unreturned_kernel].name];
-    }
-    for (const auto& [name, count] : counts) most_launches[name] = std::max(most_launches[name], count);
+void UnmetChoices::add_process(const analysis::ProcessRun& part) {
+  const timeline::Process& process = part.process;
+  std::map<std::string_view, std::uint64_t> counts;
+  for (const timeline::Command& command : process.commands) {
+    if (command.launch != timeline::kNone && command.is_own) ++counts[process.name_of(command)];
   }
+  for (const timeline::Thread& thread : process.threads) {
+    if (thread.unreturned_kernel != timeline::kNone) ++counts[process.kernels[thread.unreturned_kernel].name];
+  }
+  for (const auto& [name, count] : counts) launches_[std::string(name)][part.number] += count;
+}
+
+std::vector<std::string> UnmetChoices::finish() {
+  std::map<std::string_view, std::uint64_t> most_launches;  // In any one process.
+  for (const auto& [name, counts] : launches_) most_launches[name] = std::ranges::max(counts | std::views::values);
   std::vector<std::string> messages;
-  for (const LaunchChoice& choice : choices) {
+  for (const LaunchChoice& choice : choices_) {
     std::uint64_t most = 0;
     for (const auto& [name, count] : most_launches) most = std::max(most, choice.names(std::string(name)) ? count : 0);
     if (most == 0 && !means_all(choice)) {

@@ -12,7 +12,17 @@ namespace kernlap::cli {
 std::filesystem::path prepare_captures(const std::vector<LaunchChoice>& choices, const trace::Claim& claim,
                                        Environment& environment);
 
-/// One for each choice that no launch met, which lists the kernels that did run.
-std::vector<std::string> unmet_choices(const std::vector<LaunchChoice>& choices, const timeline::Timeline& timeline);
+/// Gives a message for each choice that no launch met, which lists the kernels that did run.
+class UnmetChoices : public analysis::Gatherer<std::vector<std::string>> {
+ public:
+  explicit UnmetChoices(std::span<const LaunchChoice> choices) : choices_(choices) {}
+  std::vector<std::string> finish() override;
+
+ private:
+  void add_process(const analysis::ProcessRun& part) override;
+
+  std::span<const LaunchChoice> choices_;
+  std::map<std::string, std::map<timeline::Index, std::uint64_t>, std::less<>> launches_;  ///< By kernel and process.
+};
 
 }  // namespace kernlap::cli

@@ -188,7 +188,8 @@ std::filesystem::path find_program(const std::string& program) {
   return file;
 }
 
-Outcome run_child(const std::vector<std::string>& command, const Environment& environment, unsigned time_limit) {
+Outcome run_child(const std::vector<std::string>& command, const Environment& environment, unsigned time_limit,
+                  const std::function<void()>& when_started) {
   std::vector<std::string> arguments = command;
   std::vector<std::string> variables = merged(environment);
   const std::vector<char*> argv = pointers_to(arguments);
@@ -212,6 +213,7 @@ Outcome run_child(const std::vector<std::string>& command, const Environment& en
   close(failure[1]);
   const bool failed = read(failure[0], &error, sizeof error) > 0;
   close(failure[0]);
+  if (!failed && when_started) when_started();
   Outcome outcome = wait_for(child, signals, relay);
   if (failed) throw LaunchError(command.front(), error);
   return outcome;

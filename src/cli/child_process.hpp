@@ -1,6 +1,7 @@
 // Starts a program as a shell would, and stays out of its way.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -38,6 +39,7 @@ struct Interrupted {};
 
 /// Runs `command` with our descriptors and signal dispositions, and passes on signals sent to us. After `time_limit`
 /// seconds, if not 0, the child gets SIGALRM. Throws LaunchError.
-Outcome run_child(const std::vector<std::string>& command, const Environment& environment, unsigned time_limit = 0);
+Outcome run_child(const std::vector<std::string>& command, const Environment& environment, unsigned time_limit = 0,
+                  const std::function<void()>& when_started = {});
 
 }  // namespace kernlap::cli

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyse/compare/diff.hpp"
+#include "analyse/live/keeper.hpp"
 #include "analyse/predict/what_if.hpp"
 #include "analyse/report/model_totals.hpp"
 #include "analyse/timeline/sites.hpp"
@@ -22,6 +23,10 @@ struct RunOptions {
   Nanoseconds duration = 0;  ///< 0 for no end.
   bool paused = false;
   std::uint64_t max_size = 0;  ///< 0 for no cap.
+  live::Keep keep;
+  Nanoseconds snapshot_above = 0;  ///< 0 for none.
+  std::filesystem::path metrics;
+  bool no_submit = false;
   bool has_stacks = false;
   bool may_download = false;  ///< Debug information.
   std::vector<LaunchChoice> captures;
@@ -29,6 +34,22 @@ struct RunOptions {
   std::vector<std::string> command;
 };
 int run(const RunOptions& options);
+
+struct TopOptions {
+  std::filesystem::path trace;
+  Nanoseconds interval = 2'000'000'000;
+  unsigned count = 0;  ///< 0 for no end.
+};
+int top(const TopOptions& options);
+
+/// pause and resume.
+int set_recording(const std::filesystem::path& folder, bool wanted);
+
+struct SnapshotOptions {
+  std::filesystem::path trace;
+  std::filesystem::path output;
+};
+int snapshot(const SnapshotOptions& options);
 
 enum class Format : std::uint8_t { table, csv, json };
 

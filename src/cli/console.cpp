@@ -1,12 +1,12 @@
 #include "cli/console.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <iostream>
 
 #include "analyse/symbols/namer.hpp"
-#include "analyse/timeline/load.hpp"
 #include "base/progress_line.hpp"
 #include "base/text.hpp"
 #include "kernlap/error.hpp"
@@ -21,7 +21,7 @@ std::size_t width_of(int descriptor) {
 
 }  // namespace
 
-exporter::Terminal standard_output() { return {std::cout, width_of(STDOUT_FILENO)}; }
+exporter::Terminal standard_output(std::ostream& stream) { return {stream, width_of(STDOUT_FILENO)}; }
 
 exporter::Terminal standard_error(std::ostream& stream) { return {stream, width_of(STDERR_FILENO)}; }
 
@@ -31,10 +31,28 @@ void flush_output() {
 
 void print_error(std::string_view message) { std::cerr << "kernlap: " + printable(message) + '\n'; }
 
-timeline::Timeline load_with_progress(std::span<const std::filesystem::path> traces, const timeline::SiteRule& sites) {
-  ProgressLine line;
-  return timeline::load(traces, [&](double fraction) { line.update("Reading the trace", fraction); },
-                        {sites, symbols::make_namer()});
+void allow_many_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+timeline::Source open_traces(std::span<const std::filesystem::path> traces, const timeline::SiteRule& sites) {
+  allow_many_files();
+  return timeline::Source(traces, {.stacks = {sites, symbols::make_namer()}});
+}
+
+analysis::Survey survey_of(const timeline::Source& source, const analysis::Selection& selection) {
+  return analysis::Survey(source, selection, [line = std::make_shared<std::optional<ProgressLine>>()](double fraction) {
+    if (fraction >= 1) return line->reset();
+    (*line ? **line : line->emplace()).update("Reading the trace", fraction);
+  });
+}
+
+std::string short_trace_name(const std::filesystem::path& trace) {
+  const std::filesystem::path whole = std::filesystem::absolute(trace).lexically_normal();
+  return (whole.has_filename() ? whole : whole.parent_path()).filename().string();
 }
 
 }  // namespace kernlap::cli

@@ -20,8 +20,8 @@ std::vector<analysis::RunSummary> summarise_side(const std::string& list, const 
   for (std::size_t begin = 0, end = 0; begin <= list.size(); begin = end + 1) {
     end = is_one ? list.size() : std::min(list.find(',', begin), list.size());
     const std::filesystem::path trace = list.substr(begin, end - begin);
-    const timeline::Timeline timeline = load_with_progress({&trace, 1}, options.sites);
-    runs.push_back(analysis::summarise_run({timeline, options.selection}, options.subject, options.split));
+    const timeline::Source source = open_traces({&trace, 1}, options.sites);
+    runs.push_back(analysis::summarise_run(survey_of(source, options.selection), options.subject, options.split));
     if (!seen.insert(std::filesystem::canonical(trace)).second)
       throw Error(fmt::format("{} is listed twice, and one run is no repeat of itself.", trace.string()));
   }

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "analyse/timeline/load.hpp"
+#include "analyse/timeline/source.hpp"
 #include "base/temporary_path.hpp"
 #include "base/text.hpp"
 #include "cli/child_process.hpp"
@@ -66,7 +66,8 @@ Verdict check_device(std::size_t index) {
     if (outcome.signal == SIGALRM) cause = fmt::format("did not finish in {} s", kTimeLimit);
     return {false, fmt::format("The test kernel {}. Check this driver with clinfo, and reinstall it.", cause)};
   }
-  const timeline::Timeline timeline = timeline::load({&folder.path(), 1});
+  const timeline::Source source({&folder.path(), 1});
+  const timeline::Timeline& timeline = source.all();
   if (timeline.processes.empty())
     return {false, "kernlap did not get into the test program. Rebuild kernlap on this machine."};
   return judge(timeline.processes.front());

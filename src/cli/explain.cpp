@@ -8,15 +8,16 @@
 namespace kernlap::cli {
 
 int explain(const ExplainOptions& options) {
-  const timeline::Timeline timeline = load_with_progress(options.traces, options.sites);
-  analysis::Explanation explanation = analysis::explain({timeline, options.selection}, options.what_ifs);
+  const timeline::Source source = open_traces(options.traces, options.sites);
+  const analysis::Survey survey = survey_of(source, options.selection);
+  analysis::Explanation explanation = analysis::explain(survey, options.what_ifs);
   if (options.format == Format::json) {
-    exporter::write_json(std::cout, timeline, explanation);
+    exporter::write_json(std::cout, survey, explanation);
     return 0;
   }
   exporter::Terminal out = standard_output();
-  exporter::print_explanation(out, explanation, timeline.processes.size());
-  explanation.warnings.insert(explanation.warnings.end(), timeline.warnings.begin(), timeline.warnings.end());
+  exporter::print_explanation(out, explanation, source.outline().processes);
+  explanation.warnings.insert(explanation.warnings.end(), survey.warnings().begin(), survey.warnings().end());
   out.warnings(explanation.warnings);
   return 0;
 }

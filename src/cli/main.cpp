@@ -1,5 +1,8 @@
 // The command line's grammar. CLI11 is slow to compile, so only this file includes it.
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <csignal>
 #include <iostream>
 
@@ -51,9 +54,9 @@ void add_format(CLI::App& command, Format& format) {
 }
 
 /// An empty one, as from a shell's unset variable, would pass for the default.
-void add_folder(CLI::App& command, const std::string& name, std::filesystem::path& folder, const char* value,
-                const char* help) {
-  command.add_option(name, folder, help)
+CLI::Option* add_folder(CLI::App& command, const std::string& name, std::filesystem::path& folder, const char* value,
+                        const char* help) {
+  return command.add_option(name, folder, help)
       ->check([](const std::string& text) { return text.empty() ? "the folder's name is empty" : ""; })
       ->option_text(value);
 }
@@ -102,6 +105,32 @@ void add_site_rule(CLI::App& command, timeline::SiteRule& rule) {
   add_steps("--down", -1, "The same, towards OpenCL");
 }
 
+/// A time, or else a size. "5m" is minutes, as everywhere.
+live::Keep parse_keep(std::string text) {
+  constexpr std::uint64_t kLeastBytes = 1'000'000;
+  const auto refusal = [given = text](std::string_view cause) {
+    return Error("--keep " + shell_word(given) + ": " + std::string(cause) +
+                 ". Write a time such as 60s or 5min, or a size such as 500MB.");
+  };
+  std::erase(text, ' ');
+  if (text.ends_with('M')) throw refusal("that could be minutes or megabytes");
+  if (text.empty() || std::isalpha(static_cast<unsigned char>(text.back())) == 0) throw refusal("it needs a unit");
+  if (std::string_view("bkgt").find(lower_case(text).back()) == std::string_view::npos) {
+    const Nanoseconds time = parse_time("--keep", text);
+    if (time <= 0) throw refusal("it must be above 0");
+    return {.time = time};
+  }
+  const std::size_t unit = text.find_first_not_of("0123456789.");
+  std::string one_unit = "1" + text.substr(unit);
+  double number = 0;
+  if (std::from_chars(text.data(), &text[unit], number).ptr != &text[unit] || unit == 0)
+    throw refusal("it must be a number and a unit");
+  if (!CLI::AsSizeValue(true)(one_unit).empty()) throw refusal("its unit is not known");
+  const double bytes = number * std::stod(one_unit);
+  if (bytes < kLeastBytes || bytes > 1e18) throw refusal("it must be from 1MB to 1EB");
+  return {.bytes = static_cast<std::uint64_t>(bytes)};
+}
+
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
   CLI::App& command = *app.add_subcommand("run", "Run a program, record its OpenCL work, and summarise it");
   add_folder(command, "-o,--output", options.trace, "TRACE", "The trace's folder [PROGRAM.kernlap]");
@@ -120,24 +149,62 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->option_text("KERNEL[:N]|all");
-  command.add_option("--sample", options.sample, "Time about one command in N, and count all [1]")
+  command.add_option("--sample", options.sample, "Time about one command or short call in N, and count all [1]")
       ->check(CLI::Range(1, 1'000'000'000))
       ->option_text("N");
+  command.add_flag("--no-submit", options.no_submit,
+                   "Do not read SUBMIT timestamps, which makes each command a little cheaper");
   add_time(command, "--delay", options.delay, "Record nothing for this long, such as 30s or 200ms");
   add_time(command, "--duration", options.duration, "Record for this long, and let the program run on")
       ->check([](const std::string& text) { return parse_time("--duration", text) > 0 ? "" : "must be above 0"; });
-  command.add_flag("--paused", options.paused, "Record nothing until the program calls kernlap::start_tracing");
+  command.add_flag("--paused", options.paused, "Record nothing until `kernlap resume`, or kernlap::start_tracing");
   command.add_option("--max-size", options.max_size, "Stop the trace from growing beyond this, such as 500MB")
       ->transform(CLI::AsSizeValue(true))
       ->check([](const std::string& text) {
         return text.starts_with('-') || std::stoull(text) < 100'000 ? "a trace needs at least 100kB" : "";
       })
       ->option_text("SIZE");
+  command
+      .add_option_function<std::string>(
+          "--keep", [&options](const std::string& text) { options.keep = parse_keep(text); },
+          "Keep only the latest stretch, such as 60s or 500MB")
+      ->option_text("TIME|SIZE");
+  add_time(command, "--snapshot-above", options.snapshot_above,
+           "Copy the trace when an iteration or a command takes longer than this")
+      ->check(
+          [](const std::string& text) { return parse_time("--snapshot-above", text) > 0 ? "" : "must be above 0"; });
+  command.add_option("--metrics", options.metrics, "Keep this file up to date, in Prometheus's text format")
+      ->check([](const std::string& text) { return text.empty() ? "the file's name is empty" : ""; })
+      ->option_text("FILE.prom");
   command.add_option("--annotations", options.annotations, "Also take names from these, or from none [nvtx,itt]")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->transform(one_of({"nvtx", "itt", "opencv", "openmp", "none"}));
   command.footer("The program and its arguments follow the options:\n  kernlap run [OPTIONS] [--] PROGRAM [ARG...]");
+  return command;
+}
+
+CLI::App& add_live_command(CLI::App& app, const char* name, const char* help, std::filesystem::path& trace) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("TRACE", trace, "The folder that `kernlap run` is writing")->required();
+  return command;
+}
+
+CLI::App& add_top(CLI::App& app, TopOptions& options) {
+  CLI::App& command =
+      add_live_command(app, "top", "Watch a running program's devices, kernels and layers", options.trace);
+  add_time(command, "--interval", options.interval, "Between two views [2s]")->check([](const std::string& text) {
+    return parse_time("--interval", text) > 0 ? "" : "must be above 0";
+  });
+  command.add_option("-n,--count", options.count, "Stop after this many views [at q, or when the program ends]")
+      ->check(CLI::Range(1, 1'000'000'000))
+      ->option_text("N");
+  return command;
+}
+
+CLI::App& add_snapshot(CLI::App& app, SnapshotOptions& options) {
+  CLI::App& command = add_live_command(app, "snapshot", "Copy a running program's trace", options.trace);
+  add_folder(command, "-o,--output", options.output, "COPY", "A new folder")->required();
   return command;
 }
 
@@ -202,9 +269,9 @@ CLI::App& add_diff(CLI::App& app, DiffOptions& options) {
 
 CLI::App& add_export(CLI::App& app, ExportOptions& options) {
   CLI::App& command =
-      *app.add_subcommand("export", "Write a timeline for Perfetto, a database, a page or a flame graph");
+      *app.add_subcommand("export", "Write a timeline for Perfetto, a database, a page, a flame graph or metrics");
   command.add_option("TRACE", options.traces, "Folders that `kernlap run` wrote")->required();
-  command.add_option("-o,--output", options.output, "FILE.pftrace, .json, .sqlite, .html, .folded or .pprof")
+  command.add_option("-o,--output", options.output, "FILE.pftrace, .json, .sqlite, .html, .folded, .pprof or .prom")
       ->required();
   add_times(command, options.selection);
   command.add_flag("--build-logs", options.has_build_logs,
@@ -318,6 +385,9 @@ int dispatch(std::vector<std::string> arguments) {
   ExplainOptions explain_options;
   DiffOptions diff_options;
   ExportOptions export_options;
+  TopOptions top_options;
+  std::filesystem::path live_trace;
+  SnapshotOptions snapshot_options;
   ReplayOptions replay_options;
   ModelOptions model_options;
   std::optional<std::size_t> device_to_check;
@@ -326,6 +396,10 @@ int dispatch(std::vector<std::string> arguments) {
   const CLI::App& explain_command = add_explain(app, explain_options);
   const CLI::App& diff_command = add_diff(app, diff_options);
   const CLI::App& export_command = add_export(app, export_options);
+  const CLI::App& top_command = add_top(app, top_options);
+  const CLI::App& pause_command = add_live_command(app, "pause", "Stop recording a running program", live_trace);
+  const CLI::App& resume_command = add_live_command(app, "resume", "Start recording it again", live_trace);
+  const CLI::App& snapshot_command = add_snapshot(app, snapshot_options);
   const CLI::App& replay_command = add_replay(app, replay_options);
   const CLI::App& model_command = add_model(app, model_options);
   CLI::App& doctor_command = *app.add_subcommand("doctor", "Test whether each device's timestamps can be trusted");
@@ -353,6 +427,9 @@ int dispatch(std::vector<std::string> arguments) {
   if (explain_command.parsed()) return explain(explain_options);
   if (diff_command.parsed()) return diff(diff_options);
   if (export_command.parsed()) return export_trace(export_options);
+  if (top_command.parsed()) return top(top_options);
+  if (pause_command.parsed() || resume_command.parsed()) return set_recording(live_trace, resume_command.parsed());
+  if (snapshot_command.parsed()) return snapshot(snapshot_options);
   if (replay_command.parsed()) return replay_captures(replay_options);
   if (model_command.parsed()) return model(model_options);
   if (doctor_command.parsed()) return device_to_check ? exercise_device(*device_to_check) : doctor();
@@ -366,6 +443,9 @@ int dispatch(std::vector<std::string> arguments) {
 int main(int argc, char** argv) {
   const kernlap::StandardDescriptorGuard guard;
   kernlap::remove_temporary_paths_on_signals();
+  // Each batch of a long trace then reuses the pages of the one before, which saves a sixth of the time.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet.
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
   try {
     const int status = kernlap::cli::dispatch({argv + 1, argv + argc});
     kernlap::cli::flush_output();

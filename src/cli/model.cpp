@@ -107,7 +107,8 @@ void deliver_outputs(const fs::path& scratch, const fs::path& folder) {
 
 void print_layers(const fs::path& folder, const ModelOptions& options) {
   const Format format = options.format;
-  const timeline::Timeline timeline = load_with_progress({&folder, 1});
+  const timeline::Source source = open_traces({&folder, 1});
+  const timeline::Timeline& timeline = source.all();
   const std::optional<analysis::ModelReport> report = analysis::model_report(timeline);
   if (!report)
     throw Error(fmt::format("the trace in {} is incomplete. Check that its disk has room.", folder.string()));

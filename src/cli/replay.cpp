@@ -203,8 +203,8 @@ int replay_captures(const ReplayOptions& options) {
   std::vector<Study> studies = chosen_captures(options);
   check_request(options, studies);
   {
-    const timeline::Timeline timeline = load_with_progress({&options.trace, 1});
-    for (Study& study : studies) add_original_time(study, timeline);
+    const timeline::Source source = open_traces({&options.trace, 1});
+    for (Study& study : studies) add_original_time(study, source.all());
   }
   const bool is_text = options.format == Format::table;
   const bool is_printed_in_full = is_text && (studies.size() <= kMostExplained || options.kernel);

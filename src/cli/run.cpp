@@ -16,6 +16,7 @@
 #include "cli/missed_work.hpp"
 #include "cli/parallel_launch.hpp"
 #include "cli/stack_recording.hpp"
+#include "cli/supervisor.hpp"
 #include "trace/environment.hpp"
 #include "trace/folder.hpp"
 
@@ -60,6 +61,11 @@ class ScratchFile {
 
 void add_control(Environment& environment, const RunOptions& options) {
   if (options.sample > 1) environment[trace::kSampleVariable] = std::to_string(options.sample);
+  if (options.no_submit) environment[trace::kNoSubmitVariable] = "1";
+  if (options.keep) {
+    environment[trace::kSegmentChunksVariable] = std::to_string(options.keep.segmenting().most_chunks);
+    environment[trace::kSegmentPeriodVariable] = std::to_string(options.keep.segmenting().period);
+  }
   if (options.paused) environment[trace::kPausedVariable] = "1";
   if (options.duration > 0) environment[trace::kDurationVariable] = std::to_string(options.duration);
   // One host time for all, so that a process which starts late keeps to the same window.
@@ -72,7 +78,10 @@ int record(const RunOptions& options) {
   const fs::path program = find_program(options.command.front());
   library_folder();
   const std::optional<trace::Membership> membership = parallel_membership();
+  const std::optional<std::uint64_t> rank = membership ? std::optional(membership->rank) : std::nullopt;
+  const fs::path metrics_file = Supervisor::checked_metrics_file(options, rank);
   const trace::Claim claim = claim_trace(options, membership);
+  claim.take_requests();
   trace::Destination destination = claim.destination();
   const MissedProcessList missed(destination.prefix);
   destination.missed_list = missed.id();
@@ -83,9 +92,11 @@ int record(const RunOptions& options) {
   const ScratchFile witness(destination, "");  // Our preloaded library signs the program's name in it.
   environment[trace::kWitnessVariable] = fmt::format("{}:{}", getpid(), witness.path());
   std::optional<ScratchFile> size_counter;
+  trace::SizeLimit limit;
   if (options.max_size != 0) {
     environment[trace::kSizeCounterVariable] = size_counter.emplace(destination, ".size").path();
     environment[trace::kMaxSizeVariable] = std::to_string(options.max_size);
+    limit = trace::SizeLimit::shared_through(size_counter->path().c_str(), options.max_size);
   }
   add_control(environment, options);
   std::optional<TemporaryPath> drafts;
@@ -94,18 +105,20 @@ int record(const RunOptions& options) {
   std::optional<StackRecording> stacks;
   if (options.has_stacks) {
     environment[trace::kStacksVariable] = python_threads.emplace(destination, ".python").path();
-    stacks.emplace(options, destination,
-                   size_counter ? trace::SizeLimit::shared_through(size_counter->path().c_str(), options.max_size)
-                                : trace::SizeLimit(),
-                   python_threads->path());
+    stacks.emplace(options, destination, limit, python_threads->path());
   }
-  const Outcome outcome = run_child(options.command, environment);
+  std::optional<Supervisor> supervisor;
+  if (Supervisor::is_needed(options)) supervisor.emplace(options, claim, limit, metrics_file, rank);
+  const Outcome outcome = run_child(options.command, environment, 0, [&] {
+    if (supervisor) supervisor->start();
+  });
 
   // From here on, nothing may change the exit status.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     if (outcome.signal != 0) print_error("the program was ended by " + describe_signal(outcome.signal) + ".");
+    if (supervisor) supervisor->finish();
     if (stacks) stacks->finish(claim.own_files());
     conclude(options, claim,
              {outcome, witness.text(), warnings, missed.warning(), processes_still_running(destination.prefix)});

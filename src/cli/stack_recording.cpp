@@ -9,7 +9,7 @@ StackRecording::StackRecording(const RunOptions& options, const trace::Destinati
                                const std::string& python_threads)
     : may_download_(options.may_download),
       file_(destination, host_now(), {.pid = static_cast<trace::Unsigned>(getpid()), .name = "kernlap"}, limit,
-            trace::kRunFileExtension),
+            options.keep ? options.keep.segmenting() : trace::Segmenting(), trace::kRunFileExtension),
       sampler_(
           writer_, table_, python_threads, host_now() + options.delay,
           options.duration > 0 && !options.paused ? host_now() + options.delay + options.duration : trace::kMaxTime) {}
