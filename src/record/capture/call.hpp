@@ -31,8 +31,9 @@ constexpr bool has_stack(Function function) {
 
 /// Whether sampling applies to a function's calls: they are many and short, and no finding looks at them.
 constexpr bool is_brief(Function function) {
-  return function == Function::clSetKernelArg || function == Function::clSetKernelArgSVMPointer ||
-         function == Function::clRetainMemObject;
+  const std::string_view name = kFunctionNames[static_cast<std::size_t>(function)];
+  return name.starts_with("clSetKernelArg") || function == Function::clReleaseDevice ||
+         (name.starts_with("clRetain") && function != Function::clRetainEvent);
 }
 
 /// One call from the program on its way to the driver. `real` is the function that it meant; `next` is the table

@@ -11,7 +11,7 @@ namespace kernlap::capture {
 /// A buffer counts as a reference to each of its queues, as it does in the driver.
 struct CommandBufferQueues : HandleMap<std::vector<cl_command_queue>> {};
 
-inline cl_command_buffer_khr hook(Call<Function::clCreateCommandBufferKHR> call, cl_uint count,
+inline cl_command_buffer_khr hook(Call<Function::clCreateCommandBufferKHR>& call, cl_uint count,
                                   const cl_command_queue* queues, const cl_command_buffer_properties_khr* properties,
                                   cl_int* error) {
   cl_command_buffer_khr buffer = call.forward(count, queues, properties, error);

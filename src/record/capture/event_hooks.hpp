@@ -16,7 +16,7 @@ inline void record_wait(const Passage& call, std::span<const cl_event> events) {
   collect_after_wait(call, {.time = call.end, .events = awaited.ids, .queues = awaited.queues});
 }
 
-inline cl_int hook(Call<Function::clWaitForEvents> call, cl_uint count, const cl_event* events) {
+inline cl_int hook(Call<Function::clWaitForEvents>& call, cl_uint count, const cl_event* events) {
   collect_before_wait(call.thread);
   call.announce();
   call.invoke(count, events);
@@ -25,7 +25,7 @@ inline cl_int hook(Call<Function::clWaitForEvents> call, cl_uint count, const cl
   return call.status;
 }
 
-inline cl_int hook(Call<Function::clGetEventInfo> call, cl_event event, cl_event_info name, std::size_t size,
+inline cl_int hook(Call<Function::clGetEventInfo>& call, cl_event event, cl_event_info name, std::size_t size,
                    void* value, std::size_t* size_out) {
   cl_int answer = CL_QUEUED;
   const bool answered = call.invoke(event, name, size, value, size_out) == CL_SUCCESS && value != nullptr;
@@ -47,7 +47,7 @@ inline cl_int hook(Call<Function::clGetEventInfo> call, cl_event event, cl_event
   return call.status;
 }
 
-inline cl_event hook(Call<Function::clCreateUserEvent> call, cl_context context, cl_int* error) {
+inline cl_event hook(Call<Function::clCreateUserEvent>& call, cl_context context, cl_int* error) {
   cl_event event = call.forward(context, error);
   if (event == nullptr) return nullptr;
   guarded([&] {
@@ -58,7 +58,7 @@ inline cl_event hook(Call<Function::clCreateUserEvent> call, cl_context context,
   return event;
 }
 
-inline cl_int hook(Call<Function::clSetUserEventStatus> call, cl_event event, cl_int status) {
+inline cl_int hook(Call<Function::clSetUserEventStatus>& call, cl_event event, cl_int status) {
   trace::Id id = 0;
   guarded([&] { id = facts_of(event).id; });  // First, because a callback may drop the last reference.
   if (call.forward(event, status) == CL_SUCCESS) emit(call.begin, trace::Signal{id, status});

@@ -17,7 +17,7 @@ template <Function F, class Handle>
   requires kIsOneOf<F, Function::clRetainCommandBufferKHR, Function::clRetainCommandQueue, Function::clRetainContext,
                     Function::clRetainEvent, Function::clRetainKernel, Function::clRetainMemObject,
                     Function::clRetainProgram>
-cl_int hook(Call<F> call, Handle handle) {
+cl_int hook(Call<F>& call, Handle handle) {
   if (call.forward(handle) == CL_SUCCESS) guarded([&] { note_retained(handle); });
   return call.status;
 }
@@ -25,24 +25,24 @@ cl_int hook(Call<F> call, Handle handle) {
 template <Function F, class Handle>
   requires kIsOneOf<F, Function::clReleaseCommandBufferKHR, Function::clReleaseEvent, Function::clReleaseKernel,
                     Function::clReleaseMemObject, Function::clReleaseProgram>
-cl_int hook(Call<F> call, Handle handle) {
+cl_int hook(Call<F>& call, Handle handle) {
   guarded([&] { note_released(handle); });
   return call.forward(handle);
 }
 
-inline void* hook(Call<Function::clSVMAlloc> call, cl_context context, cl_svm_mem_flags flags, std::size_t size,
+inline void* hook(Call<Function::clSVMAlloc>& call, cl_context context, cl_svm_mem_flags flags, std::size_t size,
                   cl_uint alignment) {
   void* block = call.forward(context, flags, size, alignment);
   if (block != nullptr) guarded([&] { record_svm_block(call, block, size, flags); });
   return block;
 }
 
-inline void hook(Call<Function::clSVMFree> call, cl_context context, void* block) {
+inline void hook(Call<Function::clSVMFree>& call, cl_context context, void* block) {
   guarded([&] { note_allocation_released(block); });
   call.forward(context, block);
 }
 
-inline cl_int hook(Call<Function::clEnqueueSVMFree> call, cl_command_queue queue, cl_uint count, void** blocks,
+inline cl_int hook(Call<Function::clEnqueueSVMFree>& call, cl_command_queue queue, cl_uint count, void** blocks,
                    void(CL_CALLBACK* callback)(cl_command_queue, cl_uint, void**, void*), void* data,
                    cl_uint wait_count, const cl_event* waits, cl_event* event) {
   const cl_int status = enqueue(call, queue, count, blocks, callback, data, wait_count, waits, event);
@@ -52,30 +52,30 @@ inline cl_int hook(Call<Function::clEnqueueSVMFree> call, cl_command_queue queue
   return status;
 }
 
-inline cl_int hook(Call<Function::clReleaseContext> call, cl_context context) {
+inline cl_int hook(Call<Function::clReleaseContext>& call, cl_context context) {
   bool is_last = true;
   guarded([&] { is_last = note_released(context); });
   if (is_last) collect({.every_queue = true});  // The events that we hold are references to their context.
   return call.forward(context);
 }
 
-inline cl_int hook(Call<Function::clGetContextInfo> call, cl_context context, cl_context_info name, std::size_t size,
+inline cl_int hook(Call<Function::clGetContextInfo>& call, cl_context context, cl_context_info name, std::size_t size,
                    void* value, std::size_t* size_out) {
   if (name == CL_CONTEXT_REFERENCE_COUNT) collect({.every_queue = true});
   return call.forward(context, name, size, value, size_out);
 }
 
-inline void* hook(Call<Function::clGetExtensionFunctionAddress> call, const char* name) {
+inline void* hook(Call<Function::clGetExtensionFunctionAddress>& call, const char* name) {
   return wrap_extension(call.next, name, call.forward(name));
 }
 
-inline void* hook(Call<Function::clGetExtensionFunctionAddressForPlatform> call, cl_platform_id platform,
+inline void* hook(Call<Function::clGetExtensionFunctionAddressForPlatform>& call, cl_platform_id platform,
                   const char* name) {
   return wrap_extension(call.next, name, call.forward(platform, name));
 }
 
 template <Function F, class... Arguments>
-auto hook(Call<F> call, Arguments... arguments) {
+auto hook(Call<F>& call, Arguments... arguments) {
   using Result = decltype(call.real(arguments...));
   if constexpr (kEnqueues<F>) {
     return enqueue(call, arguments...);

@@ -23,14 +23,14 @@ inline std::string_view bytes_at(const void* start, std::size_t size) {
   return {static_cast<const char*>(start), size};
 }
 
-inline cl_program hook(Call<Function::clCreateProgramWithSource> call, cl_context context, cl_uint count,
+inline cl_program hook(Call<Function::clCreateProgramWithSource>& call, cl_context context, cl_uint count,
                        const char** texts, const std::size_t* sizes, cl_int* error) {
   return made_from(call.forward(context, count, texts, sizes, error), count, [&](cl_uint i) {
     return sizes != nullptr && sizes[i] != 0 ? bytes_at(texts[i], sizes[i]) : std::string_view(texts[i]);
   });
 }
 
-inline cl_program hook(Call<Function::clCreateProgramWithBinary> call, cl_context context, cl_uint count,
+inline cl_program hook(Call<Function::clCreateProgramWithBinary>& call, cl_context context, cl_uint count,
                        const cl_device_id* devices, const std::size_t* sizes, const unsigned char** binaries,
                        cl_int* statuses, cl_int* error) {
   return made_from(call.forward(context, count, devices, sizes, binaries, statuses, error), count,
@@ -39,16 +39,16 @@ inline cl_program hook(Call<Function::clCreateProgramWithBinary> call, cl_contex
 
 template <Function F>
   requires kIsOneOf<F, Function::clCreateProgramWithIL, Function::clCreateProgramWithILKHR>
-cl_program hook(Call<F> call, cl_context context, const void* code, std::size_t size, cl_int* error) {
+cl_program hook(Call<F>& call, cl_context context, const void* code, std::size_t size, cl_int* error) {
   return made_from(call.forward(context, code, size, error), 1, [&](cl_uint) { return bytes_at(code, size); });
 }
 
-inline cl_program hook(Call<Function::clCreateProgramWithBuiltInKernels> call, cl_context context, cl_uint count,
+inline cl_program hook(Call<Function::clCreateProgramWithBuiltInKernels>& call, cl_context context, cl_uint count,
                        const cl_device_id* devices, const char* names, cl_int* error) {
   return made_from(call.forward(context, count, devices, names, error), 1, [&](cl_uint) { return names; });
 }
 
-inline cl_int hook(Call<Function::clBuildProgram> call, cl_program program, cl_uint count, const cl_device_id* devices,
+inline cl_int hook(Call<Function::clBuildProgram>& call, cl_program program, cl_uint count, const cl_device_id* devices,
                    const char* options, BuildCallback callback, void* data) {
   call.announce();
   call.forward(program, count, devices, options, callback, data);
@@ -56,7 +56,7 @@ inline cl_int hook(Call<Function::clBuildProgram> call, cl_program program, cl_u
   return call.status;
 }
 
-inline cl_int hook(Call<Function::clCompileProgram> call, cl_program program, cl_uint count,
+inline cl_int hook(Call<Function::clCompileProgram>& call, cl_program program, cl_uint count,
                    const cl_device_id* devices, const char* options, cl_uint header_count, const cl_program* headers,
                    const char** header_names, BuildCallback callback, void* data) {
   call.announce();
@@ -65,7 +65,7 @@ inline cl_int hook(Call<Function::clCompileProgram> call, cl_program program, cl
   return call.status;
 }
 
-inline cl_program hook(Call<Function::clLinkProgram> call, cl_context context, cl_uint count,
+inline cl_program hook(Call<Function::clLinkProgram>& call, cl_context context, cl_uint count,
                        const cl_device_id* devices, const char* options, cl_uint input_count, const cl_program* inputs,
                        BuildCallback callback, void* data, cl_int* error) {
   call.announce();
@@ -84,14 +84,14 @@ inline cl_program hook(Call<Function::clLinkProgram> call, cl_context context, c
   return program;
 }
 
-inline cl_int hook(Call<Function::clSetKernelArg> call, cl_kernel kernel, cl_uint index, std::size_t size,
+inline cl_int hook(Call<Function::clSetKernelArg>& call, cl_kernel kernel, cl_uint index, std::size_t size,
                    const void* value) {
   if (call.forward(kernel, index, size, value) == CL_SUCCESS)
-    guarded([&] { note_argument(kernel, index, size, value); });
+    guarded([&] { note_argument(call.thread, kernel, index, size, value); });
   return call.status;
 }
 
-inline cl_int hook(Call<Function::clCreateKernelsInProgram> call, cl_program program, cl_uint capacity,
+inline cl_int hook(Call<Function::clCreateKernelsInProgram>& call, cl_program program, cl_uint capacity,
                    cl_kernel* kernels, cl_uint* count_out) {
   cl_uint count = 0;
   if (count_out == nullptr && kernels != nullptr) count_out = &count;

@@ -10,6 +10,23 @@
 #include "record/capture/memory.hpp"
 
 namespace kernlap::capture {
+
+struct KernelEntry {
+  KernelFacts facts;
+  cl_program program = nullptr;  ///< A kernel counts as a reference to its program, as it does in the driver.
+  // These two change without a lock, through atomic_ref.
+  std::uint64_t arguments = 0;
+  std::array<std::uint64_t, 32> first_hashes{};
+  std::vector<std::uint64_t> further_hashes = {};
+
+  void set_hash(std::uint64_t& slot, std::uint64_t hash) {
+    constexpr auto kRelaxed = std::memory_order_relaxed;
+    const std::uint64_t change = hash - std::atomic_ref(slot).load(kRelaxed);
+    std::atomic_ref(slot).store(hash, kRelaxed);
+    std::atomic_ref(arguments).store(std::atomic_ref(arguments).load(kRelaxed) + change, kRelaxed);
+  }
+};
+
 namespace {
 
 struct ProgramFacts {
@@ -19,11 +36,7 @@ struct ProgramFacts {
   std::uint64_t compiled_hash = 0;
 };
 
-struct KernelEntry {
-  KernelFacts facts;
-  cl_program program = nullptr;  ///< A kernel counts as a reference to its program, as it does in the driver.
-  std::vector<std::uint64_t> argument_hashes = {};
-};
+constinit std::atomic<std::uint64_t> kernel_changes{0};
 
 struct Programs {
   HandleMap<ProgramFacts> programs;
@@ -88,11 +101,17 @@ std::uint64_t hash_of_argument(cl_uint index, std::size_t size, const void* valu
 
 }  // namespace
 
-void note_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
+void note_argument(ThreadState& thread, cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
   const std::uint64_t hash = hash_of_argument(index, size, value);
+  const std::uint64_t version = kernel_changes + fork_generation;
+  RecentKernel& recent = thread.recent_kernel;
+  constexpr std::size_t kFirst = std::tuple_size_v<decltype(KernelEntry::first_hashes)>;
+  if (recent.handle == kernel && recent.version == version && index < kFirst)
+    return recent.entry->set_hash(recent.entry->first_hashes[index], hash);
   state().kernels.update(kernel, [&](KernelEntry& entry) {
-    if (index >= entry.argument_hashes.size()) entry.argument_hashes.resize(index + 1);
-    entry.facts.arguments += hash - std::exchange(entry.argument_hashes[index], hash);
+    recent = {kernel, version, &entry};
+    if (index >= kFirst + entry.further_hashes.size()) entry.further_hashes.resize(index - kFirst + 1);
+    entry.set_hash(index < kFirst ? entry.first_hashes[index] : entry.further_hashes[index - kFirst], hash);
   });
 }
 
@@ -141,7 +160,10 @@ void note_released(cl_program program) {
 
 KernelFacts known_kernel(cl_kernel kernel) {
   KernelFacts facts;
-  state().kernels.update(kernel, [&](const KernelEntry& entry) { facts = entry.facts; });
+  state().kernels.update(kernel, [&](KernelEntry& entry) {
+    facts = entry.facts;
+    facts.arguments = std::atomic_ref(entry.arguments).load(std::memory_order_relaxed);
+  });
   return facts;
 }
 
@@ -183,7 +205,10 @@ KernelFacts describe_kernel(const Dispatch& next, cl_kernel kernel) {
 void note_retained(cl_kernel kernel) { state().kernels.retain(kernel); }
 
 void note_released(cl_kernel kernel) {
-  if (const std::optional<KernelEntry> gone = state().kernels.release(kernel)) note_released(gone->program);
+  const std::optional<KernelEntry> gone = state().kernels.release(kernel);
+  if (!gone) return;
+  ++kernel_changes;
+  note_released(gone->program);
 }
 
 void define_kernels(Definitions& definitions) {

@@ -30,7 +30,7 @@ KernelFacts known_kernel(cl_kernel kernel);
 void record_needs(const Dispatch& next, cl_kernel kernel, cl_command_queue queue, trace::Id device);
 
 /// Takes the arguments of a clSetKernelArg that succeeded.
-void note_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value);
+void note_argument(ThreadState& thread, cl_kernel kernel, cl_uint index, std::size_t size, const void* value);
 
 void note_retained(cl_program program);
 void note_released(cl_program program);

@@ -32,7 +32,7 @@ cl_command_queue create_queue(Call<F>& call, cl_context context, cl_device_id de
   return queue;
 }
 
-inline cl_command_queue hook(Call<Function::clCreateCommandQueue> call, cl_context context, cl_device_id device,
+inline cl_command_queue hook(Call<Function::clCreateCommandQueue>& call, cl_context context, cl_device_id device,
                              cl_command_queue_properties asked, cl_int* error) {
   const cl_command_queue_properties ours = asked | CL_QUEUE_PROFILING_ENABLE;
   return create_queue(call, context, device, asked, ours, ours != asked, error);
@@ -40,14 +40,14 @@ inline cl_command_queue hook(Call<Function::clCreateCommandQueue> call, cl_conte
 
 template <Function F>
   requires kIsOneOf<F, Function::clCreateCommandQueueWithProperties, Function::clCreateCommandQueueWithPropertiesKHR>
-cl_command_queue hook(Call<F> call, cl_context context, cl_device_id device, const cl_queue_properties* asked,
+cl_command_queue hook(Call<F>& call, cl_context context, cl_device_id device, const cl_queue_properties* asked,
                       cl_int* error) {
   PropertyList ours;
   guarded([&] { ours = with_profiling(asked); });
   return create_queue(call, context, device, asked, std::as_const(ours).data(), !ours.empty(), error);
 }
 
-inline cl_int hook(Call<Function::clSetCommandQueueProperty> call, cl_command_queue queue,
+inline cl_int hook(Call<Function::clSetCommandQueueProperty>& call, cl_command_queue queue,
                    cl_command_queue_properties properties, cl_bool enable, cl_command_queue_properties* old) {
   if (call.forward(queue, properties, enable, old) != CL_SUCCESS) return call.status;
   guarded([&] {
@@ -70,14 +70,14 @@ cl_int record_answer(Passage& call, Answer answer) {
   return call.status;
 }
 
-inline cl_int hook(Call<Function::clGetCommandQueueInfo> call, cl_command_queue queue, cl_command_queue_info name,
+inline cl_int hook(Call<Function::clGetCommandQueueInfo>& call, cl_command_queue queue, cl_command_queue_info name,
                    std::size_t size, void* value, std::size_t* size_out) {
   // Events that we hold count as references.
   if (name == CL_QUEUE_REFERENCE_COUNT) guarded([&] { collect({.queue = queue_id(queue)}); });
   return record_answer(call, [&] { return disguised_queue_info(call.next, queue, name, size, value, size_out); });
 }
 
-inline cl_int hook(Call<Function::clGetEventProfilingInfo> call, cl_event event, cl_profiling_info name,
+inline cl_int hook(Call<Function::clGetEventProfilingInfo>& call, cl_event event, cl_profiling_info name,
                    std::size_t size, void* value, std::size_t* size_out) {
   return record_answer(call, [&] {
     const cl_int status = disguised_profiling_info(call.next, event, name, size, value, size_out);
@@ -86,13 +86,13 @@ inline cl_int hook(Call<Function::clGetEventProfilingInfo> call, cl_event event,
   });
 }
 
-inline cl_int hook(Call<Function::clFlush> call, cl_command_queue queue) {
+inline cl_int hook(Call<Function::clFlush>& call, cl_command_queue queue) {
   call.invoke(queue);
   guarded([&] { call.record(queue_id(queue)); });
   return call.status;
 }
 
-inline cl_int hook(Call<Function::clFinish> call, cl_command_queue queue) {
+inline cl_int hook(Call<Function::clFinish>& call, cl_command_queue queue) {
   collect_before_wait(call.thread);
   Evidence evidence;
   guarded([&] { evidence = {.queue = queue_id(queue), .through = last_event_id()}; });
@@ -104,7 +104,7 @@ inline cl_int hook(Call<Function::clFinish> call, cl_command_queue queue) {
   return call.status;
 }
 
-inline cl_int hook(Call<Function::clReleaseCommandQueue> call, cl_command_queue queue) {
+inline cl_int hook(Call<Function::clReleaseCommandQueue>& call, cl_command_queue queue) {
   trace::Id id = 0;
   bool is_last = true;
   guarded([&] {

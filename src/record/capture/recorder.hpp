@@ -15,6 +15,7 @@
 namespace kernlap::capture {
 
 class Watch;
+struct KernelEntry;
 struct StackRecorder;
 
 /// Most threads enqueue on one queue again and again, and then need no lock to find its watch.
@@ -22,6 +23,13 @@ struct RecentQueue {
   const void* handle;
   std::uint64_t version;
   Watch* watch;
+};
+
+/// Likewise for a kernel, whose arguments are set one after another.
+struct RecentKernel {
+  const void* handle;
+  std::uint64_t version;
+  KernelEntry* entry;
 };
 
 struct ThreadWriter : trace::Writer {
@@ -45,6 +53,7 @@ struct ThreadState {
   std::size_t collected_before_wait;
   std::uint64_t random;
   RecentQueue recent_queue;
+  RecentKernel recent_kernel;
   ThreadStack stack;
 };
 inline constinit thread_local ThreadState this_thread{};

@@ -88,7 +88,7 @@ concept Teaches =
 
 template <Function F, class... Arguments>
   requires Teaches<F, Arguments...>
-auto around(Call<F> call, Arguments... arguments) {
+auto around(Call<F>& call, Arguments... arguments) {
   const auto result = hook(call, arguments...);
   const Unobtrusive unobtrusive;
   if ((result == decltype(result){}) != std::is_pointer_v<decltype(result)>)
@@ -110,14 +110,14 @@ cl_int launch_captured(const Dispatch& next, Request request, cl_uint wait_count
   return status;
 }
 
-inline cl_int around(Call<Function::clEnqueueNDRangeKernel> call, cl_command_queue queue, cl_kernel kernel,
+inline cl_int around(Call<Function::clEnqueueNDRangeKernel>& call, cl_command_queue queue, cl_kernel kernel,
                      cl_uint axes, const std::size_t* offset, const std::size_t* global, const std::size_t* local,
                      cl_uint wait_count, const cl_event* waits, cl_event* event) {
   return launch_captured(call.next, {queue, kernel, axes, offset, global, local}, wait_count, waits, event,
                          [&](auto... rest) { return hook(call, queue, kernel, axes, offset, global, local, rest...); });
 }
 
-inline cl_int around(Call<Function::clEnqueueTask> call, cl_command_queue queue, cl_kernel kernel, cl_uint wait_count,
+inline cl_int around(Call<Function::clEnqueueTask>& call, cl_command_queue queue, cl_kernel kernel, cl_uint wait_count,
                      const cl_event* waits, cl_event* event) {
   static constexpr std::size_t kOne = 1;
   return launch_captured(call.next, {queue, kernel, 1, nullptr, &kOne, &kOne}, wait_count, waits, event,
@@ -126,17 +126,17 @@ inline cl_int around(Call<Function::clEnqueueTask> call, cl_command_queue queue,
 
 template <Function F>
   requires kIsOneOf<F, Function::clFinish, Function::clWaitForEvents, Function::clEnqueueReadBuffer>
-cl_int around(Call<F> call, auto... arguments) {
+cl_int around(Call<F>& call, auto... arguments) {
   const cl_int status = hook(call, arguments...);
   if (call.thread.hook_depth == 1) conclude_finished_captures();
   return status;
 }
 
-cl_int around(Call<Function::clGetEventProfilingInfo> call, cl_event event, auto... rest) {
+cl_int around(Call<Function::clGetEventProfilingInfo>& call, cl_event event, auto... rest) {
   return hook(call, event_behind(event), rest...);
 }
 
-cl_int around(Call<Function::clGetEventInfo> call, cl_event event, cl_event_info name, auto... rest) {
+cl_int around(Call<Function::clGetEventInfo>& call, cl_event event, cl_event_info name, auto... rest) {
   return hook(call, name == CL_EVENT_COMMAND_TYPE ? event_behind(event) : event, name, rest...);
 }
 
