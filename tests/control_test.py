@@ -26,6 +26,21 @@ def test_a_sample_counts_all_and_estimates_each_kernel_object_apart(either):
     assert either.column("total_ns", "layer") == {"(no scope)": 11_000_000}
 
 
+def test_a_sampled_iteration_lasts_until_its_wait_returns(work):
+    record(work, "--sample 32", SCENARIO, "launches", 100, 200_000, 5)
+    assert work.report()["iterations"][0]["min_ns"] >= 5 * 200_000
+
+
+def test_sampling_counts_every_short_call_and_times_some(work):
+    record(work, "--sample 32", SCENARIO, "storm", 3200, 100)
+    row = work.rows("api")["clSetKernelArg"]
+    assert row["estimated"]
+    assert 100 < row["timed"] < 320
+    record(work, "--no-submit", SCENARIO, "storm", 3200, 100)
+    assert work.column("timed", "api")["clSetKernelArg"] == row["count"]
+    assert work.query("SELECT count(start_ns), count(submitted_ns) FROM commands") == [(3200, 0)]
+
+
 def test_a_sampled_trace_marks_its_estimates_and_gives_no_busy_time(work):
     summary = record(work, "--sample 4", SCENARIO, "period", 100).stderr
     assert "~300" in summary

@@ -33,7 +33,7 @@ class Turns {
 
 /// Each has one batch in memory.
 std::size_t threads_for(std::span<const timeline::Batch> batches) {
-  constexpr std::size_t kMostRecordsInMemory = 2'500'000;
+  constexpr std::size_t kMostRecordsInMemory = 3'000'000;
   const std::size_t largest = std::ranges::max_element(batches, {}, &timeline::Batch::records)->records;
   return std::clamp<std::size_t>(kMostRecordsInMemory / (largest + 1), 1, usable_cores());
 }

@@ -199,13 +199,6 @@ ClockFit fit_any_rate(std::size_t count, const Samples& samples, bool queued_dur
 
 }  // namespace
 
-Nanoseconds ClockSegment::to_host(Nanoseconds stamp) const {
-  constexpr double kMost = 4e18;
-  const double time = offset + slope * static_cast<double>(stamp_difference(stamp, device_origin));
-  // std::llround is a call, and this runs for every stamp.
-  return host_origin + static_cast<Nanoseconds>(std::clamp(time + std::copysign(0.5, time), -kMost, kMost));
-}
-
 ClockFit fit_clock(std::size_t count, Nanoseconds tick, const Samples& sample) {
   if (count == 0) return {};
   // A whole tick, because drivers round its length down.

@@ -6,6 +6,8 @@
 // a new segment begins.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <vector>
@@ -35,7 +37,12 @@ struct ClockSegment {
   double slope = 1;  ///< Host time per device time.
   Nanoseconds error_bound = 0;
 
-  Nanoseconds to_host(Nanoseconds stamp) const;
+  Nanoseconds to_host(Nanoseconds stamp) const {
+    constexpr double kMost = 4e18;
+    const double time = offset + slope * static_cast<double>(stamp_difference(stamp, device_origin));
+    // std::llround is a call, and this runs for every stamp.
+    return host_origin + static_cast<Nanoseconds>(std::clamp(time + std::copysign(0.5, time), -kMost, kMost));
+  }
 };
 
 struct ClockFit {

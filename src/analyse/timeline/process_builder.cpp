@@ -395,6 +395,7 @@ Process ProcessBuilder::finish() && {
   }
   align_clocks(process_);
   start_after_waits(process_, starting_after_waits_);
+  end_unsampled_at_waits(process_);
   return std::move(process_);
 }
 

@@ -12,13 +12,13 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A trace of this many slices is read whole.
-constexpr std::size_t kSlicesThatFit = 6;
+constexpr std::size_t kSlicesThatFit = 3;
 
-/// About 50,000 launches, which take 25 MB to explain. Tests cut small traces too.
+/// About 100,000 launches, which take 45 MB to explain. Tests cut small traces too.
 std::size_t records_in_a_slice() {
   const char* text = secure_getenv("KERNLAP_SLICE_RECORDS");
   const std::size_t asked = text != nullptr ? std::strtoul(text, nullptr, 10) : 0;
-  return asked > 0 ? asked : 250'000;
+  return asked > 0 ? asked : 500'000;
 }
 
 Nanoseconds shifted(Nanoseconds time, Nanoseconds step) {

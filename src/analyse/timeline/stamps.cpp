@@ -46,16 +46,17 @@ void reject_constant_stamps(Process& process, std::vector<Stamped>& order, Nanos
 
 void move_to_host_clock(Command& command, const ClockSegment& segment, double rate) {
   // COMPLETE takes no part in the fit, so nothing has checked it yet.
-  const auto most = static_cast<double>(command.over_by - segment.to_host(command.end) + 2 * segment.error_bound);
-  if (command.completed && static_cast<double>(stamp_difference(*command.completed, command.end)) / rate > most) {
-    command.completed.reset();
+  if (command.completed) {
+    const auto most = static_cast<double>(command.over_by - segment.to_host(command.end) + 2 * segment.error_bound);
+    if (static_cast<double>(stamp_difference(*command.completed, command.end)) / rate > most) command.completed.reset();
   }
   command.duration = stamp_difference(command.end, command.start);
   if (rate != 1) command.duration = std::llround(static_cast<double>(command.duration) / rate);
-  for (Nanoseconds* stamp : {&command.queued, &command.start, &command.end}) *stamp = segment.to_host(*stamp);
-  for (std::optional<Nanoseconds>* stamp : {&command.submitted, &command.completed}) {
-    if (*stamp) *stamp = segment.to_host(**stamp);
-  }
+  command.queued = segment.to_host(command.queued);
+  command.start = segment.to_host(command.start);
+  command.end = segment.to_host(command.end);
+  if (command.submitted) command.submitted = segment.to_host(*command.submitted);
+  if (command.completed) command.completed = segment.to_host(*command.completed);
 }
 
 /// Two segments each err in their own way, so neighbours on an in-order queue may seem to overlap where they meet.
@@ -187,6 +188,30 @@ void start_after_waits(Process& process, std::span<const Index> commands) {
       if (end <= command.start) continue;
       command.start = std::min(*end, command.end);
       command.duration = command.end - command.start;
+    }
+  }
+}
+
+void end_unsampled_at_waits(Process& process) {
+  if (!process.is_sampled()) return;
+  const auto end_at = [&](Index index, const Call& wait) {
+    if (index == kNone || wait.status != 0) return;
+    Command& command = process.commands[index];
+    if (command.timing == Timing::unsampled && command.over_by == 0) command.over_by = wait.end;
+  };
+  std::vector<Index> last(process.threads.size(), kNone);
+  auto command = process.commands.begin();
+  auto wait = process.waits.begin();
+  for (Index index = 0; index < process.calls.size(); ++index) {
+    const Call& call = process.calls[index];
+    const bool enqueues = command != process.commands.end() && command->call == index;
+    for (; wait != process.waits.end() && wait->call == index; ++wait) end_at(enqueues ? kNone : wait->command, call);
+    Index& latest = last[call.thread];
+    if (enqueues) {
+      latest = static_cast<Index>(command++ - process.commands.begin());
+    } else if (latest != kNone && process.commands[latest].queue == call.queue &&
+               process.functions[call.function] == "clFinish") {
+      end_at(latest, call);
     }
   }
 }

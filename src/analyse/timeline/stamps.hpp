@@ -14,4 +14,8 @@ void align_clocks(Process& process);
 /// Once the clocks are aligned, moves the start of each of these commands to the end of all that it waited for.
 void start_after_waits(Process& process, std::span<const Index> commands);
 
+/// A command that sampling passed over has no event of ours. It was over when a wait for it, or for its queue,
+/// returned.
+void end_unsampled_at_waits(Process& process);
+
 }  // namespace kernlap::timeline

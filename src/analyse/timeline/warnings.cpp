@@ -87,7 +87,7 @@ void Warnings::add_clocks(const Process& process) {
 }
 
 void Warnings::add_process(const Process& process) {
-  if (!process.exited && !process.is_snapshot) count(cut_off_, process.name);
+  if (!process.exited && !process.is_snapshot) count(process.is_running ? running_ : cut_off_, process.name);
   if (!process.host.empty()) hosts_.insert(process.host);
   for (const std::string& name : process.unseen) unseen_[name] = 1;
   for (const Thread& thread : process.threads) {
@@ -146,8 +146,9 @@ void Warnings::tell_of_control(std::vector<std::string>& warnings, const Outline
 }
 
 void Warnings::tell_of_processes(std::vector<std::string>& warnings) const {
+  if (!running_.empty()) warnings.push_back(fmt::format("Still running: {}.", listed(running_)));
   if (!cut_off_.empty()) {
-    warnings.push_back(fmt::format("{} did not exit normally (killed, crashed, _exit, exec, or still running): {}.{}",
+    warnings.push_back(fmt::format("{} did not exit normally (killed, crashed, _exit or exec): {}.{}",
                                    counted(sum_of(cut_off_), "process"), listed(cut_off_),
                                    lost_records_ ? "" : " Every call that had returned was recorded."));
   }
