@@ -70,3 +70,12 @@ def test_a_sampled_and_paused_trace_of_version_1_keeps_both_facts(work):
     row = work.rows()["seen"]
     assert (row["count"], row["timed"], row["total_ns"], row["estimated"]) == (20, 1, 20_000, True)
     assert "paused for 30.5ms" in work.warnings()
+
+
+def test_a_kept_and_sampled_trace_of_version_2_gives_the_figures_that_it_was_recorded_with(work):
+    work.trace = DATA / "version_2"
+    report = work.report()
+    [row] = report["rows"]
+    [dropped] = (total for total in report["dropped"] if total["subject"] == "kernel")
+    assert (row["name"], row["count"], row["timed"], row["max_ns"]) == ("work", 20, 7, 1_000_000)
+    assert (row["count"] + dropped["count"], row["total_ns"] + dropped["total_ns"]) == (200, 200_000_000)

@@ -11,7 +11,7 @@ from reuse_objects import objects_by_command, offer_objects, write_launcher
 
 ROOT = Path(__file__).parent.parent
 CONSUMER = ROOT / "tests/consumer"
-COMMANDS = ["run", "report", "explain", "diff", "export", "model", "doctor"]
+COMMANDS = ["run", "report", "explain", "diff", "export", "model", "doctor", "top", "pause", "resume", "snapshot"]
 
 
 @pytest.fixture(scope="module")
