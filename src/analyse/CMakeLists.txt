@@ -27,6 +27,7 @@ kernlap_test(analysis_test
   SOURCES account/iterations_test.cpp compare/diff_test.cpp explain/critical_path_test.cpp explain/explain_test.cpp
           explain/findings_test.cpp explain/kernel_findings_test.cpp predict/replay_test.cpp
           report/model_report_test.cpp report/model_totals_test.cpp report/module_path_test.cpp table/table_test.cpp
+          table/durations_test.cpp
   LIBRARIES kernlap_answers)
 
 if(KERNLAP_BUILD_CLI)

@@ -26,7 +26,8 @@ class Warnings {
   void tell_of_commands(std::vector<std::string>& warnings) const;
   void tell_of_clocks(std::vector<std::string>& warnings) const;
 
-  Tally unfinished_, failed_, command_buffers_, refused_, failed_builds_, cut_off_, unreturned_, in_enqueue_, unseen_;
+  Tally unfinished_, failed_, command_buffers_, refused_, failed_builds_, running_, cut_off_, unreturned_, in_enqueue_,
+      unseen_;
   Tally below_a_tick_;  ///< By device: kernels and transfers that began and ended within one tick of its timer.
   std::map<std::pair<std::string, Timing>, Tally> untimed_;  ///< By device and cause.
   std::map<std::string, Device> devices_;                    ///< Many processes may use one.
