@@ -123,7 +123,7 @@ def test_extension_commands_are_timed_or_named_as_unseen(either):
     either.scenario("extensions")
     assert either.column("total_ns") == {"before": 50_000_000, "CommandBufferKHR": 1000}
     assert either.column("bytes", "transfer") == {"MemcpyINTEL": 96, "MemFillINTEL": 48}
-    assert "inside a command buffer go unseen" in either.warnings()
+    assert "the driver gives them no times" in either.warnings()
     assert "went unseen, because kernlap does not trace them: clEnqueueMysteryFAKE" in either.warnings()
 
 

@@ -63,6 +63,8 @@ enum class Kind : std::uint8_t {
   retired = 37,
   dropped = 38,
   total = 39,
+  member = 40,
+  reading = 41,
 };
 
 /// Whether such a record holds for a process's whole life, and so is needed to read any part of it.
@@ -306,7 +308,16 @@ struct Build {
   auto fields() { return std::tie(id, function, duration, status, flags, source_hash, options, log); }
 };
 
-enum class Storage : std::uint8_t { other = 0, buffer = 1, sub_buffer = 2, image = 3, pipe = 4, svm = 5 };
+enum class Storage : std::uint8_t {
+  other = 0,
+  buffer = 1,
+  sub_buffer = 2,
+  image = 3,
+  pipe = 4,
+  svm = 5,
+  usm = 6,
+  imported = 7
+};
 
 struct Allocation {
   static constexpr Kind kKind = Kind::allocation;
@@ -482,6 +493,28 @@ struct Symbol {
   Text file;
   Unsigned line = 0;
   auto fields() { return std::tie(module, address, function, file, line); }
+};
+
+/// A kernel in a command buffer. It follows each command that runs the buffer, and has that command's time.
+struct Member {
+  static constexpr Kind kKind = Kind::member;
+  Id command = 0;
+  Id kernel = 0;
+  Id scope = 0;  ///< In which it was put into the buffer.
+  List global_size;
+  List local_size;
+  auto fields() { return std::tie(command, kernel, scope, global_size, local_size); }
+};
+
+enum class Quantity : std::uint8_t { megahertz = 1, celsius = 2 };
+
+/// Of a clock or a thermometer. It holds until the sensor's next. Only a run's own file has these.
+struct Reading {
+  static constexpr Kind kKind = Kind::reading;
+  Text sensor;
+  Quantity quantity{};
+  Signed value = 0;
+  auto fields() { return std::tie(sensor, quantity, value); }
 };
 
 /// No later record refers to this queue, kernel or build.

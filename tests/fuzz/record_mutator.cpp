@@ -53,7 +53,7 @@ std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::s
     case 0: records.erase(chosen); break;
     case 1: records.insert(any(), 1 + random() % 8, Record(*chosen)); break;
     case 2: std::swap(*chosen, *any()); break;
-    case 3: chosen->front() = std::string(1, static_cast<char>(random() % 40)); break;
+    case 3: chosen->front() = std::string(1, static_cast<char>(random() % 42)); break;
     case 4:
       for (Record& record : records) {
         if (record.front() == chosen->front()) set_field(record);

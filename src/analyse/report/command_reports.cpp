@@ -27,16 +27,19 @@ class CommandReport : public RowReport<Row> {
   void add_process(const ProcessRun& part) override {
     const Process& process = part.process;
     const Split& split = this->split_;
-    for (const Command& command : process.commands) {
-      if (!IsWanted(command.work) || !part.holds(command)) continue;
+    const auto add = [&](const Command& command, const Command& outer) {
+      if (!IsWanted(command.work) || !part.holds(outer)) return;
       const timeline::Call& call = process.calls[command.call];
-      const Phase phase = split.phase ? part.phase_at(part.time_of(command)) : kSteady;
+      const Phase phase = split.phase ? part.phase_at(part.time_of(outer)) : kSteady;
       Row& row = this->rows_.find({command.launch, call.function, command.queue, split.size ? command.bytes : 0, phase,
                                    split.site ? process.stack_of(command.call) : 0},
                                   [&] { return command_name(process, command, split, phase); });
       row.add_command(part, command);
       if (!split.site) row.sites.add(process.site_of(command), command.timed() ? command.duration : 0);
-    }
+    };
+    for (const Command& command : process.commands) add(command, command);
+    for (const timeline::Member& member : process.members)
+      add(process.command_of(member), process.commands[member.command]);
   }
 };
 

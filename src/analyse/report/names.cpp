@@ -65,6 +65,8 @@ std::string_view name_of(trace::Storage storage) {
     case trace::Storage::image: return "image";
     case trace::Storage::pipe: return "pipe";
     case trace::Storage::svm: return "svm";
+    case trace::Storage::usm: return "usm";
+    case trace::Storage::imported: return "imported";
     default: return "other";
   }
 }

@@ -79,6 +79,11 @@ class LayerReportGatherer : public RowReport<Layer> {
       if (command.scope == kNone) analysis::add(own, process, command);
       process.for_each_scope(index, [&](Index label) { analysis::add(layer_of(label, time), process, command); });
     }
+    for (const timeline::Member& member : process.members) {
+      const timeline::Command& buffer = process.commands[member.command];
+      for (Index label = member.scope; label != kNone && part.holds(buffer); label = process.labels[label].parent)
+        layer_of(label, part.time_of(buffer)).add_untimed();
+    }
     for (Index label = 0; label < process.labels.size(); ++label) {
       if (process.labels[label].name == trace::fact::kModelLabel) continue;
       for (const auto& [key, value] : process.labels[label].facts) layer_of(label, process.end).facts[key] = value;

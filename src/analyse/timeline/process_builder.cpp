@@ -221,6 +221,15 @@ void ProcessBuilder::add_other(trace::Decoder& record) {
       break;
     }
     case Kind::release: process_.allocations[allocation(record.read<trace::Release>().id)].released = time; break;
+    case Kind::member: {
+      const auto member = record.read<trace::Member>();
+      if (commands_[member.command] == kNone) break;
+      process_.members.push_back(
+          {commands_[member.command],
+           launch_of({.kernel = member.kernel, .global_size = member.global_size, .local_size = member.local_size}),
+           scope(member.scope)});
+      break;
+    }
     case Kind::user_event: add_user_event(time, record.read<trace::UserEvent>().id); break;
     case Kind::collection: add_collection(time, record.read<trace::Collection>().duration); break;
     case Kind::range_start:

@@ -39,6 +39,16 @@ std::string_view Process::name_of(const Command& command) const {
   return function.starts_with(kPrefix) ? function.substr(kPrefix.size()) : function;
 }
 
+Command Process::command_of(const Member& member) const {
+  const Command& buffer = commands[member.command];
+  return {.call = buffer.call,
+          .queue = buffer.queue,
+          .launch = member.launch,
+          .scope = member.scope,
+          .work = Work::kernel,
+          .timing = Timing::no_event};
+}
+
 const KernelNeeds* Process::needs_of(const Command& command) const {
   if (command.launch == kNone || launches[command.launch].kernel == kNone) return nullptr;
   const std::map<Index, KernelNeeds>& needs = kernels[launches[command.launch].kernel].needs;

@@ -160,6 +160,20 @@ struct Command {
   bool timed() const { return timing == Timing::timed; }
 };
 
+/// A kernel in a command buffer, for one time that the buffer ran. No driver gives it times of its own.
+struct Member {
+  Index command = 0;
+  Index launch = 0;
+  Index scope = kNone;
+};
+
+/// A clock or a thermometer of the machine.
+struct Sensor {
+  std::string name;
+  trace::Quantity quantity{};
+  std::vector<std::pair<Nanoseconds, std::int64_t>> readings;  ///< In order. Each holds until the next.
+};
+
 struct UserEvent {
   Nanoseconds created = 0;
   std::optional<Nanoseconds> set;
@@ -300,7 +314,8 @@ struct Process {
   std::vector<Allocation> allocations;
   std::vector<Label> labels;
   std::vector<Capture> captures;
-  std::vector<Pause> pauses;  ///< In order, and within `begin` and `end`.
+  std::vector<Pause> pauses;                           ///< In order, and within `begin` and `end`.
+  std::shared_ptr<const std::vector<Sensor>> sensors;  ///< Of its whole run, or null.
   // These are empty without --stacks.
   std::vector<Frame> frames;  ///< No two are equal.
   /// The same frames, which outlast the slice. site_of points into them.
@@ -311,6 +326,7 @@ struct Process {
   // Deques, because these run to millions, and a growing vector needs up to three times its size.
   std::deque<Span> spans;
   std::deque<Task> tasks;
+  std::deque<Member> members;
   std::deque<Collection> collections;
   std::deque<UntimedCalls> untimed_calls;
   std::vector<FoldedCalls> folded_calls;  ///< In the order of their calls.
@@ -345,6 +361,8 @@ struct Process {
   }
   /// A kernel's name, or else what follows "clEnqueue" in the name of the function: "ReadBuffer".
   std::string_view name_of(const Command& command) const;
+  /// As an untimed kernel, on its buffer's queue.
+  Command command_of(const Member& member) const;
   const Device& device_of(const Command& command) const { return devices[queues[command.queue].device]; }
   /// Of its kernel on its device; null if the trace lacks them.
   const KernelNeeds* needs_of(const Command& command) const;

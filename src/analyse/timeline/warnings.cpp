@@ -182,8 +182,10 @@ void Warnings::tell_of_commands(std::vector<std::string>& warnings) const {
                     counted(sum_of(names), "command"), key.first, reason_for(key.second), listed(names)));
   }
   if (!command_buffers_.empty()) {
-    warnings.push_back(fmt::format("{} timed whole: the kernels and transfers inside a command buffer go unseen.",
-                                   counted(sum_of(command_buffers_), "command buffer launch")));
+    warnings.push_back(
+        fmt::format("{} timed whole. The kernels inside a command buffer are counted, but the driver gives them "
+                    "no times, and its transfers go unseen.",
+                    counted(sum_of(command_buffers_), "command buffer launch")));
   }
   if (!refused_.empty()) {
     warnings.push_back(fmt::format("{} returned an error, so counted only under API calls: {}.",

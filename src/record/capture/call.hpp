@@ -25,8 +25,8 @@ constexpr bool has_stack(Function function) {
   const std::string_view name = kFunctionNames[static_cast<std::size_t>(function)];
   return name.starts_with("clEnqueue") || name.starts_with("clCreate") || name == "clFinish" ||
          name == "clWaitForEvents" || name == "clBuildProgram" || name == "clCompileProgram" ||
-         name == "clLinkProgram" || name == "clGetProgramInfo" || name == "clSVMAlloc" ||
-         name == "clSetUserEventStatus";
+         name == "clLinkProgram" || name == "clGetProgramInfo" || name.starts_with("clSVMAlloc") ||
+         name.ends_with("MemAllocINTEL") || name == "clImportMemoryARM" || name == "clSetUserEventStatus";
 }
 
 /// Whether sampling applies to a function's calls: they are many and short, and no finding looks at them.

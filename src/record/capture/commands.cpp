@@ -15,6 +15,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
   }
   Watch* const watch = queue != nullptr ? &watch_of(call, queue) : nullptr;
   const bool watched = enqueued.sampled && event != nullptr && watch != nullptr;
+  const bool is_command_buffer = call.function == Function::clEnqueueCommandBufferKHR;
 
   command.function = call.function_id();
   command.duration = call.duration();
@@ -27,7 +28,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
                   (enqueued.sampled ? 0 : trace::Command::kUnsampled);
   if (!enqueued.waits.empty()) {
     const Awaited awaited = record_waits(call, enqueued.waits);
-    if (command.work == trace::Work::command_buffer) {
+    if (is_command_buffer) {
       command.flags |= trace::Command::kStartsAfterWaits;
       if (awaited.ids.size() <= trace::kMaxListSize) emit_to_listeners(call.begin, trace::Waits{awaited.ids});
     }
@@ -49,7 +50,7 @@ void record_command(const Passage& call, const Enqueued& enqueued, trace::Comman
                                           .shared = enqueued.program_has_event,
                                           .has_waits = !enqueued.waits.empty(),
                                           .in_trace = enqueued.in_trace,
-                                          .is_command_buffer = command.work == trace::Work::command_buffer},
+                                          .is_command_buffer = is_command_buffer},
                                          call);
   if (enqueued.blocking) {
     collect_after_wait(call, {.time = call.end,

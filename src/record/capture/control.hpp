@@ -28,7 +28,7 @@ template <trace::Kind K>
 inline constexpr bool kIsActivity =
     K == trace::Kind::entered || K == trace::Kind::call || K == trace::Kind::untimed_call || K == trace::Kind::waits ||
     K == trace::Kind::command || K == trace::Kind::collection || K == trace::Kind::span ||
-    K == trace::Kind::range_start || K == trace::Kind::task;
+    K == trace::Kind::range_start || K == trace::Kind::task || K == trace::Kind::member;
 
 inline bool is_in_window(Nanoseconds time) {
   return time < window_until.load(std::memory_order_acquire) && time >= window_since.load(std::memory_order_relaxed);

@@ -13,7 +13,9 @@ namespace kernlap::capture {
 template <Function F>
 constexpr std::size_t blocking_position() {
   using enum Function;
-  if (kIsOneOf<F, clEnqueueSVMMemcpy, clEnqueueSVMMap, clEnqueueMemcpyINTEL>) return 1;
+  if (kIsOneOf<F, clEnqueueSVMMemcpy, clEnqueueSVMMap, clEnqueueMemcpyINTEL, clEnqueueSVMMemcpyARM, clEnqueueSVMMapARM>)
+    return 1;
+  if (kIsOneOf<F, clEnqueueReadHostPipeINTEL, clEnqueueWriteHostPipeINTEL>) return 3;
   return kIsOneOf<F, clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueReadBufferRect, clEnqueueWriteBufferRect,
                   clEnqueueReadImage, clEnqueueWriteImage, clEnqueueMapBuffer, clEnqueueMapImage>
              ? 2
@@ -73,25 +75,30 @@ Transfer describe_transfer(const Dispatch& next, const Arguments& a) {
     return {Work::copy, pixels(get<1>(a), get<4>(a)), get<1>(a), get<2>(a), nullptr, get<5>(a)};
   } else if constexpr (F == clEnqueueCopyBufferToImage) {
     return {Work::copy, pixels(get<2>(a), get<5>(a)), get<1>(a), get<2>(a), nullptr, get<3>(a)};
-  } else if constexpr (kIsOneOf<F, clEnqueueSVMMemcpy, clEnqueueMemcpyINTEL>) {
+  } else if constexpr (kIsOneOf<F, clEnqueueSVMMemcpy, clEnqueueSVMMemcpyARM, clEnqueueMemcpyINTEL>) {
     return {Work::copy, get<4>(a), get<3>(a), get<2>(a), get<3>(a)};
   } else if constexpr (F == clEnqueueFillBuffer) {
     return {Work::fill, get<5>(a), nullptr, get<1>(a), nullptr, get<4>(a)};
   } else if constexpr (F == clEnqueueFillImage) {
     return {Work::fill, pixels(get<1>(a), get<4>(a)), nullptr, get<1>(a)};
-  } else if constexpr (kIsOneOf<F, clEnqueueSVMMemFill, clEnqueueMemFillINTEL>) {
+  } else if constexpr (kIsOneOf<F, clEnqueueSVMMemFill, clEnqueueSVMMemFillARM, clEnqueueMemFillINTEL>) {
     return {Work::fill, get<4>(a), nullptr, get<1>(a), get<1>(a)};
+  } else if constexpr (F == clEnqueueMemsetINTEL) {
+    return {Work::fill, get<3>(a), nullptr, get<1>(a), get<1>(a)};
+  } else if constexpr (kIsOneOf<F, clEnqueueReadHostPipeINTEL, clEnqueueWriteHostPipeINTEL>) {
+    return {F == clEnqueueReadHostPipeINTEL ? Work::read : Work::write, get<5>(a), nullptr, nullptr, get<4>(a)};
   } else if constexpr (F == clEnqueueMapBuffer) {
     return {Work::map, get<5>(a), get<1>(a), nullptr, nullptr, get<4>(a)};
   } else if constexpr (F == clEnqueueMapImage) {
     return {Work::map, pixels(get<1>(a), get<5>(a)), get<1>(a)};
-  } else if constexpr (F == clEnqueueSVMMap) {
+  } else if constexpr (kIsOneOf<F, clEnqueueSVMMap, clEnqueueSVMMapARM>) {
     return {Work::map, get<4>(a), get<3>(a), nullptr, get<3>(a)};
   } else if constexpr (F == clEnqueueUnmapMemObject) {
     return {Work::unmap, 0, nullptr, get<1>(a), get<2>(a)};
-  } else if constexpr (F == clEnqueueSVMUnmap) {
+  } else if constexpr (kIsOneOf<F, clEnqueueSVMUnmap, clEnqueueSVMUnmapARM>) {
     return {Work::unmap, 0, nullptr, get<1>(a), get<1>(a)};
-  } else if constexpr (kIsOneOf<F, clEnqueueMigrateMemObjects, clEnqueueSVMMigrateMem>) {
+  } else if constexpr (kIsOneOf<F, clEnqueueMigrateMemObjects, clEnqueueSVMMigrateMem, clEnqueueMigrateMemINTEL,
+                                clEnqueueMigrateMemObjectEXT>) {
     return {Work::migrate};
   } else {
     return {Work::other};
@@ -116,11 +123,13 @@ trace::Command describe_work(const Dispatch& next, const Arguments& a) {
     return {.work = Work::kernel, .global_size = kOne, .local_size = kOne};
   } else if constexpr (F == clEnqueueNativeKernel) {
     return {.work = Work::kernel};
-  } else if constexpr (kIsOneOf<F, clEnqueueMarker, clEnqueueMarkerWithWaitList>) {
+  } else if constexpr (kIsOneOf<F, clEnqueueMarker, clEnqueueMarkerWithWaitList, clEnqueueSignalSemaphoresKHR,
+                                clEnqueueMemAdviseINTEL>) {
     return {.work = Work::marker};
-  } else if constexpr (kIsOneOf<F, clEnqueueBarrier, clEnqueueBarrierWithWaitList, clEnqueueWaitForEvents>) {
+  } else if constexpr (kIsOneOf<F, clEnqueueBarrier, clEnqueueBarrierWithWaitList, clEnqueueWaitForEvents,
+                                clEnqueueWaitSemaphoresKHR>) {
     return {.work = Work::barrier};
-  } else if constexpr (F == clEnqueueCommandBufferKHR) {
+  } else if constexpr (kIsOneOf<F, clEnqueueCommandBufferKHR, clEnqueueRecordingQCOM>) {
     return {.work = Work::command_buffer};
   } else {
     return describe_transfer<F>(next, a).command();

@@ -8,6 +8,8 @@
 #include "record/capture/events.hpp"
 #include "record/capture/programs.hpp"
 #include "record/capture/queues.hpp"
+#include "record/capture/recordings.hpp"
+#include "record/capture/semaphores.hpp"
 
 namespace kernlap::capture {
 
@@ -94,7 +96,16 @@ auto enqueue(Call<F>& call, Arguments... values) {
         const trace::Id device = watch_of(call, enqueued.queue).definition().device;
         if (kernel.last_device != device) record_needs(call.next, std::get<1>(arguments), enqueued.queue, device);
       }
+      if constexpr (F == Function::clEnqueueWaitSemaphoresKHR)
+        record_semaphore_waits(call, {std::get<2>(arguments), std::get<1>(arguments)});
       record_command(call, enqueued, command);
+      if constexpr (F == Function::clEnqueueSignalSemaphoresKHR)
+        note_signals({std::get<2>(arguments), std::get<1>(arguments)}, command.id);
+      if constexpr (F == Function::clEnqueueCommandBufferKHR) record_members(call, std::get<2>(arguments), command.id);
+      if constexpr (F == Function::clEnqueueRecordingQCOM) {
+        if (changes_sizes(values...)) forget_sizes(std::get<1>(arguments));
+        record_members(call, std::get<1>(arguments), command.id);
+      }
     });
   } else {
     call.record();

@@ -1,4 +1,4 @@
-// The one table of OpenCL entry points. Hooks, dispatch tables, exports and the names in a trace all come from it.
+// The table of OpenCL entry points. Hooks, dispatch tables, exports and the names in a trace all come from it.
 #pragma once
 
 #define CL_ENABLE_BETA_EXTENSIONS
@@ -8,6 +8,8 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+
+#include "record/capture/extension_table.hpp"
 
 /// X(name, number of parameters) for each member of cl_icd_dispatch that exists on Linux.
 // clang-format off
@@ -48,12 +50,6 @@
   X(clSetMemObjectDestructorCallback, 3) X(clSetProgramReleaseCallback, 3) X(clSetProgramSpecializationConstant, 4) \
   X(clSetUserEventStatus, 2) X(clUnloadCompiler, 0) X(clUnloadPlatformCompiler, 1) X(clWaitForEvents, 2)
 
-/// The entry points that are wrapped when a program looks them up with clGetExtensionFunctionAddress*.
-#define KERNLAP_EXTENSION_ENTRY_POINTS(X) \
-  X(clCreateCommandQueueWithPropertiesKHR, 4) X(clEnqueueCommandBufferKHR, 6) X(clEnqueueMemFillINTEL, 8) \
-  X(clEnqueueMemcpyINTEL, 8) X(clCreateProgramWithILKHR, 4) X(clCreateCommandBufferKHR, 4) \
-  X(clRetainCommandBufferKHR, 1) X(clReleaseCommandBufferKHR, 1)
-
 #define KERNLAP_ENTRY_POINTS(X) KERNLAP_CORE_ENTRY_POINTS(X) KERNLAP_EXTENSION_ENTRY_POINTS(X)
 // clang-format on
 
@@ -61,23 +57,26 @@ namespace kernlap::capture {
 
 using Dispatch = cl_icd_dispatch;
 
-#define KERNLAP_ENUMERATOR(name, arity) name,
+#define KERNLAP_ENUMERATOR(name, ...) name,
 enum class Function : std::uint8_t { none, KERNLAP_ENTRY_POINTS(KERNLAP_ENUMERATOR) };
 #undef KERNLAP_ENUMERATOR
 
-#define KERNLAP_NAME(name, arity) std::string_view(#name),
+#define KERNLAP_NAME(name, ...) std::string_view(#name),
 /// Indexed by Function.
 inline constexpr std::array kFunctionNames{std::string_view(), KERNLAP_ENTRY_POINTS(KERNLAP_NAME)};
 #undef KERNLAP_NAME
 
 template <Function F>
 struct Prototype;
-#define KERNLAP_PROTOTYPE(name, arity) \
-  template <>                          \
-  struct Prototype<Function::name> {   \
-    using Pointer = decltype(&::name); \
+#define KERNLAP_PROTOTYPE(name, ...) \
+  template <>                        \
+  struct Prototype<Function::name> { \
+    using Pointer = __VA_ARGS__;     \
   };
-KERNLAP_ENTRY_POINTS(KERNLAP_PROTOTYPE)
+#define KERNLAP_CORE_PROTOTYPE(name, arity) KERNLAP_PROTOTYPE(name, decltype(&::name))
+KERNLAP_CORE_ENTRY_POINTS(KERNLAP_CORE_PROTOTYPE)
+KERNLAP_EXTENSION_ENTRY_POINTS(KERNLAP_PROTOTYPE)
+#undef KERNLAP_CORE_PROTOTYPE
 #undef KERNLAP_PROTOTYPE
 
 template <Function F>

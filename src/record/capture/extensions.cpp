@@ -48,7 +48,7 @@ void* wrap_extension(const Dispatch& next, const char* name, void* address) {
   if (name == nullptr || address == nullptr) return address;
   const std::string_view wanted = name;
   void* wrapped = nullptr;
-#define KERNLAP_WRAP(function, arity) \
+#define KERNLAP_WRAP(function, ...) \
   if (wanted == #function) wrapped = Extension<Function::function>::wrap(next, address);
   KERNLAP_EXTENSION_ENTRY_POINTS(KERNLAP_WRAP)
 #undef KERNLAP_WRAP

@@ -2,6 +2,7 @@
 // otherwise the template at the end.
 #pragma once
 
+#include "record/capture/block_hooks.hpp"
 #include "record/capture/contexts.hpp"
 #include "record/capture/enqueue_hook.hpp"
 #include "record/capture/event_hooks.hpp"
@@ -16,7 +17,7 @@ namespace kernlap::capture {
 template <Function F, class Handle>
   requires kIsOneOf<F, Function::clRetainCommandBufferKHR, Function::clRetainCommandQueue, Function::clRetainContext,
                     Function::clRetainEvent, Function::clRetainKernel, Function::clRetainMemObject,
-                    Function::clRetainProgram>
+                    Function::clRetainProgram, Function::clRetainRecordingQCOM, Function::clRetainSemaphoreKHR>
 cl_int hook(Call<F>& call, Handle handle) {
   if (call.forward(handle) == CL_SUCCESS) guarded([&] { note_retained(handle); });
   return call.status;
@@ -24,32 +25,11 @@ cl_int hook(Call<F>& call, Handle handle) {
 
 template <Function F, class Handle>
   requires kIsOneOf<F, Function::clReleaseCommandBufferKHR, Function::clReleaseEvent, Function::clReleaseKernel,
-                    Function::clReleaseMemObject, Function::clReleaseProgram>
+                    Function::clReleaseMemObject, Function::clReleaseProgram, Function::clReleaseRecordingQCOM,
+                    Function::clReleaseSemaphoreKHR>
 cl_int hook(Call<F>& call, Handle handle) {
   guarded([&] { note_released(handle); });
   return call.forward(handle);
-}
-
-inline void* hook(Call<Function::clSVMAlloc>& call, cl_context context, cl_svm_mem_flags flags, std::size_t size,
-                  cl_uint alignment) {
-  void* block = call.forward(context, flags, size, alignment);
-  if (block != nullptr) guarded([&] { record_svm_block(call, block, size, flags); });
-  return block;
-}
-
-inline void hook(Call<Function::clSVMFree>& call, cl_context context, void* block) {
-  guarded([&] { note_allocation_released(block); });
-  call.forward(context, block);
-}
-
-inline cl_int hook(Call<Function::clEnqueueSVMFree>& call, cl_command_queue queue, cl_uint count, void** blocks,
-                   void(CL_CALLBACK* callback)(cl_command_queue, cl_uint, void**, void*), void* data,
-                   cl_uint wait_count, const cl_event* waits, cl_event* event) {
-  const cl_int status = enqueue(call, queue, count, blocks, callback, data, wait_count, waits, event);
-  // A callback, if there is one, frees the blocks itself.
-  if (status == CL_SUCCESS && blocks != nullptr && callback == nullptr)
-    guarded([&] { std::for_each_n(blocks, count, note_allocation_released); });
-  return status;
 }
 
 inline cl_int hook(Call<Function::clReleaseContext>& call, cl_context context) {
@@ -85,7 +65,7 @@ auto hook(Call<F>& call, Arguments... arguments) {
       if (result != nullptr) guarded([&] { record_memory_object(call, result); });
     } else if constexpr (std::is_same_v<Result, cl_kernel>) {
       if (result != nullptr) guarded([&] { describe_kernel(call.next, result); });
-    } else if constexpr (std::is_same_v<Result, cl_context>) {
+    } else if constexpr (std::is_same_v<Result, cl_context> || std::is_same_v<Result, Semaphore*>) {
       if (result != nullptr) guarded([&] { note_created(result); });
     }
     return result;
@@ -99,7 +79,13 @@ template <Function F, class... Arguments>
   if constexpr (kIsOneOf<F, Function::clGetEventInfo, Function::clGetCommandQueueInfo, Function::clGetDeviceInfo,
                          Function::clWaitForEvents>) {
     if (this_thread.muted) return real(arguments...);
-  } else if constexpr ((kEnqueues<F> && F != Function::clEnqueueSVMFree) || F == Function::clSetKernelArg) {
+  } else if constexpr ((kEnqueues<F> && !kFreesLater<F>) || F == Function::clSetKernelArg) {
+    if constexpr (kEnqueues<F> && F != Function::clEnqueueCommandBufferKHR) {
+      if (open_recordings.load(std::memory_order_relaxed) > 0) [[unlikely]] {
+        if (RecordingHandle* recording = recording_on(std::get<0>(std::tie(arguments...))))
+          return add_to_recording<F>(next, recording, real, arguments...);
+      }
+    }
     // The other hooks run even when nothing records, so that an instrument can start at any time.
     if (!is_recording() && !lift::is_wanted.load(std::memory_order_relaxed)) return real(arguments...);
   }

@@ -15,6 +15,11 @@ const cl_icd_dispatch* kernlap_capture_attach_layer(const cl_icd_dispatch* next,
 /// lie behind `next`, so that a call is recorded once.
 const cl_icd_dispatch* kernlap_capture_attach_interposer(const cl_icd_dispatch* next, const char* loader) noexcept;
 
+/// A hook for the extension function at `address`, which a program found in the library behind `hooks`. Otherwise
+/// `address` itself.
+[[gnu::weak]] void* kernlap_capture_wrap_extension(const cl_icd_dispatch* hooks, const char* name,
+                                                   void* address) noexcept;
+
 /// The loader is going away: kernlap makes no more calls of its own.
 void kernlap_capture_detach() noexcept;
 }

@@ -35,6 +35,7 @@ void record(const Passage& call, const void* handle, trace::Allocation allocatio
 trace::Storage storage_made_by(Function function) {
   switch (function) {
     case Function::clCreateBuffer:
+    case Function::clCreateBufferWithPropertiesINTEL:
     case Function::clCreateBufferWithProperties: return trace::Storage::buffer;
     case Function::clCreateSubBuffer: return trace::Storage::sub_buffer;
     case Function::clCreateImage:
@@ -42,6 +43,13 @@ trace::Storage storage_made_by(Function function) {
     case Function::clCreateImage3D:
     case Function::clCreateImageWithProperties: return trace::Storage::image;
     case Function::clCreatePipe: return trace::Storage::pipe;
+    case Function::clSVMAlloc:
+    case Function::clSVMAllocARM:
+    case Function::clSVMAllocWithPropertiesKHR: return trace::Storage::svm;
+    case Function::clDeviceMemAllocINTEL:
+    case Function::clHostMemAllocINTEL:
+    case Function::clSharedMemAllocINTEL: return trace::Storage::usm;
+    case Function::clImportMemoryARM: return trace::Storage::imported;
     default: return trace::Storage::other;
   }
 }
@@ -67,7 +75,7 @@ void record_memory_object(const Passage& call, cl_mem memory) {
 }
 
 void record_svm_block(const Passage& call, const void* block, std::size_t bytes, cl_svm_mem_flags flags) {
-  record(call, block, {.storage = trace::Storage::svm, .bytes = bytes, .flags = flags});
+  record(call, block, {.storage = storage_made_by(call.function), .bytes = bytes, .flags = flags});
   const std::lock_guard lock(allocations().svm_mutex);
   allocations().svm_ends[static_cast<const char*>(block)] = static_cast<const char*>(block) + bytes;
 }

@@ -1,4 +1,4 @@
-// Follows the program's memory objects and SVM blocks from allocation to its last release.
+// Follows the program's memory objects and blocks of SVM or USM from allocation to its last release.
 #pragma once
 
 #include "record/capture/call.hpp"

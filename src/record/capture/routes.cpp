@@ -100,12 +100,21 @@ constexpr auto kHooks = []<std::size_t... Slot>(std::index_sequence<Slot...>) {
   return std::array{hooks_for_slot<Slot>()...};
 }(std::make_index_sequence<kRoutes>());
 
+/// Whether it has every function that the hooks call by themselves. A library may only resemble a driver.
+bool is_complete(const Dispatch& table) {
+  return [](auto... functions) { return ((functions != nullptr) && ...); }(
+             table.clGetPlatformIDs, table.clGetPlatformInfo, table.clGetDeviceInfo, table.clGetCommandQueueInfo,
+             table.clReleaseCommandQueue, table.clGetKernelInfo, table.clGetKernelWorkGroupInfo, table.clGetProgramInfo,
+             table.clGetProgramBuildInfo, table.clGetMemObjectInfo, table.clGetImageInfo, table.clGetEventInfo,
+             table.clGetEventProfilingInfo, table.clRetainEvent, table.clReleaseEvent, table.clFlush);
+}
+
 const Dispatch* attach(const Dispatch* next, trace::WayIn way, const char* loader) {
   const Dispatch* table = next;
   guarded([&] {
     start_recorder();
     const std::lock_guard lock(attach_mutex);
-    for (std::size_t slot = 0; slot < kRoutes; ++slot) {
+    for (std::size_t slot = 0; slot < kRoutes && is_complete(*next); ++slot) {
       Route& route = routes[slot];
       if (route.loader == nullptr) {
         route.next = *next;
@@ -132,6 +141,14 @@ const cl_icd_dispatch* kernlap_capture_attach_layer(const cl_icd_dispatch* next,
 
 const cl_icd_dispatch* kernlap_capture_attach_interposer(const cl_icd_dispatch* next, const char* loader) noexcept {
   return kernlap::capture::attach(next, kernlap::trace::WayIn::interposer, loader);
+}
+
+void* kernlap_capture_wrap_extension(const cl_icd_dispatch* hooks, const char* name, void* address) noexcept {
+  using namespace kernlap::capture;
+  for (std::size_t slot = 0; slot < kRoutes; ++slot) {
+    if (hooks == &kHooks[slot]) return wrap_extension(routes[slot].next, name, address);
+  }
+  return address;
 }
 
 bool kernlap_capture_sees_calls() noexcept {
