@@ -156,6 +156,33 @@ bool is_loader(const char* path) {
   return std::string_view(slash != nullptr ? slash + 1 : path).starts_with("libOpenCL");
 }
 
+bool is_in_implementation(void* function) {
+  const LoadedObject object = LoadedObject::at(function);
+  if (is_loader(object.path)) return true;
+  // Libraries that open a driver themselves often have variables of these names.
+  const auto is_own_function = [&](void* address) {
+    Dl_info info{};
+    void* symbol = nullptr;
+    return object.holds(address) && dladdr1(address, &info, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr &&
+           ELF64_ST_TYPE(static_cast<const ElfW(Sym)*>(symbol)->st_info) == STT_FUNC;
+  };
+  const Unobtrusive unobtrusive;
+  const bool is_one = is_own_function(function) && is_own_function(find_in(object.path, "clGetPlatformIDs")) &&
+                      is_own_function(find_in(object.path, "clEnqueueNDRangeKernel"));
+  dlerror();  // NOLINT(concurrency-mt-unsafe): as in table_for.
+  return is_one;
+}
+
+void* hook_for_extension(const char* name, void* function) {
+  const cl_icd_dispatch& hooks = table_for_loader(function);
+  const Unobtrusive unobtrusive;
+  void* recorder = open_recorder();
+  void* wrap = recorder != nullptr ? real_dlsym()(recorder, "kernlap_capture_wrap_extension") : nullptr;
+  dlerror();  // NOLINT(concurrency-mt-unsafe): as in table_for.
+  return wrap != nullptr ? reinterpret_cast<decltype(&kernlap_capture_wrap_extension)>(wrap)(&hooks, name, function)
+                         : function;
+}
+
 void* find_next(const char* name) {
   // Volatile rules out a tail call, after which "next" would be reckoned from our caller.
   void* volatile found = real_dlsym()(RTLD_NEXT, name);

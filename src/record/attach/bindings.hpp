@@ -23,6 +23,12 @@ const cl_icd_dispatch& table_for_caller(const void* caller);
 /// The table for the loader that holds `function`.
 const cl_icd_dispatch& table_for_loader(const void* function);
 
+/// A hook for an extension function that a driver exports, or else the function itself.
+void* hook_for_extension(const char* name, void* function);
+
 bool is_loader(const char* path);
+
+/// Whether `function` is in a library that offers OpenCL under any name, as libmali.so does.
+bool is_in_implementation(void* function);
 
 }  // namespace kernlap::attach

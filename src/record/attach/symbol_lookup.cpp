@@ -1,4 +1,5 @@
-// Our dlsym, for programs that open a loader themselves: they get the recorder's hooks in place of its functions.
+// Our dlsym, for programs that open a loader or a driver themselves: they get the recorder's hooks in place of its
+// functions.
 #include <atomic>
 #include <cstring>
 
@@ -25,8 +26,8 @@ void* entry_named(const cl_icd_dispatch& table, std::string_view name) {
 }
 
 [[gnu::noinline]] bool is_entry_point(std::string_view name) {
-#define KERNLAP_MATCH(function, arity) name == #function ||
-  return KERNLAP_CORE_ENTRY_POINTS(KERNLAP_MATCH) false;
+#define KERNLAP_MATCH(function, ...) name == #function ||
+  return KERNLAP_ENTRY_POINTS(KERNLAP_MATCH) false;
 #undef KERNLAP_MATCH
 }
 
@@ -45,9 +46,10 @@ void* entry_named(const cl_icd_dispatch& table, std::string_view name) {
     if (real == nullptr) return find_next(name);  // Fails again, for dlerror.
     return behind_us ? real : found;
   }
-  if (behind_us || !is_loader(LoadedObject::at(found).path)) return found;
+  // If the asker is a wrapper that we also stand in front of, the outer hooks step aside.
+  if (is_loader(asker.path) || !is_in_implementation(found)) return found;
   void* hook = entry_named(table_for_loader(found), name);
-  return hook != nullptr ? hook : found;
+  return hook != nullptr ? hook : hook_for_extension(name, found);
 }
 
 }  // namespace
