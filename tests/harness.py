@@ -23,6 +23,7 @@ ENVIRONMENT = {
     "PATH": os.environ["PATH"],
     "LD_LIBRARY_PATH": OCL_ICD_FOLDER,
     "OCL_ICD_VENDORS": PROGRAMS / "libfake_driver.so",
+    "KERNLAP_SENSORS": "/none",
 }
 
 

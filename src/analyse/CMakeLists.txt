@@ -12,7 +12,7 @@ add_library(kernlap_analysis STATIC
 target_link_libraries(kernlap_analysis PUBLIC kernlap_timeline)
 
 add_library(kernlap_answers STATIC
-  compare/diff.cpp compare/moved_sites.cpp compare/run_summary.cpp compare/verdict.cpp
+  compare/clocks.cpp compare/diff.cpp compare/moved_sites.cpp compare/run_summary.cpp compare/verdict.cpp
   explain/build_findings.cpp explain/critical_path.cpp explain/device_findings.cpp explain/drift.cpp explain/explain.cpp
   explain/batch_answers.cpp explain/finding_sums.cpp explain/findings.cpp explain/host_work.cpp explain/idle_evidence.cpp explain/idle_findings.cpp
   explain/kernel_findings.cpp explain/leaks.cpp

@@ -3,7 +3,7 @@ add_executable(kernlap_cli
   device_check.cpp
   diff.cpp doctor.cpp elf.cpp explain.cpp export.cpp launch_choice.cpp main.cpp missed_work.cpp model.cpp
   other_process.cpp parallel_launch.cpp replay.cpp replay_process.cpp report.cpp run.cpp
-  signal_watch.cpp snapshot_trigger.cpp stack_recording.cpp supervisor.cpp top.cpp)
+  sensor_recording.cpp signal_watch.cpp snapshot_trigger.cpp stack_recording.cpp supervisor.cpp top.cpp)
 set_target_properties(kernlap_cli PROPERTIES OUTPUT_NAME kernlap)
 target_link_libraries(kernlap_cli PRIVATE kernlap_live kernlap_replay_study kernlap_sample kernlap_symbols kernlap_cl
                                           CLI11::CLI11 OpenCL::OpenCL ${CMAKE_DL_LIBS})

@@ -15,6 +15,7 @@
 #include "cli/console.hpp"
 #include "cli/missed_work.hpp"
 #include "cli/parallel_launch.hpp"
+#include "cli/sensor_recording.hpp"
 #include "cli/stack_recording.hpp"
 #include "cli/supervisor.hpp"
 #include "trace/environment.hpp"
@@ -101,15 +102,18 @@ int record(const RunOptions& options) {
   add_control(environment, options);
   std::optional<TemporaryPath> drafts;
   if (!options.captures.empty()) drafts.emplace(prepare_captures(options.captures, claim, environment));
+  RunFile run_file(options, destination, limit);
+  SensorRecording sensors(claim, run_file);
   std::optional<ScratchFile> python_threads;
   std::optional<StackRecording> stacks;
   if (options.has_stacks) {
     environment[trace::kStacksVariable] = python_threads.emplace(destination, ".python").path();
-    stacks.emplace(options, destination, limit, python_threads->path());
+    stacks.emplace(options, run_file.get(), python_threads->path());
   }
   std::optional<Supervisor> supervisor;
   if (Supervisor::is_needed(options)) supervisor.emplace(options, claim, limit, metrics_file, rank);
   const Outcome outcome = run_child(options.command, environment, 0, [&] {
+    sensors.start();
     if (supervisor) supervisor->start();
   });
 
@@ -119,7 +123,9 @@ int record(const RunOptions& options) {
   try {
     if (outcome.signal != 0) print_error("the program was ended by " + describe_signal(outcome.signal) + ".");
     if (supervisor) supervisor->finish();
+    sensors.finish();
     if (stacks) stacks->finish(claim.own_files());
+    run_file.finish();
     conclude(options, claim,
              {outcome, witness.text(), warnings, missed.warning(), processes_still_running(destination.prefix)});
   } catch (const std::exception& error) {

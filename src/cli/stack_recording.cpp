@@ -5,11 +5,9 @@
 
 namespace kernlap::cli {
 
-StackRecording::StackRecording(const RunOptions& options, const trace::Destination& destination, trace::SizeLimit limit,
-                               const std::string& python_threads)
+StackRecording::StackRecording(const RunOptions& options, trace::File& file, const std::string& python_threads)
     : may_download_(options.may_download),
-      file_(destination, host_now(), {.pid = static_cast<trace::Unsigned>(getpid()), .name = "kernlap"}, limit,
-            options.keep ? options.keep.segmenting() : trace::Segmenting(), trace::kRunFileExtension),
+      writer_(file),
       sampler_(
           writer_, table_, python_threads, host_now() + options.delay,
           options.duration > 0 && !options.paused ? host_now() + options.delay + options.duration : trace::kMaxTime) {}
@@ -26,7 +24,6 @@ void StackRecording::finish(std::span<const std::filesystem::path> files) {
       writer_.write(host_now(), trace::Symbol{id, address, frame.function, frame.file, frame.line});
     return frames;
   });
-  file_.mark_exited();
 }
 
 }  // namespace kernlap::cli

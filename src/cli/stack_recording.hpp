@@ -8,17 +8,15 @@ namespace kernlap::cli {
 
 class StackRecording {
  public:
-  /// Creates the run's own file, and samples the programs that this thread starts from now on.
-  StackRecording(const RunOptions& options, const trace::Destination& destination, trace::SizeLimit limit,
-                 const std::string& python_threads);
+  /// Samples the programs that this thread starts from now on.
+  StackRecording(const RunOptions& options, trace::File& file, const std::string& python_threads);
 
   /// Stops sampling, and stores the names of the addresses in `files`, while the programs are still as they were.
   void finish(std::span<const std::filesystem::path> files);
 
  private:
   bool may_download_;
-  trace::File file_;
-  trace::Writer writer_{file_};
+  trace::Writer writer_;
   unwind::StackIds ids_;
   unwind::StackTable table_{writer_, ids_};
   sample::Sampler sampler_;

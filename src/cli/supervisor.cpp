@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
-
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
@@ -41,41 +39,19 @@ Supervisor::Supervisor(const RunOptions& options, const trace::Claim& claim, tra
 
 void Supervisor::start() {
   allow_many_files();
-  // Signals are for the thread that passes them on to the program.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  attempt([this] { thread_ = std::thread(&Supervisor::work_until_stopped, this); });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-}
-
-void Supervisor::stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    is_stopped_ = true;
-  }
-  woken_.notify_one();
-  if (thread_.joinable()) thread_.join();
+  attempt([this] {
+    rounds_.start([this, next_following = Nanoseconds{0}]() mutable {
+      const bool follows = host_now() >= next_following;
+      if (follows) next_following = host_now() + kFollowInterval;
+      take_round(follows);
+      return std::min(next_following - host_now(), keeper_ ? keeper_->interval() : kFollowInterval);
+    });
+  });
 }
 
 void Supervisor::finish() {
-  stop();
+  rounds_.stop();
   take_round(true);
-}
-
-void Supervisor::work_until_stopped() {
-  Nanoseconds next_following = 0;
-  std::unique_lock lock(mutex_);
-  while (!is_stopped_) {
-    lock.unlock();
-    const bool follows = host_now() >= next_following;
-    if (follows) next_following = host_now() + kFollowInterval;
-    take_round(follows);
-    const Nanoseconds rest = std::min(next_following - host_now(), keeper_ ? keeper_->interval() : kFollowInterval);
-    lock.lock();
-    woken_.wait_for(lock, std::chrono::nanoseconds(rest), [this] { return is_stopped_; });
-  }
 }
 
 void Supervisor::take_round(bool follows) {

@@ -2,12 +2,10 @@
 // --snapshot-above.
 #pragma once
 
-#include <condition_variable>
-#include <thread>
-
 #include "analyse/export/metrics.hpp"
 #include "analyse/live/follower.hpp"
 #include "cli/commands.hpp"
+#include "cli/rounds.hpp"
 #include "cli/snapshot_trigger.hpp"
 #include "trace/folder.hpp"
 
@@ -22,9 +20,6 @@ class Supervisor {
 
   Supervisor(const RunOptions& options, const trace::Claim& claim, trace::SizeLimit limit,
              std::filesystem::path metrics_file, std::optional<std::uint64_t> rank);
-  Supervisor(const Supervisor&) = delete;
-  Supervisor& operator=(const Supervisor&) = delete;
-  ~Supervisor() { stop(); }
 
   /// Call it once the program has been started, which must not inherit our limit on open files.
   void start();
@@ -32,8 +27,6 @@ class Supervisor {
   void finish();
 
  private:
-  void stop();
-  void work_until_stopped();
   void take_round(bool follows);
   void follow();
   void attempt(const std::function<void()>& work);
@@ -45,11 +38,7 @@ class Supervisor {
   std::optional<SnapshotTrigger> trigger_;
   live::Follower follower_;
   std::set<std::string> said_;
-
-  std::mutex mutex_;
-  std::condition_variable woken_;
-  bool is_stopped_ = false;
-  std::thread thread_;
+  Rounds rounds_;
 };
 
 }  // namespace kernlap::cli

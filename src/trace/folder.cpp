@@ -220,12 +220,8 @@ void Claim::add_warning(const std::string& text) const {
 }
 
 fs::path run_file_of(const fs::path& process_file) {
-  try {
-    for (const fs::path& file : files_in(fs::absolute(process_file).parent_path(), kRunFileExtension)) {
-      if (prefix_of(file) == prefix_of(process_file)) return file;
-    }
-  } catch (const fs::filesystem_error&) {
-    return {};
+  for (const fs::path& file : run_files(fs::absolute(process_file).parent_path())) {
+    if (prefix_of(file) == prefix_of(process_file)) return file;
   }
   return {};
 }
@@ -237,7 +233,11 @@ void remove_snapshot(const fs::path& folder) {
   rmdir(folder.c_str());
 }
 
-std::vector<fs::path> run_files(const fs::path& folder) { return files_in(folder, kRunFileExtension); }
+std::vector<fs::path> run_files(const fs::path& folder) try {
+  return files_in(folder, kRunFileExtension);
+} catch (const fs::filesystem_error&) {
+  return {};
+}
 
 fs::path dropped_file_of(const fs::path& file) {
   return file.parent_path() / prefix_of(file).append(kDroppedExtension);

@@ -36,6 +36,7 @@ RunSummary circumstances(std::span<const RunSummary> runs, std::string_view side
   for (const RunSummary& run : runs) {
     all.devices.insert(run.devices.begin(), run.devices.end());
     all.drivers.insert(run.drivers.begin(), run.drivers.end());
+    all.clocks.add(run.clocks);
     all.pause = std::max(all.pause, run.pause);
     for (const std::string& warning : run.warnings) {
       std::string text = fmt::format("{}: {}", side, warning);
@@ -54,6 +55,7 @@ void warn_of_differences(std::span<const RunSummary> before_runs, std::span<cons
     warnings.push_back(fmt::format("The {} differ: {} before, {} after.", noun, listed_briefly(before.*member),
                                    listed_briefly(after.*member)));
   }
+  std::ranges::move(Clocks::differences(before.clocks, after.clocks), std::back_inserter(warnings));
   if (!before.pause || !after.pause) return;
   if (const auto [shorter, longer] = std::minmax(*before.pause, *after.pause); longer / 2 > shorter + 250'000) {
     warnings.push_back(

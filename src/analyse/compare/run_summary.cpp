@@ -360,6 +360,7 @@ class Summariser : public Gatherer<RunSummary> {
     rows_.add(part);
     commands_.add(part);
     loops_.add(part);
+    summary_.clocks.add(part);
     on_gpu_ &= part.is_on_gpu();
     summary_.launches += static_cast<double>(std::ranges::count_if(part.process.commands, [&](const Command& command) {
       return timeline::is_launch(command.work) && part.holds(command) &&

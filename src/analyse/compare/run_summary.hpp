@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "analyse/compare/clocks.hpp"
 #include "analyse/report/report.hpp"
 
 namespace kernlap::analysis {
@@ -47,6 +48,7 @@ struct RunSummary {
 
   std::set<std::string> devices;
   std::set<std::string> drivers;
+  Clocks clocks;
   std::optional<Nanoseconds> pause;  ///< Between iterations.
   std::vector<std::string> warnings;
 };

@@ -2,6 +2,7 @@
 
 #include "analyse/account/dependencies.hpp"
 #include "analyse/report/names.hpp"
+#include "analyse/timeline/sensor_loader.hpp"
 
 namespace kernlap::exporter {
 namespace {
@@ -51,6 +52,13 @@ std::vector<Counter> Counters::of(const analysis::ProcessRun& part) {
   std::vector<Counter> counters{allocated_bytes(part)};
   for (timeline::Index device = 0; device < part.process.devices.size(); ++device)
     counters.push_back(busy_share(part.process, device, part.window()));
+  if (part.process.sensors) {
+    for (const timeline::Sensor& sensor : *part.process.sensors) {
+      counters.push_back(
+          {(sensor.quantity == trace::Quantity::megahertz ? "Clock MHz (" : "Celsius (") + sensor.name + ")",
+           readings_within(sensor, part.window().begin, part.window().end)});
+    }
+  }
   std::erase_if(counters, [](const Counter& counter) { return counter.values.empty(); });
   return counters;
 }

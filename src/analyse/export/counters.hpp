@@ -11,7 +11,8 @@ struct Counter {
   std::vector<std::pair<Nanoseconds, std::int64_t>> values;  ///< Each holds until the next.
 };
 
-/// How busy each device was, and how much memory the program held. For one process, slice after slice.
+/// How busy each device was, the memory that the program held, clocks and temperatures. For one process, slice after
+/// slice.
 class Counters {
  public:
   std::vector<Counter> of(const analysis::ProcessRun& part);

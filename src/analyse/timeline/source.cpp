@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analyse/timeline/sensor_loader.hpp"
 #include "analyse/timeline/warnings.hpp"
 #include "trace/folder.hpp"
 
@@ -122,6 +123,28 @@ Source::Source(std::span<const fs::path> traces, const SourceOptions& options) :
   outline.processes = processes_.size();
   outline.origin = processes_.empty() ? 0 : -processes_.front().shift;
   outline_ = std::make_shared<const Outline>(std::move(outline));
+  sensors_.resize(processes_.size());
+  if (options.names_stacks) load_all_sensors();
+}
+
+void Source::load_all_sensors() {
+  std::set<fs::path> folders;
+  // Both are by the path that all of a run's files have in common.
+  std::map<fs::path, fs::path> run_files;
+  std::map<fs::path, std::shared_ptr<const std::vector<Sensor>>> loaded;
+  for (std::size_t number = 0; number < processes_.size(); ++number) {
+    const fs::path file = fs::absolute(processes_[number].stored->reader().path());
+    if (folders.insert(file.parent_path()).second) {
+      for (const fs::path& found : trace::run_files(file.parent_path()))
+        run_files[trace::dropped_file_of(found)] = found;
+    }
+    const auto run = run_files.find(trace::dropped_file_of(file));
+    if (run == run_files.end()) continue;
+    auto& sensors = loaded[run->first];
+    if (!sensors)
+      sensors = std::make_shared<const std::vector<Sensor>>(load_sensors(run->second, processes_[number].shift));
+    sensors_[number] = sensors;
+  }
 }
 
 bool Source::is_small() const { return whole().records <= kSlicesThatFit * slice_records_; }
@@ -193,6 +216,7 @@ Timeline Source::load(const Batch& batch) const {
     const auto& [stored, shift] = processes_[number];
     Process& process = timeline.processes.emplace_back(stored->load(shifted(slice, -shift)));
     process.number = static_cast<Index>(number);
+    process.sensors = sensors_[number];
     shift_times(process, shift);
   }
   return timeline;

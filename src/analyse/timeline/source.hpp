@@ -14,7 +14,7 @@ using Progress = std::function<void(double)>;
 
 struct SourceOptions {
   StackOptions stacks = {};
-  bool names_stacks = true;
+  bool names_stacks = true;  ///< Without that, a run's own file is not read, and so there are no sensors either.
   trace::IndexCache* cache = nullptr;
   /// If it has any: only these files count, by identity, and only before that segment.
   std::map<std::uint64_t, std::uint32_t> segment_limits = {};
@@ -61,12 +61,14 @@ class Source {
     const StoredProcess* stored;
     Nanoseconds shift;  ///< From its host's clock to the trace's.
   };
+  void load_all_sensors();
   Batch whole() const;
   std::vector<Batch> cut(Nanoseconds from, Nanoseconds to, std::size_t records) const;
   std::vector<StoredProcess::Mark> marks(Nanoseconds from, Nanoseconds to) const;
 
   std::deque<StoredProcess> files_;
-  std::vector<Placed> processes_;  ///< By rank, and then by their beginnings.
+  std::vector<Placed> processes_;                                    ///< By rank, and then by their beginnings.
+  std::vector<std::shared_ptr<const std::vector<Sensor>>> sensors_;  ///< For each of those.
   std::shared_ptr<const Outline> outline_;
   trace::DamageList damages_;
   std::set<std::string> stored_warnings_;
