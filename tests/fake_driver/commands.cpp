@@ -30,6 +30,7 @@ cl_int enqueue(const Request& request) {
   Lock lock = enter();
   advance(lock);
   if (!is_live(request.queue)) return CL_INVALID_COMMAND_QUEUE;
+  if (request.queue->is_recording) return request.event_out == nullptr ? CL_SUCCESS : CL_INVALID_OPERATION;
   if ((request.wait_count == 0) != (request.waits == nullptr)) return CL_INVALID_EVENT_WAIT_LIST;
   if (request.kernel != nullptr && request.kernel->name == "refused_once" && std::exchange(counter("refused"), 1) == 0)
     return CL_OUT_OF_HOST_MEMORY;
@@ -256,9 +257,14 @@ void* command_extension(std::string_view name) {
   if (name == "clReleaseCommandBufferKHR") return reinterpret_cast<void*>(&release_command_buffer);
   if (name == "clEnqueueMemcpyINTEL") return extension_enqueue<Function::clEnqueueMemcpyINTEL>();
   if (name == "clEnqueueMemFillINTEL") return extension_enqueue<Function::clEnqueueMemFillINTEL>();
+  if (name == "clEnqueueMemsetINTEL") return extension_enqueue<Function::clEnqueueMemsetINTEL>();
+  if (name == "clEnqueueSVMMemcpyARM") return extension_enqueue<Function::clEnqueueSVMMemcpyARM>();
+  if (name == "clEnqueueWaitSemaphoresKHR") return extension_enqueue<Function::clEnqueueWaitSemaphoresKHR>();
+  if (name == "clEnqueueSignalSemaphoresKHR") return extension_enqueue<Function::clEnqueueSignalSemaphoresKHR>();
+  if (name == "clEnqueueRecordingQCOM") return extension_enqueue<Function::clEnqueueRecordingQCOM>();
   if (name == "clSetStampsFAKE") return reinterpret_cast<void*>(&set_stamps);
   if (name == "clEnqueueMysteryFAKE") return extension_enqueue<Function::clEnqueueBarrier>();
-  return nullptr;
+  return vendor_extension(name);
 }
 
 }  // namespace kernlap::fake

@@ -95,6 +95,7 @@ struct Reply {
 void install_resources(cl_icd_dispatch& table);
 void install_commands(cl_icd_dispatch& table);
 void* command_extension(std::string_view name);
+void* vendor_extension(std::string_view name);
 
 using Callback = std::pair<void(CL_CALLBACK*)(cl_event, cl_int, void*), void*>;
 
@@ -118,6 +119,7 @@ struct _cl_command_queue : kernlap::fake::Object {
   std::map<long, cl_event> unfinished;  ///< By number.
   std::vector<cl_event> unflushed;
   bool just_flushed = false;
+  bool is_recording = false;  ///< As one of Qualcomm's.
 };
 
 struct _cl_command_buffer_khr : kernlap::fake::Object {

@@ -7,7 +7,7 @@ target_include_directories(scenario_session PUBLIC .)
 
 add_executable(scenario
   answers.cpp captures.cpp commands.cpp concurrency.cpp control.cpp drivers.cpp endurance.cpp habits.cpp processes.cpp
-  scenario.cpp)
+  scenario.cpp vendors.cpp)
 target_link_libraries(scenario PRIVATE scenario_session Threads::Threads)
 
 add_executable(daemon daemon.cpp)

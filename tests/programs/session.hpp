@@ -65,5 +65,6 @@ Scenarios driver_scenarios();
 Scenarios endurance_scenarios();
 Scenarios habit_scenarios();
 Scenarios process_scenarios();
+Scenarios vendor_scenarios();
 
 }  // namespace kernlap::scenario
