@@ -92,14 +92,15 @@ def test_the_timeline_zooms_moves_and_describes_a_slice(work, show):
     picture = page.each("canvas", "node.toDataURL()")
     page.mouse("Wheel", x, y, deltaX=0, deltaY=-240, modifiers=2)
     length, begin = view(page)
-    assert length == 100e6
+    whole = kernel.end - kernel.begin  # On the host's clock, which the fit lets differ from the device's by 0.1%.
+    assert length == pytest.approx(whole / 2, abs=50_000 if length < 100e6 else 500_000)  # It shows three digits.
     assert page.each("canvas", "node.toDataURL()") != picture
     page.mouse("Pressed", x, y, button="left", clickCount=1)
     page.mouse("Moved", x - 100, y, button="left")
     page.mouse("Released", x - 100, y, button="left", clickCount=1)
     assert view(page)[1] > begin
     page.press("w")
-    assert view(page)[0] == 50e6
+    assert view(page)[0] == pytest.approx(whole / 4, abs=50_000)
     page.press("0")
     assert view(page)[0] == 200e6
 

@@ -56,8 +56,8 @@ def test_a_driver_that_is_its_own_loader_is_counted_exactly(work):
 @pytest.mark.skipif(SANITIZED, reason="Python has no sanitizer.")
 def test_an_exported_extension_is_timed_and_a_look_alike_is_left_alone(work):
     script = f"""from ctypes import CDLL
-other = CDLL("{PROGRAMS}/liblook_alike.so")
-print(other.clGetPlatformIDs(), other.clEnqueueNDRangeKernel(), CDLL("{PROGRAMS}/libmali.so").clSetPerfHintQCOM(0, 0))"""
+other, mali = CDLL("{PROGRAMS}/liblook_alike.so"), CDLL("{PROGRAMS}/libmali.so")
+print(other.clGetPlatformIDs(), other.clEnqueueNDRangeKernel(), mali.clSetPerfHintQCOM(0, 0))"""
     assert work.run(sys.executable, "-c", script).stdout == "7 8 0\n"
     assert work.counts("api") == {"clSetPerfHintQCOM": 1}
     assert "liblook_alike.so" in work.warnings()
