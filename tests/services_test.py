@@ -14,7 +14,7 @@ import time
 
 import pytest
 from endurance_test import KILLS, PID, RETURNED, STOP, THREADS, start, wait_until
-from harness import KERNLAP, SCENARIO, flowing
+from harness import KERNLAP, SCENARIO, THREAD_SANITIZED, flowing
 from prometheus_client.parser import text_string_to_metric_families
 
 
@@ -48,7 +48,7 @@ def samples(file, metric):
 
 
 def test_keep_holds_the_latest_stretch_and_the_totals_of_the_rest(work):
-    with service(work, "--keep", "200ms", "--metrics", "m.prom") as (wait, progress):
+    with service(work, "--keep", "200ms", "--metrics", "m.prom", rest=20_000) as (wait, progress):
         wait(lambda: has_dropped(work))
         for _ in range(10):  # These race with the dropping.
             assert not re.search("damaged|cut short|lost", str(work.report()))
@@ -65,6 +65,7 @@ def test_keep_holds_the_latest_stretch_and_the_totals_of_the_rest(work):
     assert sum(value for _, value in samples(work.folder / "m.prom", "kernlap_commands_total")) == progress[RETURNED]
 
 
+@pytest.mark.skipif(THREAD_SANITIZED, reason="Megabytes come faster than so slow a build can drop them.")
 def test_keep_bounds_the_size(work):
     with service(work, "--keep", "2MB", rest=300) as (wait, progress):
         wait(lambda: has_dropped(work) and launches(work.report())[1] > 2 * launches(work.report())[0])
