@@ -1,3 +1,2 @@
 add_library(kernlap_unwind STATIC frame_rule.cpp memory.cpp python_stack.cpp stack_table.cpp)
 target_link_libraries(kernlap_unwind PUBLIC kernlap_trace_writer)
-target_include_directories(kernlap_unwind SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

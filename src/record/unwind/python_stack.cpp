@@ -1,8 +1,5 @@
 #include "record/unwind/python_stack.hpp"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -162,7 +159,7 @@ bool PythonStack::walk_frames(Address state) {
     std::size_t width = 0;
     for (const std::string_view part :
          {characters_of(file, unused, width), characters_of(name, unused, width), bytes_of(lines, unused)})
-      key = mixed(key, XXH3_64bits(part.data(), part.size()));
+      key = mixed(key, std::hash<std::string_view>()(part));
   } else {
     for (const Address part : {code, file, name, lines}) key = mixed(key, part);
   }
