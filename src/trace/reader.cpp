@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <set>
 
@@ -31,6 +32,18 @@ std::span<std::byte> read_into(std::span<std::byte> buffer, const Descriptor& fi
         fmt::format("cannot read {}: {}. Give the folder that `kernlap run` wrote.", name, describe_errno(errno)));
   }
   return buffer.first(static_cast<std::size_t>(size));
+}
+
+/// The same for bytes that a process may be writing, whose first `announcing` bytes say which of the rest are there.
+/// Those are read first, because one copy may load its bytes in any order, and on Arm would see old ones behind new.
+std::span<std::byte> read_in_order(std::span<std::byte> buffer, std::size_t announcing, const Descriptor& file,
+                                   std::uint64_t offset, const std::string& name) {
+  const std::span<std::byte> first = read_into(buffer.first(announcing), file, offset, name);
+  if (first.size() < announcing) return first;
+#ifndef __SANITIZE_THREAD__  // It refuses fences.
+  std::atomic_thread_fence(std::memory_order_acquire);
+#endif
+  return buffer.first(announcing + read_into(buffer.subspan(announcing), file, offset + announcing, name).size());
 }
 
 ChunkHeader header_in(std::span<const std::byte> chunk) {
@@ -66,7 +79,7 @@ bool is_plausible(const ChunkSummary& summary) {
 Reader::Reader(const std::filesystem::path& path) : path_(path), name_(shell_word(path.string())), head_(kHeadSize) {
   const Descriptor file = open();
   is_being_written_ = is_in_use(file);
-  head_.resize(read_into(head_, file, 0, name_).size());
+  head_.resize(read_in_order(head_, kFileMagic.size(), file, 0, name_).size());
   size_ = size_of(file);
   const auto magic = std::span(head_).first(std::min(head_.size(), kFileMagic.size()));
   if (path.extension() == kFileExtension && all_zero(magic)) return;
@@ -187,8 +200,10 @@ std::span<const std::byte> Reader::Cursor::read_at(std::uint32_t segment, std::u
     return std::span(reader_.head_).subspan(std::min<std::size_t>(offset, reader_.head_.size()));
   if (segment == 0 && !file_) file_ = reader_.open();
   buffer_.resize(std::max(buffer_.size(), size));
-  return read_into(std::span(buffer_).first(size), segment == 0 ? *file_ : reader_.segments_.at(segment), offset,
-                   reader_.name_);
+  const Descriptor& file = segment == 0 ? *file_ : reader_.segments_.at(segment);
+  const std::span<std::byte> buffer = std::span(buffer_).first(size);
+  return size == kChunkSize ? read_in_order(buffer, sizeof(ChunkHeader), file, offset, reader_.name_)
+                            : read_into(buffer, file, offset, reader_.name_);
 }
 
 std::span<const std::byte> Reader::Cursor::bytes_of(const ChunkEntry& chunk) {

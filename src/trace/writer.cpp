@@ -130,8 +130,8 @@ File::File(const Destination& destination, Nanoseconds time, Process process, Si
   header_ = reinterpret_cast<FileHeader*>(head);
   header_->version = kFormatVersion;
   header_->identity = identity;
-  std::atomic_signal_fence(std::memory_order_release);  // Whenever we are killed, the magic implies all of the above.
-  header_->magic = kFileMagic;
+  // To a reader on another core, and whenever we are killed, the magic implies all of the above.
+  std::atomic_ref(*reinterpret_cast<std::uint64_t*>(head)).store(std::bit_cast<std::uint64_t>(kFileMagic));
 }
 
 File::~File() {
