@@ -17,4 +17,13 @@ target_link_libraries(mali PRIVATE fake_driver_core)
 target_link_options(mali PRIVATE LINKER:-z,nodelete)
 set_target_properties(mali PROPERTIES UNITY_BUILD OFF)
 
+add_library(pixel MODULE pixel.cpp)
+target_link_libraries(pixel PRIVATE fake_driver_core)
+target_link_options(pixel PRIVATE LINKER:-z,nodelete)
+
+add_library(newer_loader SHARED plain_loader.cpp newer_loader.cpp)
+target_link_libraries(newer_loader PRIVATE fake_driver_core)
+target_link_options(newer_loader PRIVATE LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/newer_loader.map)
+set_target_properties(newer_loader PROPERTIES UNITY_BUILD OFF)
+
 add_library(look_alike MODULE look_alike.cpp)

@@ -37,6 +37,9 @@ target_link_libraries(variable_plugin PRIVATE ${CMAKE_DL_LIBS})
 add_executable(unversioned plugin.cpp unversioned.cpp)
 target_link_libraries(unversioned PRIVATE plain_loader)
 
+add_executable(newer newer.cpp)
+target_link_libraries(newer PRIVATE newer_loader)
+
 add_executable(layers layers.cpp)
 target_link_libraries(layers PRIVATE kernlap OpenCL::OpenCL)
 

@@ -1,5 +1,5 @@
 // A program that is not linked with OpenCL. Each argument is a step:
-//   loader=PATH   open a loader, launch 3 kernels through dlsym, and close it
+//   loader=PATH   open a loader, launch 3 kernels through dlsym or its loadOpenCLPointer, and close it
 //   plugin=PATH   the same through a library that is linked with a loader
 //   probe         print what dlsym finds in the global scope
 #include <dlfcn.h>
@@ -28,7 +28,9 @@ int main(int argc, char** argv) {
       reinterpret_cast<void (*)()>(dlsym(library, "run_plugin"))();
     } else {
       cl_icd_dispatch table{};
-#define KERNLAP_LOOK_UP(name, arity) table.name = reinterpret_cast<decltype(table.name)>(dlsym(library, #name));
+      const auto directory = reinterpret_cast<void* (*)(const char*)>(dlsym(library, "loadOpenCLPointer"));
+      const auto find = [&](const char* name) { return directory != nullptr ? directory(name) : dlsym(library, name); };
+#define KERNLAP_LOOK_UP(name, arity) table.name = reinterpret_cast<decltype(table.name)>(find(#name));
       KERNLAP_CORE_ENTRY_POINTS(KERNLAP_LOOK_UP)
       three_launches(table);
     }

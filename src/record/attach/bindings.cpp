@@ -60,6 +60,7 @@ struct ObjectTable {
 constinit Registry<cl_icd_dispatch> real_tables;
 constinit Registry<ObjectTable> callers;
 constinit Registry<ObjectTable> loaders;
+constinit Registry<ObjectTable> directories;
 constinit const cl_icd_dispatch kNoFunctions{};
 
 LoadedObject ourselves() { return LoadedObject::at(&real_tables); }
@@ -173,8 +174,7 @@ bool is_in_implementation(void* function) {
   return is_one;
 }
 
-void* hook_for_extension(const char* name, void* function) {
-  const cl_icd_dispatch& hooks = table_for_loader(function);
+void* hook_for_extension(const cl_icd_dispatch& hooks, const char* name, void* function) {
   const Unobtrusive unobtrusive;
   void* recorder = open_recorder();
   void* wrap = recorder != nullptr ? real_dlsym()(recorder, "kernlap_capture_wrap_extension") : nullptr;
@@ -204,6 +204,10 @@ const cl_icd_dispatch& table_for_caller(const void* caller) {
 
 const cl_icd_dispatch& table_for_loader(const void* function) {
   return table_for(loaders, function, [&](const char* name) { return find_in(LoadedObject::at(function).path, name); });
+}
+
+const cl_icd_dispatch& table_for_directory(Directory directory) {
+  return table_for(directories, reinterpret_cast<void*>(directory), directory);
 }
 
 }  // namespace kernlap::attach

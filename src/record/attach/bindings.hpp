@@ -23,8 +23,12 @@ const cl_icd_dispatch& table_for_caller(const void* caller);
 /// The table for the loader that holds `function`.
 const cl_icd_dispatch& table_for_loader(const void* function);
 
-/// A hook for an extension function that a driver exports, or else the function itself.
-void* hook_for_extension(const char* name, void* function);
+/// A function that gives a driver's others by their names.
+using Directory = void* (*)(const char* name);
+const cl_icd_dispatch& table_for_directory(Directory directory);
+
+/// A hook for an extension function of the driver that `hooks` are for, or else the function itself.
+void* hook_for_extension(const cl_icd_dispatch& hooks, const char* name, void* function);
 
 bool is_loader(const char* path);
 

@@ -31,6 +31,11 @@ void* entry_named(const cl_icd_dispatch& table, std::string_view name) {
 #undef KERNLAP_MATCH
 }
 
+void* hook_in(const cl_icd_dispatch& hooks, const char* name, void* function) {
+  void* hook = entry_named(hooks, name);
+  return hook != nullptr ? hook : hook_for_extension(hooks, name, function);
+}
+
 [[gnu::noinline]] void* look_up_entry_point(void* handle, const char* name, const void* caller) {
   const LoadedObject asker = LoadedObject::at(caller);
   // A loader is asking its drivers. So is a wrapper that our exports already stand in front of.
@@ -48,8 +53,29 @@ void* entry_named(const cl_icd_dispatch& table, std::string_view name) {
   }
   // If the asker is a wrapper that we also stand in front of, the outer hooks step aside.
   if (is_loader(asker.path) || !is_in_implementation(found)) return found;
-  void* hook = entry_named(table_for_loader(found), name);
-  return hook != nullptr ? hook : hook_for_extension(name, found);
+  return hook_in(table_for_loader(found), name, found);
+}
+
+// libOpenCL-pixel.so gives its functions through one of this name, and not through dlsym.
+constexpr std::string_view kDirectoryName = "loadOpenCLPointer";
+constinit std::atomic<Directory> real_directory{nullptr};
+
+void* our_directory(const char* name) {
+  void* found = real_directory.load()(name);
+  return found != nullptr && is_entry_point(name) ? hook_in(table_for_directory(real_directory), name, found) : found;
+}
+
+[[gnu::noinline]] bool is_directory(const char* name) { return name == kDirectoryName; }
+
+/// Only the first library that has one gets ours in its place.
+[[gnu::noinline]] void* look_up_directory(void* handle, const char* name) {
+  void* found = next_dlsym()(handle, name);
+  const auto directory = reinterpret_cast<Directory>(found);
+  Directory first = nullptr;
+  if (found == nullptr || (!real_directory.compare_exchange_strong(first, directory) && first != directory))
+    return found;
+  LoadedObject::at(found).pin();
+  return reinterpret_cast<void*>(&our_directory);
 }
 
 }  // namespace
@@ -63,6 +89,8 @@ extern "C" [[gnu::visibility("default")]] void* dlsym(void* handle, const char* 
       is_entry_point(name)) {
     return look_up_entry_point(handle, name, __builtin_return_address(0));
   }
+  if (handle != RTLD_NEXT && handle != RTLD_DEFAULT && name[0] == 'l' && name[1] == 'o' && is_directory(name))
+    return look_up_directory(handle, name);
   // A tail call: the C library finds the meaning of RTLD_NEXT and RTLD_DEFAULT from the return address.
   return next_dlsym()(handle, name);
 }

@@ -93,7 +93,7 @@ PropertyList with_profiling(const cl_queue_properties* properties) {
   PropertyList list = properties != nullptr ? copy_of(properties) : PropertyList{0};
   for (std::size_t i = 0; list[i] != 0; i += 2) {
     if (list[i] != CL_QUEUE_PROPERTIES) continue;
-    if ((list[i + 1] & (kProfiling | CL_QUEUE_ON_DEVICE)) != 0) return {};
+    if ((list[i + 1] & (kProfiling | CL_QUEUE_ON_DEVICE | kRecordableQcom)) != 0) return {};
     list[i + 1] |= kProfiling;
     return list;
   }

@@ -10,6 +10,9 @@
 
 namespace kernlap::capture {
 
+/// Such a queue gets no profiling, because its commands run on another.
+inline constexpr cl_command_queue_properties kRecordableQcom = 1 << 30;
+
 using PropertyList = std::vector<cl_queue_properties>;
 
 /// `properties` with profiling turned on; empty if it is on already, or the queue is on the device.

@@ -34,7 +34,6 @@ cl_command_queue create_queue(Call<F>& call, cl_context context, cl_device_id de
 
 inline cl_command_queue hook(Call<Function::clCreateCommandQueue>& call, cl_context context, cl_device_id device,
                              cl_command_queue_properties asked, cl_int* error) {
-  constexpr cl_command_queue_properties kRecordableQcom = 1 << 30;  // Its commands run on another queue.
   const cl_command_queue_properties ours = asked | ((asked & kRecordableQcom) != 0 ? 0 : CL_QUEUE_PROFILING_ENABLE);
   return create_queue(call, context, device, asked, ours, ours != asked, error);
 }
