@@ -181,3 +181,8 @@ def test_ranges_alone_do_not_hide_that_there_was_no_opencl(work, options):
     assert "made no OpenCL calls" in flowing(record(work, "push=a pop", *options).stderr)
     assert work.column("calls", "layer") == {"a": 1}
     assert "made no OpenCL calls" not in flowing(record(work, "push=a launch pop", *options).stderr)
+
+
+def test_a_command_buffers_kernels_count_in_the_scopes_that_put_them_there(work):
+    record(work, "push=a keep keep pop push=b keep pop push=c replay replay replay pop")
+    assert work.counts("layer") == {"a": 6, "b": 3, "c": 3}

@@ -78,6 +78,18 @@ def test_tables_show_the_reports_figures_and_sort(work, show):
     assert page.each("meta[http-equiv]", "node.content")[0].startswith("default-src 'none'")
 
 
+def test_the_timeline_has_a_row_for_a_clock(work, show):
+    clock = work.folder / "sys/class/devfreq/<b>gpu"
+    clock.mkdir(parents=True)
+    (clock / "cur_freq").write_text("600000000\n")
+    work.environment["KERNLAP_SENSORS"] = work.folder / "sys"
+    work.scenario("kernels", "long", 2_000_000_000)
+    page = show()
+    page.mouse("Moved", *last_row(page))
+    assert page.texts("#tooltip strong") == ["600"]
+    assert page.texts("#tooltip dd")[0] == "Clock MHz (<b>gpu)"
+
+
 def test_the_timeline_zooms_moves_and_describes_a_slice(work, show):
     work.scenario("kernels", "long", 200_000_000)
     [kernel] = work.timeline().named("long")

@@ -8,6 +8,7 @@
 //   off=NAME                  ITT: a task in a domain that was switched off before the collector was loaded
 //   payload  popload          NVTX's payload extension   resume   kernlap::start_tracing
 //   scope=NAME  close         kernlap::Scope           launch   a kernel of 1,000 ns
+//   keep  replay              put that kernel into a command buffer; enqueue the buffer
 //   thread:STEP               on a new thread          fork     a child takes the remaining steps too
 //   keys=N                    N stays in a kernlap::Scope, each of which adds a key to it
 //   count=N                   N ranges "step I", each around "conv1", on each of two threads
@@ -127,6 +128,8 @@ struct Program {
       kernlap::Scope("noted").set("key" + std::to_string(key), "value");
     if (verb == "close") scopes.pop_back();
     if (verb == "launch") launch();
+    if (verb == "keep") keep();
+    if (verb == "replay") replay();
     if (verb == "fork" && fork() > 0) wait(nullptr);
     if (verb == "count") {
       const std::jthread other(count, std::stoi(text));
@@ -143,9 +146,29 @@ struct Program {
     }
   }
 
-  void launch() {
+  void start() {
     if (!session) kernel = session.emplace(std::vector<std::string>()).make_kernel("work");
+  }
+
+  void launch() {
+    start();
     kernlap::scenario::launch(session->queue, kernel);
+    clFinish(session->queue);
+  }
+
+  Function extension(const char* name) const { return session->extension<Function>(name); }
+
+  void keep() {
+    start();
+    if (buffer == nullptr)
+      buffer = call<void*>(extension("clCreateCommandBufferKHR"), 1U, &session->queue, nullptr, nullptr);
+    const std::size_t size = 8;
+    call<cl_int>(extension("clCommandNDRangeKernelKHR"), buffer, nullptr, nullptr, kernel, 1U, nullptr, &size, nullptr,
+                 0U, nullptr, nullptr, nullptr);
+  }
+
+  void replay() const {
+    call<cl_int>(extension("clEnqueueCommandBufferKHR"), 0U, nullptr, buffer, 0U, nullptr, nullptr);
     clFinish(session->queue);
   }
 
@@ -159,6 +182,7 @@ struct Program {
   std::deque<kernlap::Scope> scopes;
   std::optional<kernlap::scenario::Session> session;
   cl_kernel kernel = nullptr;
+  void* buffer = nullptr;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "analyse/export/counters.hpp"
 #include "analyse/export/json.hpp"
 
 namespace kernlap::exporter {
@@ -19,7 +20,7 @@ class ChromeSink : public TrackSink {
   explicit ChromeSink(std::ostream& out) : out_(out) {}
 
   void process(std::uint32_t pid, const std::string& name) override {
-    place_ = fmt::format(R"("pid":{})", pid);
+    place_ = process_place_ = fmt::format(R"("pid":{})", pid);
     names_.clear();  // Their batch may have gone.
     if (named_.insert(place_).second)
       write(R"("ph":"M","name":"process_name","args":{{"name":{}}})", json_string(name));
@@ -48,6 +49,15 @@ class ChromeSink : public TrackSink {
       write(R"("ph":"s","name":"arrow","cat":"flow","id":{},"ts":{})", id, begin);
   }
 
+  void end_process(const analysis::ProcessRun& part) override {
+    place_ = process_place_;
+    for (const Counter& counter : sensor_counters(part.process, part.window())) {
+      for (const auto& [time, value] : counter.values)
+        write(R"("ph":"C","name":{},"ts":{},"args":{{"value":{}}})", json_string(counter.name), microseconds(time),
+              value);
+    }
+  }
+
  private:
   const std::string& quoted(std::string_view name) {
     std::string& text = names_[name];
@@ -64,6 +74,7 @@ class ChromeSink : public TrackSink {
   std::ostream& out_;
   std::string_view separator_ = "\n";
   std::string place_;
+  std::string process_place_;
   std::set<std::string> named_;
   std::unordered_map<std::string_view, std::string> names_;
 };

@@ -30,6 +30,17 @@ Counter busy_share(const timeline::Process& process, timeline::Index device, con
 
 }  // namespace
 
+std::vector<Counter> sensor_counters(const timeline::Process& process, const Interval& window) {
+  std::vector<Counter> counters;
+  if (!process.sensors) return counters;
+  for (const timeline::Sensor& sensor : *process.sensors) {
+    auto readings = readings_within(sensor, window.begin, window.end);
+    const char* unit = sensor.quantity == trace::Quantity::megahertz ? "Clock MHz (" : "Celsius (";
+    if (!readings.empty()) counters.push_back({unit + sensor.name + ")", std::move(readings)});
+  }
+  return counters;
+}
+
 Counter Counters::allocated_bytes(const analysis::ProcessRun& part) {
   Counter counter{"Allocated bytes"};
   knows_bytes_ |= part.process.slice.has_start();
@@ -52,13 +63,7 @@ std::vector<Counter> Counters::of(const analysis::ProcessRun& part) {
   std::vector<Counter> counters{allocated_bytes(part)};
   for (timeline::Index device = 0; device < part.process.devices.size(); ++device)
     counters.push_back(busy_share(part.process, device, part.window()));
-  if (part.process.sensors) {
-    for (const timeline::Sensor& sensor : *part.process.sensors) {
-      counters.push_back(
-          {(sensor.quantity == trace::Quantity::megahertz ? "Clock MHz (" : "Celsius (") + sensor.name + ")",
-           readings_within(sensor, part.window().begin, part.window().end)});
-    }
-  }
+  std::ranges::move(sensor_counters(part.process, part.window()), std::back_inserter(counters));
   std::erase_if(counters, [](const Counter& counter) { return counter.values.empty(); });
   return counters;
 }

@@ -11,6 +11,9 @@ struct Counter {
   std::vector<std::pair<Nanoseconds, std::int64_t>> values;  ///< Each holds until the next.
 };
 
+/// The clocks and temperatures that were read in `window`.
+std::vector<Counter> sensor_counters(const timeline::Process& process, const analysis::Interval& window);
+
 /// How busy each device was, the memory that the program held, clocks and temperatures. For one process, slice after
 /// slice.
 class Counters {

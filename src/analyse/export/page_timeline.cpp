@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analyse/export/counters.hpp"
 #include "analyse/export/page_json.hpp"
 
 namespace kernlap::exporter::page {
@@ -134,6 +135,25 @@ std::string iterations_within(SteadyIterations steady, const Window& window) {
   return fmt::format("[{}]", fmt::join(shown, ","));
 }
 
+/// [[name, [[begin, duration, value]]]], for the machine of one process.
+std::string sensors_within(const analysis::Run& run, std::size_t process, const Window& window) {
+  if (process >= run.processes.size()) return "[]";
+  const analysis::Interval whole = run.processes[process].window();
+  const analysis::Interval shown{std::max(whole.begin, window.from), std::min(whole.end, window.to)};
+  return array(sensor_counters(run.timeline.processes[process], shown), [&](Counter counter) {
+    auto& values = counter.values;
+    values.erase(std::ranges::unique(values, {}, [](const auto& reading) { return reading.second; }).begin(),
+                 values.end());
+    std::vector<std::string> steps;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const auto [begin, value] = values[i];
+      steps.push_back(
+          fmt::format("[{},{},{}]", begin, (i + 1 < values.size() ? values[i + 1].first : shown.end) - begin, value));
+    }
+    return fmt::format("[{},[{}]]", string(counter.name), fmt::join(steps, ","));
+  });
+}
+
 }  // namespace
 
 std::string tracks(const analysis::Run& run, const analysis::Explanation& explanation, const Window& asked,
@@ -167,6 +187,7 @@ std::string tracks(const analysis::Run& run, const analysis::Explanation& explan
        {"tracks", sink.tracks_json()},
        {"path", path},
        {"iterations", iterations_within(steady, window)},
+       {"sensors", sensors_within(run, last, window)},
        {"strings", sink.strings_json()}});
 }
 

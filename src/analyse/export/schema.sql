@@ -246,6 +246,24 @@ CREATE TABLE finding_sites (
   module TEXT
 );
 
+-- The kernels that ran inside a command buffer or one of Qualcomm's recordings. They have no times.
+CREATE TABLE buffer_kernels (
+  command_id INTEGER NOT NULL REFERENCES commands,
+  kernel_id INTEGER REFERENCES kernels,
+  scope_id INTEGER REFERENCES scopes,
+  global_size TEXT,
+  local_size TEXT
+);
+
+-- A clock speed or a temperature on the machine of a process. It holds until the sensor's next.
+CREATE TABLE readings (
+  process_id INTEGER NOT NULL REFERENCES processes,
+  sensor TEXT NOT NULL,
+  unit TEXT NOT NULL,
+  time_ns INTEGER NOT NULL,
+  value INTEGER NOT NULL
+);
+
 -- Under `run --sample`: calls that were counted and not timed, and so are not in `calls`.
 CREATE TABLE untimed_calls (
   process_id INTEGER NOT NULL REFERENCES processes,

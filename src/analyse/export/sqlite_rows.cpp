@@ -1,6 +1,7 @@
 #include "analyse/export/sqlite_rows.hpp"
 
 #include "analyse/report/names.hpp"
+#include "analyse/timeline/sensor_loader.hpp"
 
 namespace kernlap::exporter {
 namespace {
@@ -53,6 +54,7 @@ class ProcessRows {
     calls_ = std::vector<std::int64_t>();
     add_allocations(process);
     add_loop(part);
+    add_readings(part);
     collection_time_ = analysis::add_saturating(collection_time_, process.collection_time);
     if (process.slice.is_last()) add_last_rows(process);
   }
@@ -191,9 +193,24 @@ class ProcessRows {
                        time(command.submitted), time(command.start), time(command.end), time(command.completed),
                        time(command.duration), null_unless(!command.timed(), timeline::reason_for(command.timing)));
     }
+    for (const timeline::Member& member : process.members) {
+      if (!process.commands[member.command].is_own) continue;
+      const timeline::Launch& launch = process.launches[member.launch];
+      database_.insert("buffer_kernels", command_id(member.command), kernels_[launch.kernel], scopes_[member.scope],
+                       sizes(launch.global_size), sizes(launch.local_size));
+    }
     for (const timeline::Overlap& overlap : process.overlaps) {
       if (process.commands[overlap.command].is_own)
         database_.insert("overlapping_scopes", command_id(overlap.command), scopes_[overlap.label]);
+    }
+  }
+
+  void add_readings(const analysis::ProcessRun& part) {
+    if (!part.process.sensors) return;
+    for (const timeline::Sensor& sensor : *part.process.sensors) {
+      const std::string_view unit = sensor.quantity == trace::Quantity::megahertz ? "MHz" : "Celsius";
+      for (const auto& [time, value] : readings_within(sensor, part.window().begin, part.window().end))
+        database_.insert("readings", id_, sensor.name, unit, time, value);
     }
   }
 

@@ -82,7 +82,8 @@ class TimelinePainter {
       paintedTo = right;
       const width = right - left > 3 ? right - left - 1 : right - left;
       this.context.globalAlpha = view.query === "" || isMatch ? 1 : 0.2;
-      this.box(slice.duration === null ? "muted" : slice.colour, left, y + 2, width, ROW_HEIGHT - 3);
+      const height = (slice.level ?? 1) * (ROW_HEIGHT - 3);
+      this.box(slice.duration === null ? "muted" : slice.colour, left, y + ROW_HEIGHT - 1 - height, width, height);
       if (slice.isCritical) this.box("critical", left, y + ROW_HEIGHT - 3, width, 2);
       if (width > 30) this.text("text", slice.name, Math.max(left, view.gutter) + 3, y + ROW_HEIGHT / 2, width - 8);
     }

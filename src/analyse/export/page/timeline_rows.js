@@ -33,7 +33,15 @@ function trackRows(track, strings) {
   return stacked(slices, track.tid === null ? track.name : `${track.name || "Thread"} ${track.tid}`);
 }
 
-function timelineRows({ strings, iterations, path, processes, tracks }) {
+/** Each reading is a slice, which is as high as its share of the highest. */
+function sensorRow([label, readings]) {
+  const highest = readings.reduce((most, [, , value]) => Math.max(most, value), 1);
+  const slices = readings.map(([begin, duration, value]) =>
+    ({ ...makeSlice(begin, duration, `${value}`, label), level: Math.max(value / highest, 0.05) }));
+  return { label, slices };
+}
+
+function timelineRows({ strings, iterations, path, processes, tracks, sensors }) {
   const repeats = iterations.map(([begin, duration, number]) =>
     makeSlice(begin, duration, `iteration ${number}`, "iteration"));
   const steps = path.map(([begin, duration, name, kind]) =>
@@ -45,6 +53,7 @@ function timelineRows({ strings, iterations, path, processes, tracks }) {
       rows.push({ label: processes[track.process], isHeading: true, slices: [] });
     rows.push(...trackRows(track, strings));
   });
+  rows.push(...sensors.map(sensorRow));
   rows.forEach((row, i) => row.slices.forEach((slice) => (slice.row = i)));
   return rows;
 }
