@@ -9,9 +9,7 @@ function(kernlap_relative_path result from to)
   set(${result} ${path} PARENT_SCOPE)
 endfunction()
 
-get_property(helpers GLOBAL PROPERTY KERNLAP_HELPERS)
-set_target_properties(${helpers} PROPERTIES INSTALL_RPATH $ORIGIN)
-install(TARGETS ${helpers} LIBRARY DESTINATION ${KERNLAP_HELPER_FOLDER} RUNTIME DESTINATION ${KERNLAP_HELPER_FOLDER})
+kernlap_install_helpers()
 
 kernlap_relative_path(to_helpers ${CMAKE_INSTALL_LIBDIR} ${KERNLAP_HELPER_FOLDER})
 set_target_properties(kernlap PROPERTIES INSTALL_RPATH $ORIGIN/${to_helpers})

@@ -21,6 +21,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wn
                     -Wno-ignored-attributes $<$<BOOL:${KERNLAP_WERROR}>:-Werror>)
 # g++ 12 and 13 raise both inside std::string and std::variant, for correct code.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# Arm would otherwise fuse multiplications with additions, and round a report differently.
+add_compile_options(-ffp-contract=off)
 add_compile_definitions(CL_TARGET_OPENCL_VERSION=300 KERNLAP_VERSION="${PROJECT_VERSION}")
 foreach(version 1_0 1_1 1_2 2_0 2_1 2_2)
   add_compile_definitions(CL_USE_DEPRECATED_OPENCL_${version}_APIS)
@@ -35,7 +37,7 @@ endif()
 
 # abidiff reads the public types' layouts from the debug information of the modules that define the library's exports.
 function(kernlap_describe_abi)
-  if(KERNLAP_BUILD_TESTS AND NOT KERNLAP_SANITIZE)
+  if(KERNLAP_TESTS_EVERYTHING)
     foreach(target ${ARGN})
       target_compile_options(${target} PRIVATE -g -fno-var-tracking -gz -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.
                                                -fdebug-prefix-map=${PROJECT_BINARY_DIR}=build)
@@ -49,6 +51,12 @@ function(kernlap_helper name)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KERNLAP_HELPER_FOLDER}
                                            RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KERNLAP_HELPER_FOLDER})
   set_property(GLOBAL APPEND PROPERTY KERNLAP_HELPERS ${name})
+endfunction()
+
+function(kernlap_install_helpers)
+  get_property(helpers GLOBAL PROPERTY KERNLAP_HELPERS)
+  set_target_properties(${helpers} PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS ${helpers} LIBRARY DESTINATION ${KERNLAP_HELPER_FOLDER} RUNTIME DESTINATION ${KERNLAP_HELPER_FOLDER})
 endfunction()
 
 # A shared object that is loaded into other people's processes: it exports only what `exports.map` lists, is never
@@ -65,11 +73,13 @@ function(kernlap_guest_library name exports)
   set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
 endfunction()
 
-# kernlap_test(NAME [ONE_THREAD] SOURCES file... [LIBRARIES target...] [PROPERTIES name value...])
+# kernlap_test(NAME [ONE_THREAD] [EMULATED] SOURCES file... [LIBRARIES target...] [PROPERTIES name value...])
 # ThreadSanitizer has nothing to find in code that starts no thread, so its build leaves out a ONE_THREAD test.
+# A build for another processor has only the EMULATED ones.
 function(kernlap_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test ONE_THREAD "" "SOURCES;LIBRARIES;PROPERTIES")
-  if(NOT KERNLAP_BUILD_TESTS OR (test_ONE_THREAD AND KERNLAP_SANITIZE STREQUAL thread))
+  cmake_parse_arguments(PARSE_ARGV 1 test "ONE_THREAD;EMULATED" "" "SOURCES;LIBRARIES;PROPERTIES")
+  if(NOT KERNLAP_BUILD_TESTS OR (test_ONE_THREAD AND KERNLAP_SANITIZE STREQUAL thread)
+     OR (CMAKE_CROSSCOMPILING AND NOT test_EMULATED))
     return()
   endif()
   add_executable(${name} ${test_SOURCES})

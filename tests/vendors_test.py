@@ -38,6 +38,8 @@ def test_a_command_buffers_kernels_are_counted_each_time_and_not_timed(request, 
     rows = {name: (row["count"], row["timed"]) for name, row in work.rows().items()}
     assert rows == {"CommandBufferKHR": (10, 10), "first": (10, 0), "second": (10, 0), "third": (10, 0)}
     assert work.rows("kernel", "--split", "size")["first [8 / auto]"]["total_ns"] is None
+    kernels = "SELECT name, global_size, count(*) FROM buffer_kernels JOIN kernels ON id = kernel_id GROUP BY 1, 2"
+    assert work.query(kernels) == [(name, "8", 10) for name in ("first", "second", "third")]
 
 
 def test_launches_into_a_recording_count_when_it_runs(either):
@@ -46,11 +48,17 @@ def test_launches_into_a_recording_count_when_it_runs(either):
     assert rows == {"RecordingQCOM": (10, 10), "recorded": (20, 0), "direct": (1, 1)}
 
 
-def test_a_driver_that_is_its_own_loader_is_counted_exactly(work):
-    step = f"loader={PROGRAMS}/libmali.so"
+@pytest.mark.parametrize("driver", ["libmali.so", "libpixel.so"])
+def test_a_driver_that_is_its_own_loader_is_counted_exactly(work, driver):
+    step = f"loader={PROGRAMS}/{driver}"
     assert work.run(PROGRAMS / "opener", step, step).stdout == "platforms: 1\n" * 2
     assert work.counts() == work.column("timed") == {"work": 6}
-    assert work.report()["processes"][0]["loader"].endswith("libmali.so")
+    assert work.report()["processes"][0]["loader"].endswith(driver)
+
+
+def test_the_new_function_of_opencl_3_1_is_timed_in_a_program_that_is_linked_with_it(work):
+    assert work.run(PROGRAMS / "newer").stdout == "16\n32\n"
+    assert work.column("timed", "api") == {"clGetKernelSuggestedLocalWorkSize": 2}
 
 
 @pytest.mark.skipif(SANITIZED, reason="Python has no sanitizer.")
@@ -83,10 +91,20 @@ def test_diff_names_a_clock_that_slowed_down(work):
     assert "clock speed" not in str(json.loads(work.kernlap("diff", "before", "same", "--format", "json").stdout))
     work.kernlap("export", "after", "-o", "after.pftrace")
     assert b"Clock MHz (ff9a0000.gpu)" in (work.folder / "after.pftrace").read_bytes()
+    work.kernlap("export", "after", "-o", "after.json")
+    events = json.loads((work.folder / "after.json").read_text())["traceEvents"]
+    assert {event["args"]["value"] for event in events if event["name"] == "Clock MHz (ff9a0000.gpu)"} == {400}
+    assert work.query("SELECT DISTINCT unit, value FROM readings ORDER BY 2") == [
+        ("Celsius", 91),
+        ("MHz", 300),
+        ("MHz", 400),
+    ]
 
 
 def test_odd_sensor_files_are_named_and_disturb_nothing(work):
     odd = {"empty": "", "pipe": None, "words": "12 fast\n", "huge": "9" * 30, "negative": "-5000000\n"}
-    record_with_sensors(work, "trace", {f"devfreq/{name}/cur_freq": text for name, text in odd.items()})
+    files = {f"devfreq/{name}/cur_freq": text for name, text in odd.items()}
+    record_with_sensors(work, "trace", files | {"thermal/thermal_zone0/temp": "", "thermal/thermal_zone0/type": "soc"})
     assert work.counts() == {"work": 8}
-    assert "no speed, so are not in the trace: empty, huge, negative, pipe, words." in work.warnings()
+    clocks = ", ".join(f"{name} (clock)" for name in sorted(odd))
+    assert f"no number, so are not in the trace: {clocks}, thermal_zone0 soc (heat)." in work.warnings()

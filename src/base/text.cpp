@@ -6,7 +6,6 @@
 #include <array>
 #include <cctype>
 #include <span>
-#include <system_error>
 
 namespace kernlap {
 namespace {
@@ -60,27 +59,5 @@ std::string counted(std::uint64_t count, std::string_view noun) {
   const std::string_view plural = noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s";
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
 }
-
-std::string shell_word(std::string_view text) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-+=:,./@%").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + "'";
-}
-
-std::string describe_current_exception() {
-  try {
-    throw;
-  } catch (const std::exception& error) {
-    return error.what();
-  } catch (...) {
-    return "an exception that is no std::exception";
-  }
-}
-
-std::string describe_errno(int number) { return std::generic_category().message(number); }
 
 }  // namespace kernlap

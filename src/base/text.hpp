@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/clock.hpp"
 
@@ -25,6 +26,8 @@ std::string format_bytes(double bytes);
 
 /// "1 kernel", "2 kernels".
 std::string counted(std::uint64_t count, std::string_view noun);
+
+std::string joined(const std::vector<std::string>& texts, std::string_view separator);
 
 /// `text` as one word of a shell command.
 std::string shell_word(std::string_view text);

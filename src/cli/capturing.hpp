@@ -1,8 +1,8 @@
 // What `run --capture` does before and after the program.
 #pragma once
 
-#include "cli/capture_environment.hpp"
 #include "cli/commands.hpp"
+#include "cli/launch/capture_environment.hpp"
 #include "trace/folder.hpp"
 
 namespace kernlap::cli {

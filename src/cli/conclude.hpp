@@ -1,8 +1,8 @@
 // What `kernlap run` says and does once the program has ended.
 #pragma once
 
-#include "cli/child_process.hpp"
 #include "cli/commands.hpp"
+#include "cli/launch/child_process.hpp"
 #include "trace/folder.hpp"
 
 namespace kernlap::cli {

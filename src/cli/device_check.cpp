@@ -1,6 +1,5 @@
 #include "cli/device_check.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "base/query.hpp"
@@ -39,11 +38,6 @@ std::vector<PlatformEntry> list_platforms() {
     }
   }
   return entries;
-}
-
-std::string loader_path() {
-  Dl_info loader{};
-  return dladdr(dlsym(RTLD_NEXT, "clGetPlatformIDs"), &loader) != 0 ? loader.dli_fname : "unknown";
 }
 
 int exercise_device(std::size_t index) {

@@ -19,9 +19,6 @@ struct PlatformEntry {
 /// In the loader's order, which gives devices their indices.
 std::vector<PlatformEntry> list_platforms();
 
-/// The path of the loader that this process got.
-std::string loader_path();
-
 /// Launches a small kernel kCheckLaunches times. Throws Error.
 int exercise_device(std::size_t index);
 

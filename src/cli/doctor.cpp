@@ -7,10 +7,10 @@
 #include "analyse/timeline/source.hpp"
 #include "base/temporary_path.hpp"
 #include "base/text.hpp"
-#include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/device_check.hpp"
+#include "cli/launch/child_process.hpp"
 #include "trace/folder.hpp"
 
 namespace kernlap::cli {

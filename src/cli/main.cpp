@@ -11,10 +11,10 @@
 #include "base/temporary_path.hpp"
 #include "base/text.hpp"
 #include "base/time_text.hpp"
-#include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/device_check.hpp"
+#include "cli/launch/child_process.hpp"
 #include "kernlap/error.hpp"
 
 namespace kernlap::cli {

@@ -10,9 +10,9 @@
 #include "base/output_file.hpp"
 #include "base/temporary_path.hpp"
 #include "base/text.hpp"
-#include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/launch/child_process.hpp"
 #include "trace/environment.hpp"
 #include "trace/folder.hpp"
 

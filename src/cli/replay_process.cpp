@@ -8,7 +8,7 @@
 
 #include "base/mapped_file.hpp"
 #include "base/text.hpp"
-#include "cli/child_process.hpp"
+#include "cli/launch/child_process.hpp"
 #include "replay/job/sources.hpp"
 
 namespace kernlap::cli {

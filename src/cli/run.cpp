@@ -7,15 +7,16 @@
 #include "base/descriptor.hpp"
 #include "base/temporary_path.hpp"
 #include "base/text.hpp"
-#include "cli/annotations.hpp"
 #include "cli/capturing.hpp"
-#include "cli/child_process.hpp"
 #include "cli/commands.hpp"
 #include "cli/conclude.hpp"
 #include "cli/console.hpp"
+#include "cli/launch/annotations.hpp"
+#include "cli/launch/child_process.hpp"
+#include "cli/launch/claim.hpp"
+#include "cli/launch/sensor_recording.hpp"
 #include "cli/missed_work.hpp"
 #include "cli/parallel_launch.hpp"
-#include "cli/sensor_recording.hpp"
 #include "cli/stack_recording.hpp"
 #include "cli/supervisor.hpp"
 #include "trace/environment.hpp"
@@ -25,16 +26,6 @@ namespace kernlap::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-trace::Claim claim_trace(const RunOptions& options, const std::optional<trace::Membership>& membership) {
-  if (!options.trace.empty()) return trace::Claim::take(options.trace, membership, options.force);
-  const std::string program = fs::path(options.command.front()).filename().string().substr(0, 200);
-  for (unsigned number = 1;; ++number) {
-    const fs::path folder = number == 1 ? program + ".kernlap" : fmt::format("{}.{}.kernlap", program, number);
-    if (is_foreign(folder.c_str())) continue;
-    if (auto claim = trace::Claim::try_take(folder, membership, options.force)) return std::move(*claim);
-  }
-}
 
 /// A hidden file in the trace's folder that the run's processes write to, and that goes when the run ends.
 class ScratchFile {
@@ -81,7 +72,7 @@ int record(const RunOptions& options) {
   const std::optional<trace::Membership> membership = parallel_membership();
   const std::optional<std::uint64_t> rank = membership ? std::optional(membership->rank) : std::nullopt;
   const fs::path metrics_file = Supervisor::checked_metrics_file(options, rank);
-  const trace::Claim claim = claim_trace(options, membership);
+  const trace::Claim claim = claim_trace(options.trace, options.command.front(), membership, options.force);
   claim.take_requests();
   trace::Destination destination = claim.destination();
   const MissedProcessList missed(destination.prefix);
@@ -102,7 +93,7 @@ int record(const RunOptions& options) {
   add_control(environment, options);
   std::optional<TemporaryPath> drafts;
   if (!options.captures.empty()) drafts.emplace(prepare_captures(options.captures, claim, environment));
-  RunFile run_file(options, destination, limit);
+  RunFile run_file(destination, limit, options.keep ? options.keep.segmenting() : trace::Segmenting());
   SensorRecording sensors(claim, run_file);
   std::optional<ScratchFile> python_threads;
   std::optional<StackRecording> stacks;

@@ -5,7 +5,7 @@
 #include "analyse/export/metrics.hpp"
 #include "analyse/live/follower.hpp"
 #include "cli/commands.hpp"
-#include "cli/rounds.hpp"
+#include "cli/launch/rounds.hpp"
 #include "cli/snapshot_trigger.hpp"
 #include "trace/folder.hpp"
 

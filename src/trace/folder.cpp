@@ -1,12 +1,12 @@
 #include "trace/folder.hpp"
 
-#include <fmt/format.h>
 #include <fnmatch.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <iomanip>
 #include <random>
 #include <set>
 #include <sstream>
@@ -54,8 +54,7 @@ std::string contents_of(const fs::path& path) {
 /// as writing that.
 bool is_process_file(const fs::path& path, const std::string& manifest) {
   const std::string name = path.filename().string();
-  if (manifest.find(fmt::format("\nrun {}\n", name.substr(0, name.find_first_of("-.", name.find('_'))))) !=
-      std::string::npos)
+  if (manifest.find("\nrun " + name.substr(0, name.find_first_of("-.", name.find('_'))) + "\n") != std::string::npos)
     return true;
   std::array<char, kFileMagic.size()> magic{};
   std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
@@ -80,15 +79,14 @@ void remove_captures(const fs::path& trace) {
 }
 
 Error unwritable(const fs::path& folder, int error) {
-  return Error(fmt::format("cannot write a trace to {}: {}. Choose a writable folder with free space, with -o.",
-                           shell_word(folder.string()), describe_errno(error)));
+  return Error("cannot write a trace to " + shell_word(folder.string()) + ": " + describe_errno(error) +
+               ". Choose a writable folder with free space, with -o.");
 }
 
 Error not_ours(const fs::path& folder) {
-  return Error(
-      fmt::format("{} exists and is not a kernlap trace, so it is left alone, even with --force. Choose a new or "
-                  "empty folder with -o.",
-                  shell_word(folder.string())));
+  return Error(shell_word(folder.string()) +
+               " exists and is not a kernlap trace, so it is left alone, even with --force. Choose a new or empty "
+               "folder with -o.");
 }
 
 std::string own_host() {
@@ -99,8 +97,15 @@ std::string own_host() {
   return host;
 }
 
+std::string hexadecimal(std::uint64_t number, int digits) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  text << std::hex << std::setfill('0') << std::setw(digits) << number;
+  return text.str();
+}
+
 /// Tells a run's files from those of other ranks.
-std::string new_prefix() { return fmt::format("{}_{:08x}", own_host(), std::random_device{}()); }
+std::string new_prefix() { return own_host() + '_' + hexadecimal(std::random_device{}(), 8); }
 
 /// Each name is the run's prefix, a pid and a random number.
 std::string prefix_of(const fs::path& file) {
@@ -134,9 +139,10 @@ Descriptor open_manifest(const fs::path& folder) {
 
 Claim::Claim(fs::path folder, Descriptor manifest, std::string prefix)
     : claimed_(std::move(folder)), manifest_(std::move(manifest)), open_folder_(claimed_.c_str(), O_PATH) {
-  destination_ = {.folder = fs::absolute(claimed_).string(),
-                  .prefix = std::move(prefix),
-                  .link = fmt::format("/proc/{}/fd/{}", fs::read_symlink("/proc/self").string(), open_folder_.get())};
+  destination_ = {
+      .folder = fs::absolute(claimed_).string(),
+      .prefix = std::move(prefix),
+      .link = "/proc/" + fs::read_symlink("/proc/self").string() + "/fd/" + std::to_string(open_folder_.get())};
 }
 
 std::optional<Claim> Claim::try_take(const fs::path& folder, const std::optional<Membership>& membership,
@@ -151,8 +157,8 @@ std::optional<Claim> Claim::try_take(const fs::path& folder, const std::optional
     std::string title(kManifestTitle);
     std::string addition;
     if (membership) {
-      title += fmt::format("launch {:016x}\n", membership->launch);
-      addition = fmt::format("rank {}\n", membership->rank);
+      title += "launch " + hexadecimal(membership->launch, 16) + '\n';
+      addition = "rank " + std::to_string(membership->rank) + "\n";
     }
     // A rank that is already listed marks an earlier launch, where the launcher's ids repeat.
     const bool joins = membership && found.starts_with(title) && found.find('\n' + addition) == std::string::npos;
@@ -167,7 +173,7 @@ std::optional<Claim> Claim::try_take(const fs::path& folder, const std::optional
       if (ftruncate(manifest.get(), 0) != 0) throw unwritable(folder, errno);
       addition.insert(0, title);
     }
-    addition += fmt::format("run {}\n", prefix);
+    addition += "run " + prefix + "\n";
     if (write(manifest.get(), addition.data(), addition.size()) < 0) throw unwritable(folder, errno);
     mark_in_use(manifest);
   }
@@ -178,13 +184,11 @@ Claim Claim::take(const fs::path& folder, const std::optional<Membership>& membe
   if (std::optional<Claim> claim = try_take(folder, membership, replace)) return std::move(*claim);
   const std::string name = shell_word(folder.string());
   if (is_being_written(folder)) {
-    throw Error(
-        fmt::format("{} holds a trace that another run is still writing, so it is left alone, even with --force. Wait "
-                    "for that run and its processes to end, or choose another folder with -o.",
-                    name));
+    throw Error(name +
+                " holds a trace that another run is still writing, so it is left alone, even with --force. Wait for "
+                "that run and its processes to end, or choose another folder with -o.");
   }
-  throw Error(
-      fmt::format("{} already exists and holds a trace. Add --force to replace it, or choose another with -o.", name));
+  throw Error(name + " already exists and holds a trace. Add --force to replace it, or choose another with -o.");
 }
 
 fs::path Claim::folder() const {
@@ -256,23 +260,25 @@ std::vector<std::string> other_hosts(const fs::path& folder) {
   return {hosts.begin(), hosts.end()};
 }
 
-std::string warning_line(const std::string& text) { return fmt::format("{}{}\n", kWarningLine, printable(text)); }
+std::string warning_line(std::string text) {
+  std::ranges::replace(text, '\n', ' ');
+  return std::string(kWarningLine) + text + '\n';
+}
 
 std::vector<std::string> manifest_warnings(const fs::path& path) { return manifest_lines(path, kWarningLine); }
 
 std::vector<fs::path> process_files(const fs::path& path) {
   const std::string name = shell_word(path.string());
   try {
-    if (!fs::exists(path))
-      throw Error(fmt::format("{} does not exist. Give the folder that `kernlap run` wrote.", name));
+    if (!fs::exists(path)) throw Error(name + " does not exist. Give the folder that `kernlap run` wrote.");
     if (!fs::is_directory(path)) return {path};
     std::vector<fs::path> files = files_in(path);
     if (files.empty() && !fs::exists(path / kManifestName)) {
-      throw Error(fmt::format("{} is not a kernlap trace. Give the folder that `kernlap run` wrote.", name));
+      throw Error(name + " is not a kernlap trace. Give the folder that `kernlap run` wrote.");
     }
     return files;
   } catch (const fs::filesystem_error& error) {
-    throw Error(fmt::format("cannot read {}: {}. Check its permissions.", name, error.code().message()));
+    throw Error("cannot read " + name + ": " + error.code().message() + ". Check its permissions.");
   }
 }
 

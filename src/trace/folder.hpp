@@ -66,7 +66,7 @@ bool is_being_written(const std::filesystem::path& folder);
 std::vector<std::string> other_hosts(const std::filesystem::path& folder);
 
 /// As a manifest holds it.
-std::string warning_line(const std::string& text);
+std::string warning_line(std::string text);
 
 /// Those that Claim::add_warning stored in a trace.
 std::vector<std::string> manifest_warnings(const std::filesystem::path& path);

@@ -94,7 +94,7 @@ template <Function F, class... Arguments>
   if constexpr (has_stack(F)) {
     if (records_stacks.load(std::memory_order_acquire)) call.stack = current_stack(inside.thread);
   }
-  if constexpr (requires { lift::around(call, arguments...); }) {
+  if constexpr (lift::kIsBuilt && requires { lift::around(call, arguments...); }) {
     if (lift::is_wanted.load(std::memory_order_acquire)) [[unlikely]]
       return lift::around(call, arguments...);
   }

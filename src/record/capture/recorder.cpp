@@ -115,7 +115,7 @@ const Settings* read_settings() {
   result->segmenting = {static_cast<std::uint32_t>(number_setting(trace::kSegmentChunksVariable)),
                         static_cast<Nanoseconds>(number_setting(trace::kSegmentPeriodVariable))};
   start_control(result->destination);
-  lift::start_lifting();
+  if constexpr (lift::kIsBuilt) lift::start_lifting();
   return result;
 }
 

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
-
+#include "base/quiet_thread.hpp"
 #include "kernlap/error.hpp"
 
 namespace kernlap::sample {
@@ -19,13 +18,7 @@ Sampler::Sampler(trace::Writer& writer, unwind::StackTable& table, const std::st
         "kernel.perf_event_paranoid to be 2 or less, and in a container, that system call to be allowed.",
         error.what());
   }
-  // The signals that come to this process are for its main thread to pass on.
-  sigset_t all;
-  sigset_t old;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &old);
-  thread_ = std::thread(&Sampler::run, this);
-  pthread_sigmask(SIG_SETMASK, &old, nullptr);
+  thread_ = quiet_thread([this] { run(); });
 }
 
 std::string Sampler::stop() {

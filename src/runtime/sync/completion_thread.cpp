@@ -3,12 +3,12 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <map>
 #include <thread>
 
 #include "base/query.hpp"
+#include "base/quiet_thread.hpp"
 #include "record/capture/library_interface.hpp"
 #include "runtime/sync/event_core.hpp"
 #include "runtime/sync/run_queue.hpp"
@@ -142,13 +142,7 @@ void serve(Watcher& self) {
 }
 
 void start(Watcher& self) {
-  // The program's signals are for its own threads.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::thread(serve, std::ref(self)).detach();
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  quiet_thread([&self] { serve(self); }).detach();
   // Registered after the driver's first enqueue, so it stops the polling before the driver shuts down.
   std::atexit([] {
     const std::lock_guard lock(watcher().driver_mutex);

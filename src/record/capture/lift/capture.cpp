@@ -1,10 +1,10 @@
 #include "record/capture/lift/capture.hpp"
 
-#include <csignal>
 #include <list>
 #include <thread>
 
 #include "base/query.hpp"
+#include "base/quiet_thread.hpp"
 #include "base/unobtrusive.hpp"
 #include "record/capture/lift/recipes.hpp"
 
@@ -186,15 +186,10 @@ void conclude_when_read(std::shared_ptr<Capture> capture) {
   if (stalled.has_thread) return;
   std::atexit(conclude_at_exit);  // Now, so that it runs before the driver's own handlers.
   // The program's signals are not for our thread.
-  sigset_t all{};
-  sigset_t before{};
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
   guarded([&] {
-    std::thread(watch_stalled).detach();
+    quiet_thread(watch_stalled).detach();
     stalled.has_thread = true;
   });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 }  // namespace kernlap::capture::lift

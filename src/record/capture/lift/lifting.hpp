@@ -8,6 +8,8 @@
 
 namespace kernlap::capture::lift {
 
+/// A build of the recorder alone has none of this, which needs libraries.
+inline constexpr bool kIsBuilt = KERNLAP_CAPTURES;
 inline constinit std::atomic<bool> is_wanted{false};
 
 /// Takes the choice of launches from the environment. Call it once, if there is a trace to write.

@@ -1,14 +1,13 @@
-#include "record/sample/sensors.hpp"
+#include "cli/launch/sensors.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 
 #include "base/descriptor.hpp"
 
-namespace kernlap::sample {
+namespace kernlap::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -64,8 +63,7 @@ std::vector<Sensor> sysfs_sensors(const fs::path& root) {
     }
   }
   for (const fs::path& zone : entries_of(root / "class/thermal", "thermal_zone"))
-    add(fmt::format("{} {}", zone.filename().string(), first_line(zone / "type")), Quantity::celsius, zone / "temp",
-        1000);
+    add(zone.filename().string() + " " + first_line(zone / "type"), Quantity::celsius, zone / "temp", 1000);
   return sensors;
 }
 
@@ -90,7 +88,7 @@ std::vector<Sensor> nvml_sensors() {
     std::array<char, 96> name{};
     name_of(device, name.data(), name.size() - 1);
     const auto add = [&](Quantity quantity, Query* query, int which) {
-      sensors.push_back({fmt::format("{} #{}", name.data(), index), quantity, [=] {
+      sensors.push_back({std::string(name.data()) + " #" + std::to_string(index), quantity, [=] {
                            unsigned value = 0;
                            return query(device, which, &value) == 0 ? if_plausible(quantity, value) : std::nullopt;
                          }});
@@ -101,4 +99,4 @@ std::vector<Sensor> nvml_sensors() {
   return sensors;
 }
 
-}  // namespace kernlap::sample
+}  // namespace kernlap::cli

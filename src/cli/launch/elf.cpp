@@ -1,4 +1,4 @@
-#include "cli/elf.hpp"
+#include "cli/launch/elf.hpp"
 
 #include <elf.h>
 

@@ -1,7 +1,6 @@
-#include "cli/child_process.hpp"
+#include "cli/launch/child_process.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +13,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
-#include "cli/signal_watch.hpp"
+#include "cli/launch/signal_watch.hpp"
 
 namespace kernlap::cli {
 namespace {
@@ -30,10 +29,10 @@ std::string launch_message(const std::string& program, int error) {
     remedy = "Check its #! line, which must not end in a carriage return.";
   } else if (error == ENOENT) {
     cause = is_path ? "not found (no such file)" : "not found on PATH";
-    remedy = exists ? fmt::format("To run the file in this folder, write {}.", shell_word("./" + program))
+    remedy = exists ? "To run the file in this folder, write " + shell_word("./" + program) + "."
                     : "Check its name, or give its full path.";
   }
-  return fmt::format("cannot run {}: {}. {}", shell_word(program), cause, remedy);
+  return "cannot run " + shell_word(program) + ": " + cause + ". " + remedy;
 }
 
 /// 0, or why the file cannot be run.
@@ -101,7 +100,7 @@ std::vector<std::string> merged(const Environment& changes) {
   for (const std::string& entry : kStartEnvironment) {
     if (!changes.contains(entry.substr(0, entry.find('=')))) entries.push_back(entry);
   }
-  for (const auto& [name, value] : changes) entries.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : changes) entries.push_back(std::string(name).append(1, '=').append(value));
   return entries;
 }
 
@@ -147,7 +146,7 @@ Outcome wait_for(pid_t child, const HeldSignals& signals, SignalRelay& relay) {
   for (siginfo_t signal = signals.take(false); signal.si_signo != 0; signal = signals.take(false))
     relay.pass_on(signal);
   Outcome outcome;
-  std::getline(std::ifstream(fmt::format("/proc/{}/comm", child)), outcome.last_name);
+  std::getline(std::ifstream("/proc/" + std::to_string(child) + "/comm"), outcome.last_name);
   waitpid(child, nullptr, 0);
   outcome.signal = state.si_code == CLD_EXITED ? 0 : state.si_status;
   outcome.exit_status = outcome.signal != 0 ? 128 + outcome.signal : state.si_status;
@@ -162,7 +161,7 @@ LaunchError::LaunchError(const std::string& program, int error)
 
 std::string describe_signal(int signal) {
   const char* description = sigdescr_np(signal);
-  return fmt::format("signal {} ({})", signal, description != nullptr ? description : "real-time");
+  return "signal " + std::to_string(signal) + " (" + (description != nullptr ? description : "real-time") + ")";
 }
 
 std::filesystem::path find_program(const std::string& program) {

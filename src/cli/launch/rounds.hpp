@@ -1,11 +1,12 @@
 #pragma once
 
 #include <condition_variable>
-#include <csignal>
 #include <functional>
+#include <mutex>
 #include <thread>
 
 #include "base/clock.hpp"
+#include "base/quiet_thread.hpp"
 
 namespace kernlap::cli {
 
@@ -19,17 +20,7 @@ class Rounds {
 
   /// `round` must not throw, and gives how long to rest. Without a thread to be had, this throws std::system_error.
   void start(std::function<Nanoseconds()> round) {
-    // Signals are for the thread that passes them on to the program.
-    struct AllBlocked {
-      sigset_t before{};
-      AllBlocked() {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-      }
-      ~AllBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-    } const blocked;
-    thread_ = std::thread([this, round = std::move(round)] {
+    thread_ = quiet_thread([this, round = std::move(round)] {
       while (rests_for(round())) {
       }
     });

@@ -8,7 +8,7 @@
 
 #include "trace/records.hpp"
 
-namespace kernlap::sample {
+namespace kernlap::cli {
 
 struct Sensor {
   std::string name;
@@ -22,4 +22,4 @@ std::vector<Sensor> sysfs_sensors(const std::filesystem::path& root);
 /// None without NVIDIA's management library, which stays loaded.
 std::vector<Sensor> nvml_sensors();
 
-}  // namespace kernlap::sample
+}  // namespace kernlap::cli

@@ -1,15 +1,14 @@
-#include "cli/capture_environment.hpp"
+#include "cli/launch/capture_environment.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <dlfcn.h>
+#include <link.h>
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
 #include "base/text.hpp"
-#include "cli/device_check.hpp"
-#include "cli/elf.hpp"
+#include "cli/launch/elf.hpp"
 #include "kernlap/error.hpp"
 #include "trace/environment.hpp"
 #include "trace/launcher.hpp"
@@ -48,17 +47,22 @@ std::string prepended(const std::string& entry, const char* variable) {
 
 fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
 
+std::string loader_path() {
+  void* loader = dlopen("libOpenCL.so.1", RTLD_LAZY);
+  const link_map* loaded = nullptr;
+  return loader != nullptr && dlinfo(loader, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0 ? loaded->l_name : "";
+}
+
 fs::path library_folder() {
   fs::path folder = own_executable().parent_path().parent_path() / KERNLAP_HELPER_FOLDER;
   for (const std::string_view name : kLibraries) {
     if (fs::exists(folder / name)) continue;
-    throw Error(fmt::format("cannot find kernlap's own libraries; tried {}. Keep bin/ and lib/ together, or rebuild.",
-                            shell_word((folder / name).string())));
+    throw Error("cannot find kernlap's own libraries; tried " + shell_word((folder / name).string()) +
+                ". Keep bin/ and lib/ together, or rebuild.");
   }
   if (folder.string().find_first_of(":;") != std::string::npos) {
-    throw Error(
-        fmt::format("the dynamic linker cannot load libraries from {}, whose name has a ':' or ';'. Move kernlap.",
-                    shell_word(folder.string())));
+    throw Error("the dynamic linker cannot load libraries from " + shell_word(folder.string()) +
+                ", whose name has a ':' or ';'. Move kernlap.");
   }
   return folder;
 }
@@ -82,7 +86,7 @@ Environment capture_environment(const trace::Destination& destination, const fs:
   // same under ocl-icd, which passes on only the first layer.
   std::vector<std::string> layers = users_entries("OPENCL_LAYERS", ":");
   layers.push_back((libraries / kLayer).string());
-  environment["OPENCL_LAYERS"] = fmt::format("{}", fmt::join(layers, ":"));
+  environment["OPENCL_LAYERS"] = joined(layers, ":");
 
   std::vector<std::string> preloads = users_entries("LD_PRELOAD", ": ");
   const bool unversioned = has_unversioned_opencl(program) || has_unversioned_opencl(loader_path());
@@ -93,7 +97,7 @@ Environment capture_environment(const trace::Destination& destination, const fs:
     preloads.front() = preload;
     environment["LD_LIBRARY_PATH"] = prepended(libraries.string(), "LD_LIBRARY_PATH");
   }
-  environment["LD_PRELOAD"] = fmt::format("{}", fmt::join(preloads, ":"));
+  environment["LD_PRELOAD"] = joined(preloads, ":");
   // AddressSanitizer refuses to start behind a preloaded library. Ours defines nothing that it intercepts.
   environment["ASAN_OPTIONS"] = prepended("verify_asan_link_order=0", "ASAN_OPTIONS");
   return environment;

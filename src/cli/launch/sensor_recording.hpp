@@ -1,9 +1,9 @@
 // Clock speeds and temperatures, which `kernlap run` reads from outside the program.
 #pragma once
 
-#include "cli/rounds.hpp"
-#include "cli/run_file.hpp"
-#include "record/sample/sensors.hpp"
+#include "cli/launch/rounds.hpp"
+#include "cli/launch/run_file.hpp"
+#include "cli/launch/sensors.hpp"
 #include "trace/folder.hpp"
 
 namespace kernlap::cli {
@@ -14,12 +14,12 @@ class SensorRecording {
 
   /// It reads nothing until the program has used OpenCL.
   void start();
-  /// Stops, and notes in the trace which clocks never gave a number.
+  /// Stops, and notes in the trace which sensors never gave a number.
   void finish();
 
  private:
   struct Watched {
-    sample::Sensor sensor;
+    Sensor sensor;
     std::optional<std::int64_t> value = {};
     Nanoseconds written = 0;
   };

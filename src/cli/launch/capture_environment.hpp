@@ -23,4 +23,7 @@ std::filesystem::path library_folder();
 
 std::filesystem::path own_executable();
 
+/// The file that programs get as libOpenCL.so.1, which stays loaded. Empty if there is none.
+std::string loader_path();
+
 }  // namespace kernlap::cli

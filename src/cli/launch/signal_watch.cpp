@@ -1,4 +1,4 @@
-#include "cli/signal_watch.hpp"
+#include "cli/launch/signal_watch.hpp"
 
 #include <spawn.h>
 #include <sys/socket.h>
@@ -8,7 +8,7 @@
 #include <array>
 #include <csignal>
 
-#include "cli/capture_environment.hpp"
+#include "cli/launch/capture_environment.hpp"
 
 namespace kernlap::cli {
 

@@ -1,11 +1,9 @@
-#include "cli/annotations.hpp"
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include "cli/launch/annotations.hpp"
 
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "trace/environment.hpp"
 
 namespace kernlap::cli {
@@ -36,8 +34,8 @@ std::vector<std::string> add_annotations(Environment& environment, const std::ve
   std::vector<std::string> warnings;
   const auto give_up = [&](const char* kind, const char* variable, const char* lost) {
     if (kinds.erase(kind) == 0) return;
-    warnings.push_back(fmt::format(
-        "{} was already set, and was left alone, so {} went unseen. Unset it to record them.", variable, lost));
+    warnings.push_back(std::string(variable) + " was already set, and was left alone, so " + lost +
+                       " went unseen. Unset it to record them.");
   };
   const auto offer_collector = [&](const char* kind, const char* variable, const char* lost) {
     const std::filesystem::path present = inherited(variable);
@@ -60,8 +58,8 @@ std::vector<std::string> add_annotations(Environment& environment, const std::ve
     }
   }
   // An outer run's collector stays in the environment, and this list turns it off.
-  environment[trace::kAnnotationsVariable] = fmt::format("{}", fmt::join(kinds, ","));
-  environment[trace::kWarningsVariable] = fmt::format("{}", fmt::join(warnings, "\n"));
+  environment[trace::kAnnotationsVariable] = joined({kinds.begin(), kinds.end()}, ",");
+  environment[trace::kWarningsVariable] = joined(warnings, "\n");
   return warnings;
 }
 

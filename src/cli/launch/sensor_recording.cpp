@@ -1,9 +1,6 @@
-#include "cli/sensor_recording.hpp"
+#include "cli/launch/sensor_recording.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include "cli/console.hpp"
+#include "base/text.hpp"
 
 namespace kernlap::cli {
 namespace {
@@ -24,16 +21,15 @@ void SensorRecording::start() try {
     return std::clamp(began_ != 0 ? (host_now() - began_) / 1000 : 0, kShortestReadingPeriod, kLongestReadingPeriod);
   });
 } catch (const std::system_error& error) {
-  print_error(fmt::format("clocks and temperatures are not recorded: {}.", error.what()));
+  claim_.add_warning(std::string("Clocks and temperatures were not recorded: ") + error.what() + '.');
 }
 
 void SensorRecording::find_sensors() {
   began_ = host_now();
   const char* root = secure_getenv("KERNLAP_SENSORS");
-  for (sample::Sensor& sensor : sample::sysfs_sensors(root != nullptr ? root : "/sys"))
-    watched_.push_back({std::move(sensor)});
+  for (Sensor& sensor : sysfs_sensors(root != nullptr ? root : "/sys")) watched_.push_back({std::move(sensor)});
   if (root != nullptr) return;
-  for (sample::Sensor& sensor : sample::nvml_sensors()) watched_.push_back({std::move(sensor)});
+  for (Sensor& sensor : nvml_sensors()) watched_.push_back({std::move(sensor)});
 }
 
 void SensorRecording::take_readings() {
@@ -50,13 +46,14 @@ void SensorRecording::take_readings() {
 
 void SensorRecording::finish() {
   rounds_.stop();
-  std::vector<std::string_view> silent;
+  std::vector<std::string> silent;
   for (const Watched& watched : watched_) {
-    if (!watched.value && watched.sensor.quantity == trace::Quantity::megahertz) silent.push_back(watched.sensor.name);
+    if (!watched.value)
+      silent.push_back(watched.sensor.name +
+                       (watched.sensor.quantity == trace::Quantity::megahertz ? " (clock)" : " (heat)"));
   }
   if (!silent.empty())
-    claim_.add_warning(
-        fmt::format("These clocks gave no speed, so are not in the trace: {}.", fmt::join(silent, ", ")));
+    claim_.add_warning("These sensors gave no number, so are not in the trace: " + joined(silent, ", ") + '.');
 }
 
 }  // namespace kernlap::cli

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/capture_environment.hpp"
+#include "cli/launch/capture_environment.hpp"
 
 namespace kernlap::cli {
 

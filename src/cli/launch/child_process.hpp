@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "cli/capture_environment.hpp"
+#include "cli/launch/capture_environment.hpp"
 #include "kernlap/error.hpp"
 
 namespace kernlap::cli {

@@ -2,7 +2,6 @@
 
 #include <mutex>
 
-#include "cli/commands.hpp"
 #include "trace/writer.hpp"
 
 namespace kernlap::cli {
@@ -10,10 +9,8 @@ namespace kernlap::cli {
 /// The file for what `kernlap run` itself records. It is created when it is first needed. Thread-safe.
 class RunFile {
  public:
-  RunFile(const RunOptions& options, trace::Destination destination, trace::SizeLimit limit)
-      : destination_(std::move(destination)),
-        limit_(limit),
-        segmenting_(options.keep ? options.keep.segmenting() : trace::Segmenting()) {}
+  explicit RunFile(trace::Destination destination, trace::SizeLimit limit = {}, trace::Segmenting segmenting = {})
+      : destination_(std::move(destination)), limit_(limit), segmenting_(segmenting) {}
 
   trace::File& get() {
     std::call_once(created_, [this] {
