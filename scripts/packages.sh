@@ -1,12 +1,14 @@
 # Sourced by the other scripts: the Debian and Ubuntu packages that each needs, and a way to get them.
 # shellcheck shell=bash disable=SC2034
 
-build_packages=(g++ cmake ninja-build opencl-headers ocl-icd-opencl-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-  libprotozero-dev libxxhash-dev libtbb-dev libsqlite3-dev libdw-dev libzip-dev zlib1g-dev)
+library_packages=(opencl-headers ocl-icd-opencl-dev libfmt-dev libcli11-dev nlohmann-json3-dev libprotozero-dev
+  libxxhash-dev libtbb-dev libsqlite3-dev libdw-dev libzip-dev zlib1g-dev)
+build_packages=(g++ cmake ninja-build "${library_packages[@]}")
 demo_packages=(clpeak)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libclblast-dev pocl-opencl-icd clpeak python3-pytest
   python3-pyopencl python3-onnx oclgrind chromium libomp5 libopencv-dnn-dev openmpi-bin mpich abigail-tools
   python3-venv python3-dev git pkgconf dpkg-dev file golang-go libdebuginfod1 clang python3-prometheus-client)
+cross_packages=(g++-aarch64-linux-gnu qemu-user-static)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
 has_opencl_driver() {
@@ -84,6 +86,26 @@ install_test_pythons() {
     echo "Installing with micromamba, into build/pythons: Python $version"
     micromamba create --yes --quiet --prefix "$PWD/build/pythons/$version" --channel conda-forge "python=$version" >/dev/null
   done
+}
+
+# Makes build/aarch64-root from Debian's arm64 packages. They are only unpacked, so the machine's own stay as they are.
+install_aarch64_root() {
+  local root=$PWD/build/aarch64-root state package link
+  local wanted=(libstdc++6 libc6-dev "${library_packages[@]}" libgtest-dev libgmock-dev)
+  [[ $(cat "$root/pinned" 2>/dev/null) != "${wanted[*]}" ]] || return 0
+  echo "Unpacking for arm64, into build/aarch64-root: ${wanted[*]}"
+  state=$root/apt
+  mkdir -p "$state"/{lists,archives}/partial
+  local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)"
+    -o Dir::State="$state" -o Dir::State::status=/dev/null -o Dir::Cache="$state" -o Debug::NoLocking=true)
+  "${apt[@]}" update
+  "${apt[@]}" install --yes --download-only --no-install-recommends "${wanted[@]}"
+  for package in "$state"/archives/*.deb; do dpkg-deb --extract "$package" "$root"; done
+  rm -r "$state"
+  while IFS= read -r link; do
+    ln --symbolic --relative --force --no-dereference "$root$(readlink "$link")" "$link"
+  done < <(find "$root" -lname '/*')
+  echo "${wanted[*]}" >"$root/pinned"
 }
 
 # Configures and builds a CMake preset.

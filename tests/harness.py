@@ -8,16 +8,20 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 BUILD = Path(os.environ.get("KERNLAP_BUILD", Path(__file__).parent.parent / "build")).resolve()
 SANITIZED = bool(os.environ.get("KERNLAP_SANITIZE"))
 THREAD_SANITIZED = os.environ.get("KERNLAP_SANITIZE") == "thread"
+# The libraries of a build for Arm, whose programs then run under qemu.
+ARM_ROOT = os.environ.get("KERNLAP_ARM_ROOT")
 KERNLAP = BUILD / "bin/kernlap"
 PROGRAMS = BUILD / "tests"
 SCENARIO = PROGRAMS / "scenario"
 LAUNCHES = Path(__file__).resolve().parent / "replay/launches.py"
 PLAIN_LOADER = PROGRAMS / "plain_loader"
 # For a machine whose default loader is the CUDA toolkit's.
-OCL_ICD_FOLDER = next(Path("/usr/lib").glob("*/libOpenCL.so.1")).parent
+OCL_ICD_FOLDER = next(Path(ARM_ROOT or "/", "usr/lib").glob("*/libOpenCL.so.1")).parent
 
 ENVIRONMENT = {
     "PATH": os.environ["PATH"],
@@ -25,6 +29,20 @@ ENVIRONMENT = {
     "OCL_ICD_VENDORS": PROGRAMS / "libfake_driver.so",
     "KERNLAP_SENSORS": "/none",
 }
+
+
+def emulated(command):
+    """The command with qemu before each of the build's programs, because the kernel may not know to start it."""
+    words = []
+    for word in command:
+        if isinstance(word, Path) and word.is_file() and word.suffix != ".so" and os.access(word, os.X_OK):
+            words += ["qemu-aarch64-static", "-L", ARM_ROOT]
+        words.append(word)
+    return words
+
+
+# For a test in which one program starts another by itself, or that needs one of this machine's, such as a shell.
+native = pytest.mark.skipif(bool(ARM_ROOT), reason="qemu does not follow an exec.")
 
 
 @dataclass
@@ -57,6 +75,7 @@ class Workspace:
 
     def start(self, *command, env=None, **options):
         variables = {name: str(value) for name, value in (self.environment | (env or {})).items() if value is not None}
+        command = emulated(command) if ARM_ROOT else command
         words = [word if isinstance(word, bytes) else str(word) for word in command]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(words, env=variables, cwd=self.folder, text=True, **pipes | options)
@@ -134,7 +153,7 @@ class Workspace:
                 begin = round(event["ts"] * 1000)
                 end = begin + round(event["dur"] * 1000)
                 slices.append(Slice(event["name"], event["cat"], begin, end, tracks[track], event["args"]))
-            else:
+            elif event["ph"] != "C":
                 (starts if event["ph"] == "s" else ends)[event["id"]] = slices[-1]
         assert starts.keys() == ends.keys()
         return Timeline(slices, [(starts[arrow], ends[arrow]) for arrow in starts])

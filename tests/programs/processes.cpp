@@ -75,7 +75,9 @@ void daemon(Session& session) {
 }  // namespace
 
 Scenarios process_scenarios() {
-  return {{"end", end}, {"leave", leave}, {"fork", forks}, {"exec", execute}, {"daemon", daemon}};
+  return {{"end", end},       {"leave", leave},
+          {"fork", forks},    {"exec", execute},
+          {"daemon", daemon}, {"page-size", [](Session& /*session*/) { std::cout << getpagesize() << '\n'; }}};
 }
 
 }  // namespace kernlap::scenario
