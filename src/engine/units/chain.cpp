@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "engine/kernels/shapes.hpp"
+#include "engine/units/ptx.hpp"
 
 namespace kernlap::ops {
 namespace {
@@ -10,8 +11,6 @@ namespace {
 constexpr std::string_view kChainSource =
 #include "chain.cl.inc"
     ;
-
-constexpr std::string_view kHopperTarget = ".target sm_90a";
 
 constexpr std::string_view kAwaitMark = "//AWAIT";
 /// One work-item polls the count of the link before. It gives up after more than ten seconds, which only a faulty
@@ -28,16 +27,6 @@ polled: bar.sync 0;
 )";
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string::npos; }
-
-std::size_t place_of(std::string_view text, std::string_view part, std::size_t from = 0) {
-  require(text.find(part, from) != std::string::npos, "the driver's binary is not PTX with '{}'", part);
-  return text.find(part, from);
-}
-
-void replace_each(std::string& text, std::string_view old, std::string_view fresh) {
-  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + fresh.size()))
-    text.replace(at, old.size(), fresh);
-}
 
 /// A kernel's statements, as they stand inside a chain.
 class Body {
@@ -127,7 +116,7 @@ std::string link_chain(std::string chain, const std::vector<std::string>& kernel
   }
   const bool is_for_hopper =
       std::ranges::any_of(kernels, [](const std::string& text) { return has(text, kHopperTarget); });
-  if (is_for_hopper) chain.replace(place_of(chain, ".target sm_90"), kHopperTarget.size() - 1, kHopperTarget);
+  if (is_for_hopper) target_hopper(chain);
   return chain.insert(place_of(chain, "//KERNELS"),
                       fmt::format(".reg .pred link_skips;\n.shared .align {} .b8 link_space[{}];\n{}link_done:\n",
                                   is_for_hopper ? 1024 : 128, local_bytes, bodies));

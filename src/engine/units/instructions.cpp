@@ -5,6 +5,7 @@
 
 #include "base/query.hpp"
 #include "engine/kernels/shapes.hpp"
+#include "engine/units/ptx.hpp"
 #include "runtime/cl/program_cache.hpp"
 
 namespace kernlap::ops {
@@ -95,17 +96,11 @@ Program build_program(const Device& device, const std::string& source) {
   Program draft = build_quietly(device, source);
   if (source.find("#define WARPGROUPS 1\n") == std::string::npos) return draft;
   std::string text = binary_of(draft);
-  const auto place_of = [&](std::string_view part) {
-    require(text.find(part) != std::string::npos, "the driver's binary is not PTX with '{}'", part);
-    return text.find(part);
-  };
-  for (std::size_t at = place_of(kHidden); at != std::string::npos; at = text.find(kHidden, at))
-    text.erase(at, kHidden.size());
-  const std::string target = ".target sm_90";
-  text.insert(place_of(target) + target.size(), "a");
+  replace_each(text, kHidden, "");
+  target_hopper(text);
   // So that the assembler leaves enough registers for that many work-groups.
-  const int resident = std::stoi(text.substr(place_of(kResident) + kResident.size()));
-  text.insert(place_of(".reqntid"), fmt::format(".minnctapersm {}\n", resident));
+  const int resident = std::stoi(text.substr(place_of(text, kResident) + kResident.size()));
+  text.insert(place_of(text, ".reqntid"), fmt::format(".minnctapersm {}\n", resident));
   Program program = from_binary(device, text);
   require(static_cast<bool>(program), "the driver does not take PTX for sm_90a");
   return program;
