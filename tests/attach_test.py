@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from harness import BUILD, KERNLAP, OCL_ICD_FOLDER, PLAIN_LOADER, PROGRAMS, SCENARIO, flowing
+from harness import BUILD, KERNLAP, OCL_ICD_FOLDER, PLAIN_LOADER, PROGRAMS, SCENARIO, flowing, native
 
 OPENER = PROGRAMS / "opener"
 TEN_LAUNCHES = (SCENARIO, "launches", 10, 1000, 5)
@@ -55,6 +55,7 @@ def test_another_layer_stays_and_agrees_with_our_count(work):
     assert work.counts() == {"work": 10}
 
 
+@native
 def test_a_child_keeps_both_layers_although_ocl_icd_passes_on_only_the_first(work):
     result = work.run(SCENARIO, "exec", *TEN_LAUNCHES, env=OTHER_LAYER)
     assert result.stderr.count("other layer saw a launch") == 15
@@ -86,6 +87,7 @@ def test_fork_loses_and_repeats_nothing(either):
     assert len(either.files()) == 3
 
 
+@native
 def test_a_program_without_opencl_is_told_from_one_we_never_got_into(work):
     assert "made no OpenCL calls, although kernlap was loaded" in work.run("true").stderr
     assert "no OpenCL call was recorded" in work.warnings()
@@ -94,6 +96,7 @@ def test_a_program_without_opencl_is_told_from_one_we_never_got_into(work):
     assert "never got into true" in work.run("env", "-i", "true").stderr
 
 
+@native
 def test_a_script_on_the_path_runs_through_a_link_to_kernlap(work):
     (work.folder / "link").symlink_to(KERNLAP)
     script = work.folder / "my script"
@@ -150,6 +153,7 @@ def test_a_variable_named_like_an_opencl_function_stays_the_programs_own(either)
     assert either.counts("api") == {"clGetPlatformIDs": 1}
 
 
+@native
 def test_a_program_linked_with_an_unversioned_loader_is_recorded(work):
     work.run(PROGRAMS / "unversioned", env={"LD_LIBRARY_PATH": None})
     assert work.counts() == {"work": 3}

@@ -6,11 +6,13 @@ import signal
 import time
 
 import pytest
-from harness import KERNLAP, SCENARIO, flowing
+from harness import ARM_ROOT, KERNLAP, SCENARIO, flowing, native
 
 
 @pytest.fixture(autouse=True, params=[[], ["--stacks"]], ids=["plain", "stacks"])
 def with_and_without_stacks(request):
+    if ARM_ROOT and not request.param:
+        pytest.skip("qemu is slow, and --stacks runs all the same code and more.")
     for name in {"work", "either"} & set(request.fixturenames):
         request.getfixturevalue(name).run_options = request.param
 
@@ -37,6 +39,7 @@ def test_an_exit_with_a_gate_unset_does_not_wait(either, fake, how, status):
     assert ("did not exit normally" in either.warnings()) == (how == "_exit")
 
 
+@native
 @pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
 def test_interrupting_a_hung_program_names_the_call_that_hung(work, send, number):
     command = (KERNLAP, "run", "-o", "trace", *work.run_options, SCENARIO, "end", "hang")
@@ -71,12 +74,14 @@ def test_a_file_that_cannot_grow_lets_the_program_run_on_and_counts_the_loss(eit
     assert f"{20_000 - kept} commands among them, because it could not grow: File too large" in either.warnings()
 
 
+@native
 def test_no_room_even_for_the_header_is_reported(work):
     result = work.scenario("launches", 10, 0, 100, **limited_to(100))
     assert result.stdout == "done\n"
     assert "could not write its trace" in flowing(result.stderr)
 
 
+@native
 def test_a_trace_removed_during_the_run_changes_nothing_for_the_program(work):
     result = work.run("sh", "-c", 'rm -r trace; "$0" launches 5000 0 100; exit 7', SCENARIO, status=7)
     assert result.stdout == "done\n"

@@ -36,13 +36,13 @@ def emulated(command):
     words = []
     for word in command:
         if isinstance(word, Path) and word.is_file() and word.suffix != ".so" and os.access(word, os.X_OK):
-            words += ["qemu-aarch64-static", "-L", ARM_ROOT]
+            words += ["qemu-aarch64-static", "-cpu", "cortex-a72", "-L", ARM_ROOT]
         words.append(word)
     return words
 
 
-# For a test in which one program starts another by itself, or that needs one of this machine's, such as a shell.
-native = pytest.mark.skipif(bool(ARM_ROOT), reason="qemu does not follow an exec.")
+# qemu follows no exec, so a program cannot start another by itself, or be a shell. It also lacks process_vm_readv.
+native = pytest.mark.skipif(bool(ARM_ROOT), reason="qemu cannot run it.")
 
 
 @dataclass

@@ -8,7 +8,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from harness import KERNLAP, PROGRAMS, SCENARIO, THREAD_SANITIZED, flowing, marked, place
+from harness import KERNLAP, PROGRAMS, SCENARIO, THREAD_SANITIZED, flowing, marked, native, place
 
 IN_C = PROGRAMS / "sites_in_c"
 SITES = PROGRAMS / "sites"
@@ -101,6 +101,7 @@ def test_what_is_beyond_generated_code_is_unknown(traced):
     assert [stack[1:] for stack in odd_stacks(traced, "generated")] == [[UNKNOWN]]
 
 
+@native
 @pytest.mark.skipif(THREAD_SANITIZED, reason="It must be told of each fiber.")
 def test_a_fiber_has_its_own_frames_only(traced):
     [stack] = odd_stacks(traced, "fiber")
@@ -108,6 +109,7 @@ def test_a_fiber_has_its_own_frames_only(traced):
     assert "main" not in [function for _, _, function in stack]
 
 
+@native
 @pytest.mark.parametrize(("scenario", "label", "count"), [("signal", "raise", 2), ("callback", "set", 1)])
 def test_a_stack_runs_through_a_signal_handler_or_a_callback(traced, scenario, label, count):
     # OpenCL allocates, and so may only be called from a handler that has not interrupted malloc. This one is raised.
@@ -128,6 +130,7 @@ def test_a_library_at_the_addresses_of_an_unloaded_one_has_its_own_names(traced)
     assert [stack[0][2] for stack in traced.stacks()["work"]] == [f"launch_from_{name}" for name in order]
 
 
+@native
 def test_a_trace_reads_the_same_once_its_program_has_gone(traced):
     shutil.copy(IN_C, traced.folder / "app")
     traced.run("./app")
@@ -138,6 +141,7 @@ def test_a_trace_reads_the_same_once_its_program_has_gone(traced):
     assert place(before["rows"][0]) == marked("helper", "sites.c")
 
 
+@native
 @pytest.mark.parametrize("program", [IN_C, PROGRAMS / "sites_without_build_id"])
 @pytest.mark.parametrize(("then", "function"), [("true", "launch"), (f"cp {SITES} app", None), ("rm app", None)])
 def test_a_program_that_was_replaced_during_the_run_gets_no_names(traced, program, then, function):
@@ -147,6 +151,7 @@ def test_a_program_that_was_replaced_during_the_run_gets_no_names(traced, progra
     assert (row["function"], row["count"], row["name"].startswith("app+0x")) == (function, 20, function is None)
 
 
+@native
 def test_a_stripped_program_has_addresses_until_its_debug_file_is_beside_it(traced):
     traced.call("objcopy", "--only-keep-debug", IN_C, "app.debug")
     traced.call("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", IN_C, "app")
@@ -157,6 +162,7 @@ def test_a_stripped_program_has_addresses_until_its_debug_file_is_beside_it(trac
     assert traced.rows()["blur"]["site"].startswith("app+0x")
 
 
+@native
 @pytest.mark.parametrize(("options", "is_asked"), [([], False), (["--debuginfod"], True)])
 def test_names_are_downloaded_only_on_request(traced, options, is_asked):
     traced.call("objcopy", "--strip-all", IN_C, "app")
@@ -174,6 +180,7 @@ def test_names_are_downloaded_only_on_request(traced, options, is_asked):
         assert bool(select.select([server], [], [], 0)[0]) == is_asked
 
 
+@native
 def test_a_run_that_was_killed_is_named_when_it_is_read(traced):
     with traced.start(KERNLAP, "run", "--stacks", "-o", "trace", "sh", "-c", f"{IN_C}; echo over; read x") as process:
         assert process.stdout.readline() == "over\n"
@@ -181,6 +188,7 @@ def test_a_run_that_was_killed_is_named_when_it_is_read(traced):
     assert places(traced, "kernel")["blur"] == marked("helper", "sites.c")
 
 
+@native
 def test_force_and_an_outer_run_take_the_names_along(traced):
     shutil.copy(IN_C, traced.folder / "app")
     traced.run("true")

@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from harness import PROGRAMS, SANITIZED, SCENARIO, flowing
+from harness import ARM_ROOT, PROGRAMS, SANITIZED, SCENARIO, flowing, native
 
 
 def test_usm_counts_as_memory(either):
@@ -32,8 +32,8 @@ def test_a_wait_for_a_semaphore_depends_on_its_signal(work):
 @pytest.mark.parametrize("driver", ["work", "pocl"])
 def test_a_command_buffers_kernels_are_counted_each_time_and_not_timed(request, driver):
     work = request.getfixturevalue(driver)
-    if driver == "pocl" and SANITIZED:
-        pytest.skip("PoCL does not run under the sanitizers.")
+    if driver == "pocl" and (SANITIZED or ARM_ROOT):
+        pytest.skip("This machine's PoCL runs under neither the sanitizers nor qemu.")
     work.scenario("buffer-of-three")
     rows = {name: (row["count"], row["timed"]) for name, row in work.rows().items()}
     assert rows == {"CommandBufferKHR": (10, 10), "first": (10, 0), "second": (10, 0), "third": (10, 0)}
@@ -61,6 +61,7 @@ def test_the_new_function_of_opencl_3_1_is_timed_in_a_program_that_is_linked_wit
     assert work.column("timed", "api") == {"clGetKernelSuggestedLocalWorkSize": 2}
 
 
+@native
 @pytest.mark.skipif(SANITIZED, reason="Python has no sanitizer.")
 def test_an_exported_extension_is_timed_and_a_look_alike_is_left_alone(work):
     script = f"""from ctypes import CDLL
