@@ -43,7 +43,10 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_DESCRIPTION "It shows where any OpenCL program spends its time, kernel by kernel and layer by layer.
 This package has the kernlap command, the library and its headers.")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  # dpkg knows nothing of a sysroot's libraries, so CPACK_DEBIAN_PACKAGE_DEPENDS must then name their packages.
+  if(NOT CMAKE_SYSROOT)
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  endif()
   set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/triggers)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-opencl-dev, oclgrind")
