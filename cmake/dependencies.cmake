@@ -25,7 +25,7 @@ endif()
 # ONNX Runtime's provider is built if its headers are found. Its library is not needed.
 set(ONNXRUNTIME_INCLUDE_DIR "$ENV{ONNXRUNTIME_INCLUDE_DIR}" CACHE PATH "The headers of ONNX Runtime 1.24 or later")
 if(KERNLAP_BUILD_ONNX AND NOT KERNLAP_SANITIZE)
-  find_path(ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h NO_CACHE
+  find_path(ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h NO_CACHE CMAKE_FIND_ROOT_PATH_BOTH
             HINTS ${ONNXRUNTIME_INCLUDE_DIR} $ENV{ONNXRUNTIME_INCLUDE_DIR} PATHS $ENV{CONDA_PREFIX}/include
             PATH_SUFFIXES onnxruntime onnxruntime/core/session)
   if(ONNXRUNTIME_HEADERS)
