@@ -34,9 +34,11 @@ Options parse(std::span<char*> words) {
   constexpr std::array<option, 3> kOptions{
       {{"output", required_argument, nullptr, 'o'}, {"force", no_argument, nullptr, 'f'}, {}}};
   Options options;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has started.
-  for (int found = 0;
-       (found = getopt_long(static_cast<int>(words.size()), words.data(), "+o:", kOptions.data(), nullptr)) != -1;) {
+  const auto next = [&] {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has started.
+    return getopt_long(static_cast<int>(words.size()), words.data(), "+o:", kOptions.data(), nullptr);
+  };
+  for (int found = next(); found != -1; found = next()) {
     if (found == '?') return {};
     if (found == 'o') options.trace = optarg;
     options.force |= found == 'f';
