@@ -43,6 +43,16 @@ TEST(Iterations, TheUnitIsTheWholeLoopAndOneInferenceHasNone) {
   EXPECT_THAT(iterations_of(once).steady, IsEmpty());
 }
 
+TEST(Iterations, TheFirstCountsWhereverTheLastIsCutShort) {
+  for (int last = 0; last < 8; ++last) {
+    const Iterations found = iterations_of(scripted(11, [&](ScriptedRun& run, int iteration) {
+      for (int step = 0; step < (iteration < 10 ? 8 : last); ++step) run.launch("work", kMs);
+      if (iteration < 10) run.finish();
+    }));
+    EXPECT_EQ(std::tuple(found.steady.size(), found.commands), std::tuple(10, 8)) << last;
+  }
+}
+
 TEST(Iterations, AStepThatDoesMoreEveryFourthTimeIsStillTheUnit) {
   const Iterations found = iterations_of(scripted(60, [](ScriptedRun& run, int step) {
     for (const char* name : {"clear", "forces", "integrate", "constrain"}) run.launch(name, kMs);

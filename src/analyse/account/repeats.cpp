@@ -18,6 +18,9 @@ constexpr double kNearlyEvery = 0.8;
 constexpr double kMostKinds = 0.6;
 constexpr Token kAnyToken = ~Token{0};
 
+/// A sequence begins as if after a wait.
+Token token_before(std::span<const Token> tokens, std::size_t at) { return at > 0 ? tokens[at - 1] : kWaitToken; }
+
 /// A token, perhaps only where it follows a certain other. A loop may have no single token just once.
 struct Anchor {
   Token before = kAnyToken;
@@ -26,7 +29,7 @@ struct Anchor {
   std::size_t last = 0;
 
   bool is_at(std::span<const Token> tokens, std::size_t at) const {
-    return tokens[at] == token && (before == kAnyToken || (at > 0 && tokens[at - 1] == before));
+    return tokens[at] == token && (before == kAnyToken || token_before(tokens, at) == before);
   }
 };
 
@@ -68,7 +71,7 @@ class LoopFinder {
     for (std::size_t at = 0; at < tokens_.size(); ++at) {
       const Token token = tokens_[at];
       if (!recurs_[token]) continue;
-      for (std::size_t kind = 0; const Token before : {kAnyToken, at > 0 ? tokens_[at - 1] : kWaitToken}) {
+      for (std::size_t kind = 0; const Token before : {kAnyToken, token_before(tokens_, at)}) {
         Anchor*& anchor = recent[token].at(kind++);
         if (anchor == nullptr || anchor->before != before) anchor = &all[std::uint64_t{before} << 32 | token];
         *anchor = {before, token, anchor->count + 1, at};
