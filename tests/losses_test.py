@@ -27,8 +27,9 @@ def test_a_background_child_is_named_and_its_trace_is_kept_for_it(work):
     assert "made no OpenCL calls" not in result.stderr
     (work.folder / "gate").read_text()
     assert "still writing" in work.run(*ONE_LAUNCH, status=2).stderr
+    assert "Still running" in work.warnings()
     (work.folder / "gate").write_text("go on")
-    while "did not exit normally" in work.warnings():
+    while "Still running" in work.warnings():
         time.sleep(0.01)
     assert work.counts() == {"work": 10_000}
 
