@@ -38,7 +38,7 @@ foreach(suite ${suites})
   add_test(NAME ${name}.py COMMAND ${KERNLAP_PYTHON} -B -m pytest -q -p no:cacheprovider ${suite})
   set_tests_properties(${name}.py PROPERTIES ENVIRONMENT
                        "KERNLAP_BUILD=${PROJECT_BINARY_DIR};KERNLAP_SANITIZE=${KERNLAP_SANITIZE};KERNLAP_ARM_ROOT=${CMAKE_SYSROOT}")
-  if(name MATCHES "operators|real_programs|captur|replay|release") # The longest start first, or one core would be left with the last.
+  if(name MATCHES "real_programs|captur|replay|release|streaming|stacks|ending") # The longest start first, or one core would be left with the last.
     set_tests_properties(${name}.py PROPERTIES COST 1000)
   endif()
   if(name MATCHES "operators|matrix_units") # One builds about a thousand programs, and the other simulates the units.

@@ -9,7 +9,7 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     container: debian:12
-    timeout-minutes: 40
+    timeout-minutes: 50
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
