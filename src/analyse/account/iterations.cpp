@@ -233,6 +233,21 @@ void drop_slow_start(const Process& process, std::span<const Index> order, Itera
   iterations.slow_starts = slow;
 }
 
+/// What has a pause of the recording in it may be the beginning of one iteration and the end of another. But if most
+/// have one, the program pauses as a part of its loop.
+void drop_interrupted(const Process& process, std::vector<Interval>& iterations) {
+  const Cover pauses = cover_of(process.pauses);
+  const auto is_interrupted = [&](const Interval& iteration) {
+    bool found = false;
+    pauses.split(iteration, [&](const Interval& piece, bool is_pause) {
+      found |= is_pause && piece.begin > iteration.begin && piece.end < iteration.end;
+    });
+    return found;
+  };
+  if (2 * std::ranges::count_if(iterations, is_interrupted) <= std::ssize(iterations))
+    std::erase_if(iterations, is_interrupted);
+}
+
 }  // namespace
 
 Nanoseconds end_of(const Process& process, const Command& command) {
@@ -254,6 +269,7 @@ Iterations find_iterations(const Process& process, std::span<const Index> order)
     if (result.steady.empty() || scoped.steady.size() < 2 * result.steady.size()) result = std::move(scoped);
   }
   if (result.steady.empty()) return {};
+  drop_interrupted(process, result.steady);
   if (!process.slice.follows_commands) drop_slow_start(process, order, result);
   return result;
 }

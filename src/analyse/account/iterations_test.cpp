@@ -53,6 +53,20 @@ TEST(Iterations, TheFirstCountsWhereverTheLastIsCutShort) {
   }
 }
 
+TEST(Iterations, APauseOfTheRecordingMakesNoSlowOneUnlessTheLoopHasIt) {
+  const auto found = [](int every) {
+    const Iterations all = iterations_of(scripted(20, [&](ScriptedRun& run, int iteration) {
+      run.launch("blur", kMs);
+      if (iteration % every == every - 1) run.pause(500 * kMs);
+      run.launch("sharpen", kMs);
+      run.finish();
+    }));
+    return std::pair(all.steady.size(), std::ranges::max(all.steady, {}, &Interval::length).length() / (500 * kMs));
+  };
+  EXPECT_THAT(found(12), testing::Pair(19, 0));
+  EXPECT_THAT(found(1), testing::Pair(20, 1));
+}
+
 TEST(Iterations, AStepThatDoesMoreEveryFourthTimeIsStillTheUnit) {
   const Iterations found = iterations_of(scripted(60, [](ScriptedRun& run, int step) {
     for (const char* name : {"clear", "forces", "integrate", "constrain"}) run.launch(name, kMs);
