@@ -67,7 +67,9 @@ def test_a_project_fetches_the_library_without_onnx_or_the_command(work):
         work.call(*git, *words.split())
     lacking = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("CLI11", "SQLite3")]
     launcher = write_launcher(work.folder / "launcher")
-    reuse = (f"-DCMAKE_CXX_COMPILER_LAUNCHER={launcher}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    reuse = [f"-DCMAKE_CXX_COMPILER_LAUNCHER={launcher}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    settings = (BUILD / "CMakeCache.txt").read_text().splitlines()
+    reuse += [f"-D{line}" for line in settings if line.startswith(("CMAKE_CXX_COMPILER:", "CMAKE_CXX_FLAGS:"))]
     configure_consumer(work, f"-DKERNLAP_URL={(work.folder / 'kernlap').as_uri()}", *lacking, *reuse)
     fetched = work.folder / "engine/_deps"
     theirs = objects_by_command(work.folder / "engine", fetched / "kernlap-src", fetched / "kernlap-build")
